@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-system lint bench
+
+demo: .venv/with-test
+	$(BIN)/fastmlp train digits -o .venv/digits.safetensors
+	$(BIN)/fastmlp inspect .venv/digits.safetensors
+
+test: .venv/with-test
+	$(BIN)/pytest -q
+
+test-system: .venv/with-test .venv/with-system
+	$(BIN)/pytest -q tests/system
+
+lint: .venv/with-test .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# `make bench ONLY="training startup"` runs some of the parts.
+bench: .venv/with-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

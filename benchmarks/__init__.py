@@ -1,0 +1,1 @@
+"""Timings, as ratios from one interleaved run. Keep the machine otherwise idle."""

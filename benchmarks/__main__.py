@@ -1,0 +1,16 @@
+"""python -m benchmarks [PART...]"""
+
+import sys
+from importlib import import_module
+
+from fastmlp.engines.cpu.targets import host
+from fastmlp.engines.cpu.threads import allowed_threads
+
+PARTS = ("training", "random_shapes", "process")
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"no such part: {', '.join(unknown)}. Choose from: {', '.join(PARTS)}")
+print(f"{host().cpu}, {host().shapes.name}, {allowed_threads()} threads")
+for part in sys.argv[1:] or PARTS:
+    print(f"\n## {part}\n", flush=True)
+    import_module(f"benchmarks.{part}").main()

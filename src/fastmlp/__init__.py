@@ -1,0 +1,60 @@
+"""Feedforward neural networks that train fast on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastmlp.errors import DivergenceError, FileFormatError
+    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.formulas.activations import Activation
+    from fastmlp.formulas.losses import Loss, huber, quantile
+    from fastmlp.formulas.optimizers import SGD, Adam, AdamW
+    from fastmlp.network import Network
+    from fastmlp.storage import load, save
+    from fastmlp.training.history import Epoch, History
+    from fastmlp.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "SGD",
+    "Activation",
+    "Adam",
+    "AdamW",
+    "DivergenceError",
+    "Epoch",
+    "FileFormatError",
+    "History",
+    "ImageClassifier",
+    "Loss",
+    "Network",
+    "huber",
+    "load",
+    "quantile",
+    "save",
+    "train",
+]
+
+# Names load on first use, so that `import fastmlp` and `fastmlp --help` wait for no heavy library.
+_MODULES = {
+    "errors": ("DivergenceError", "FileFormatError"),
+    "estimators.image": ("ImageClassifier",),
+    "formulas.activations": ("Activation",),
+    "formulas.losses": ("Loss", "huber", "quantile"),
+    "formulas.optimizers": ("SGD", "Adam", "AdamW"),
+    "network": ("Network",),
+    "storage": ("load", "save"),
+    "training.history": ("Epoch", "History"),
+    "training.train": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"fastmlp.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'fastmlp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from fastmlp.cli.main import main
+
+main()

@@ -1,0 +1,121 @@
+"""The commands and their options. The work is imported late, so that `--help` answers at once."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+import fastmlp
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+DATA_HELP = "A folder of IDX files, or one of the names digits, mnist and fashion-mnist."
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by 'fastmlp train'.", show_default=False)]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+@app.callback(invoke_without_command=True)
+def about(
+    context: typer.Context, version: Annotated[bool, Option("--version", help="Show the version.")] = False
+) -> None:
+    """Train and use feedforward neural networks. Start with: fastmlp train digits"""
+    if version or context.invoked_subcommand is None:
+        print(f"fastmlp {fastmlp.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+@app.command()
+def train(
+    data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)] = "digits",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save the model. [default: a new name]")
+    ] = None,
+    test: Annotated[str | None, Option(metavar="DATA", help="Score the model on this data.")] = None,
+    preset: Annotated[str, Option(help="classic, fast or default. The options below override it.")] = "default",
+    hidden: Annotated[str | None, Option(metavar="N,N", help="The hidden layers' sizes, or 'none'.")] = None,
+    activation: Annotated[str | None, Option(help="relu, leaky_relu, sigmoid, tanh, selu, silu or identity.")] = None,
+    loss: Annotated[str | None, Option(help="cross_entropy or quadratic.")] = None,
+    optimizer: Annotated[str | None, Option(help="sgd, momentum, nesterov, adam or adamw.")] = None,
+    rate: Annotated[float | None, Option(help="The learning rate at its peak.")] = None,
+    batch_size: Annotated[int | None, Option(min=1, help="Rows in a step.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, score it and save it."""
+    from fastmlp.cli import commands
+
+    recipe = {"preset": preset, "hidden": _sizes(hidden), "activation": activation, "loss": loss}
+    steps = {"optimizer": optimizer, "rate": rate, "batch_size": batch_size, "epochs": epochs, "random_state": seed}
+    commands.train(data, test, output, recipe | steps, as_json)
+
+
+@app.command()
+def evaluate(
+    model: Model, data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)], as_json: AsJson = False
+) -> None:
+    """Score a model on labelled data: on its test set, if it has one."""
+    from fastmlp.cli import commands
+
+    commands.evaluate(model, data, as_json)
+
+
+@app.command()
+def predict(
+    model: Model,
+    data: Annotated[list[str], Argument(metavar="DATA...", help=DATA_HELP)],
+    output: Annotated[Path | None, Option("--output", "-o", help="Write a file instead of printing.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+) -> None:
+    """Print one CSV line for each row or picture."""
+    from fastmlp.cli import commands
+
+    commands.predict(model, data, output, probabilities)
+
+
+@app.command()
+def inspect(model: Model, as_json: AsJson = False) -> None:
+    """Show a model's layers and settings."""
+    from fastmlp.cli import inspection
+
+    inspection.show(model, as_json)
+
+
+def _sizes(text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    sizes = [] if text.strip().lower() in ("none", "0") else text.replace(",", " ").split()
+    if not all(size.isdecimal() and int(size) for size in sizes):
+        raise ValueError(f"--hidden takes sizes such as 16,16, or 'none', not {text!r}")
+    return tuple(map(int, sizes))
+
+
+def main() -> NoReturn:
+    try:
+        status = app(prog_name="fastmlp", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except BrokenPipeError:
+        # The reader has all it wants, as `head` does. Python's own flush at exit must not complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except MemoryError as error:
+        _fail(f"out of memory. {error}")
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
+        _fail(str(error))
+    if status == 130:
+        _fail("interrupted", 130)
+    sys.exit(status)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print("fastmlp:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Files and named data sets, read into arrays."""

@@ -1,0 +1,60 @@
+"""The IDX format of MNIST: two zero bytes, a type code, a rank, big-endian sizes, then the values."""
+
+import gzip
+import math
+import re
+import struct
+import zlib
+from io import BufferedIOBase
+from pathlib import Path
+
+import numpy as np
+
+from fastmlp.engines.contract import Array
+from fastmlp.errors import FileFormatError
+
+DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+MOST_BYTES, MOST_DIMENSIONS, READ_AT_ONCE = 2**33, 4, 2**22
+NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.IGNORECASE)
+
+
+def read_idx(path: Path) -> Array:
+    with path.open("rb") as raw:
+        # Browsers unpack a download and keep its name, so the content decides.
+        packed = raw.peek(2)[:2] == b"\x1f\x8b"
+        try:
+            return _read(gzip.GzipFile(fileobj=raw) if packed else raw, path)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise FileFormatError(f"{path} is cut short or damaged ({error})") from None
+
+
+def _read(file: BufferedIOBase, path: Path) -> Array:
+    magic = file.read(4)
+    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in DTYPES or not 1 <= magic[3] <= MOST_DIMENSIONS:
+        raise FileFormatError(f"{path} is not an IDX file")
+    header = file.read(4 * magic[3])
+    if len(header) < 4 * magic[3]:
+        raise FileFormatError(f"{path} is cut short inside its header")
+    shape, dtype = struct.unpack(f">{magic[3]}I", header), np.dtype(DTYPES[magic[2]])
+    size = math.prod(shape) * dtype.itemsize
+    if not 0 < size <= MOST_BYTES:
+        raise FileFormatError(f"{path} states the shape {shape}; an IDX file must hold from 1 byte to 8 GiB")
+    content = bytearray()  # grows with what is really there, not with what the header claims
+    while len(content) <= size and (part := file.read(READ_AT_ONCE)):
+        content += part
+    if len(content) != size:
+        fault = "is cut short" if len(content) < size else "is too long"
+        raise FileFormatError(f"{path} {fault}: its shape {shape} needs {size:,} bytes of values")
+    return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+
+
+def find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
+    """The folder's IDX files, by ("train" or "test", "images" or "labels")."""
+    found: dict[tuple[str, str], Path] = {}
+    for path in sorted(folder.iterdir()):
+        match = NAME.search(path.name)
+        if match and path.is_file() and not path.name.startswith("."):
+            first = found.setdefault(("train" if match[1].lower() == "train" else "test", match[2].lower()), path)
+            if first.name[: match.start()] != path.name[: match.start()] or not NAME.match(first.name, match.start()):
+                raise ValueError(f"{folder} holds more than one data set: {first.name} and {path.name}")
+    return found

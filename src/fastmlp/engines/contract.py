@@ -1,0 +1,132 @@
+"""What the layers above hand to an engine, and what they can ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastmlp.formulas.activations import BY_NAME, Activation
+from fastmlp.formulas.losses import Loss, Objective, objective
+from fastmlp.formulas.optimizers import Rule, Settings
+
+Array: TypeAlias = NDArray[Any]
+Inputs: TypeAlias = Any  # a 2-D array, or a SciPy CSR matrix with sorted indices
+CACHE_LINE = 64
+
+
+def padded_zeros(count: int, dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line and have a spare one after them, so whole vectors can be read."""
+    size = count * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A network without its parameters."""
+
+    sizes: tuple[int, ...]
+    activations: tuple[Activation, ...]
+    loss: Loss
+    input_scale: float = 1.0
+
+    @property
+    def objective(self) -> Objective:
+        return objective(self.loss, self.activations[-1])
+
+    @property
+    def is_built_in(self) -> bool:
+        """False if a formula is the user's own."""
+        return self.loss.is_built_in and all(BY_NAME.get(each.name) is each for each in self.activations)
+
+    @cached_property
+    def offsets(self) -> tuple[int, ...]:
+        """Where each layer starts in the flat parameter vector, and last the vector's length."""
+        return (0, *accumulate((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes)))
+
+    def split(self, flat: Array) -> tuple[list[Array], list[Array]]:
+        """Views of a flat vector as weights, each (outputs, inputs), and biases.
+
+        A layer is stored as Wᵀ and then b: all that one input feeds is adjacent, and a zero input can skip it.
+        """
+        bounds = zip(pairwise(self.offsets), self.sizes[1:], strict=True)
+        layers = [flat[start:stop].reshape(-1, outputs) for (start, stop), outputs in bounds]
+        return [layer[:-1].T for layer in layers], [layer[-1] for layer in layers]
+
+
+class Examples(NamedTuple):
+    """Checked training data. `Y` holds int64 class indices, or one row of targets per row of `X`."""
+
+    X: Inputs
+    Y: Array
+    weights: Array | None = None
+
+
+class Method(NamedTuple):
+    """How steps are taken, for the length of a run."""
+
+    rule: Rule
+    state: Array  # (rule.states, parameters)
+    batch_size: int
+    dropout: tuple[float, ...]  # a rate for each hidden layer
+    frozen: frozenset[int] = frozenset()
+    mask: Array | None = None  # flat, 1 where a parameter may move
+    seed: int = 0
+    bfloat16: bool = False
+
+
+# The columns of `Steps.table`: the optimizer's settings, then the factor on each row's gradient.
+STEP_COLUMNS = (*Settings._fields, "row_scale")
+
+
+class Steps(NamedTuple):
+    """Consecutive steps: step i takes the rows `order[bounds[i]:bounds[i + 1]]`."""
+
+    order: Array
+    bounds: Array
+    table: Array
+    first: int  # steps taken before these, which keys the dropout draws
+
+
+class Report(NamedTuple):
+    """For each step, before its update: Σ row_scale · weight · loss over its rows, and Σ w² if it has L2."""
+
+    losses: Array
+    squares: Array
+
+
+class NotFiniteError(ArithmeticError):
+    """An engine met NaN or infinity in the inputs or in the loss. The caller finds out which."""
+
+
+class Stepper(Protocol):
+    """Takes steps on the examples that are attached to it."""
+
+    def attach(self, examples: Examples) -> None: ...
+    def run(self, steps: Steps) -> Report: ...
+    def detach(self) -> None: ...
+
+
+class Engine(Protocol):
+    """Works in place on one flat parameter vector, which must come from `padded_zeros`."""
+
+    architecture: Architecture
+    parameters: Array
+
+    def predict(self, X: Inputs, threads: int | None = None) -> Array:
+        """The last layer's activations."""
+
+    def activations(self, X: Inputs, threads: int | None = None) -> Array:
+        """Each layer's activations side by side, without the input."""
+
+    def scored_outputs(self, X: Inputs, threads: int | None = None) -> Array:
+        """What the objective scores: z for a fused or softmax output, and a otherwise."""
+
+    def input_gradient(self, X: Array, output: int, threads: int | None = None) -> Array:
+        """The derivative of one output with respect to each input."""
+
+    def stepper(self, method: Method, threads: int | None) -> Stepper: ...

@@ -1,0 +1,106 @@
+"""The compiled engine's front: forward passes here, and training steps in `stepper`."""
+
+import ctypes
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmlp.engines.contract import Architecture, Array, Inputs, Method, NotFiniteError
+from fastmlp.engines.cpu.layout import Plan
+from fastmlp.engines.cpu.library import library
+from fastmlp.engines.cpu.planning import attach_rows, fill_plan
+from fastmlp.engines.cpu.stepper import ROW_WORK, WAKING_WORK, CompiledStepper
+from fastmlp.engines.cpu.targets import Target, host
+from fastmlp.engines.cpu.threads import allowed_threads, run_together
+from fastmlp.formulas.losses import PROJECTION, objective
+
+BATCH_BYTES = 200_000  # a batch's activations should stay in the L2 cache,
+FEWEST_ROWS, MOST_ROWS = 24, 240  # yet many rows must share each pass over weights that do not
+CHUNK_WORK = 2e8  # multiply-adds between two returns to Python
+CHUNK_ELEMENTS = 2**20  # bounds the copy that rows of another type or order need
+
+
+class Request(NamedTuple):
+    """What a forward pass is for."""
+
+    first_output: int  # as in `Plan`
+    scored: bool = False
+    output: int = 0
+
+
+class CompiledEngine:
+    def __init__(self, architecture: Architecture, parameters: Array, target: Target | None = None) -> None:
+        self.architecture, self.parameters, self.target = architecture, parameters, target or host()
+        self.kernel = library(self.target, parameters.dtype).predict
+        self.depth = len(architecture.activations)
+        self.outputs = Request(self.depth)
+        self.row_work = parameters.size + ROW_WORK
+        cached_rows = BATCH_BYTES // (sum(architecture.sizes) * parameters.itemsize)
+        rows = cached_rows if parameters.nbytes < BATCH_BYTES else MOST_ROWS
+        self.batch = min(max(rows - rows % FEWEST_ROWS, FEWEST_ROWS), MOST_ROWS)
+        # Plans that no thread is using. A list's pop and append are atomic.
+        self.idle: dict[tuple[Request, bool, int], list[Plan]] = {}
+
+    def predict(self, X: Inputs, threads: int | None = None) -> Array:
+        return self._forward(X, self.outputs, self.architecture.sizes[-1], threads)
+
+    def activations(self, X: Inputs, threads: int | None = None) -> Array:
+        return self._forward(X, Request(1), sum(self.architecture.sizes[1:]), threads)
+
+    def scored_outputs(self, X: Inputs, threads: int | None = None) -> Array:
+        return self._forward(X, Request(self.depth, scored=True), self.architecture.sizes[-1], threads)
+
+    def input_gradient(self, X: Array, output: int, threads: int | None = None) -> Array:
+        return self._forward(X, Request(0, scored=True, output=output), self.architecture.sizes[0], threads)
+
+    def stepper(self, method: Method, threads: int | None) -> CompiledStepper:
+        return CompiledStepper(self.architecture, self.parameters, self.target, method, threads)
+
+    def _forward(self, X: Inputs, request: Request, width: int, threads: int | None) -> Array:
+        rows, inputs = X.shape
+        out = np.empty((rows, width), self.parameters.dtype)
+        dense = isinstance(X, np.ndarray)
+        row_work = self.row_work if dense else self.row_work - inputs * self.architecture.sizes[1] + X.nnz // rows * 64
+        if rows * row_work < WAKING_WORK or rows == 1:
+            self._fill(X, out, request)
+            return out
+        threads = threads or allowed_threads()
+        size = max(int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense else rows)) // self.batch, 1)
+        size = min(size * self.batch, -(-rows // threads))
+        starts = list(range(0, rows, size))[::-1]
+
+        def work(thread: int) -> None:
+            while True:
+                try:
+                    start = starts.pop()
+                except IndexError:
+                    return
+                self._fill(X[start : start + size], out[start : start + size], request)
+
+        run_together(work, min(threads, len(starts)), starts.clear)
+        return out
+
+    def _fill(self, X: Inputs, out: Array, request: Request) -> None:
+        key = (request._replace(output=0), not isinstance(X, np.ndarray), 1 if len(out) == 1 else self.batch)
+        idle = self.idle.setdefault(key, [])
+        try:
+            plan = idle.pop()
+        except IndexError:
+            plan = self._new_plan(*key)
+        plan.output = request.output
+        trouble = self.kernel(ctypes.addressof(plan), attach_rows(plan, X, out.dtype), out)
+        plan.row_starts = plan.columns = None
+        idle.append(plan)
+        if trouble:
+            raise NotFiniteError
+
+    def _new_plan(self, request: Request, sparse: bool, batch: int) -> Plan:
+        architecture, plan, backward = self.architecture, Plan(), request.first_output == 0
+        goal = objective(PROJECTION, architecture.activations[-1]) if backward else architecture.objective
+        last = goal.activation if request.scored else architecture.activations[-1]
+        fill_plan(
+            plan, architecture, self.parameters, self.target, last, goal,
+            batch=batch, sparse=sparse, backward_rows=batch * backward,
+        )  # fmt: skip
+        plan.in_order, plan.first_output = np.arange(batch, dtype=np.int64), request.first_output
+        return plan

@@ -1,0 +1,76 @@
+"""The few instructions that are not arithmetic: atomics, waiting, bit counts and the denormal mode."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from llvmlite import ir
+
+from fastmlp.engines.cpu.jit.program import ADDRESS, BOOL, INT, INT32, VOID, builder, call_intrinsic, program
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, constant
+
+X86_FLUSH_TO_ZERO = 0x8040  # MXCSR bits FTZ and DAZ
+ARM_FLUSH_TO_ZERO = 1 << 24  # FPCR bit FZ
+
+
+def atomic_read(cell: Pointer) -> Value:
+    return Value(builder().load_atomic(cell.node, "acquire", 8, typ=INT))
+
+
+def atomic(operation: str, cell: Pointer, operand: Index) -> Value:
+    """Apply "add" or "max" to a shared integer, and return what it held before."""
+    return Value(builder().atomic_rmw(operation, cell.node, as_value(operand).node, "acq_rel"))
+
+
+def pause() -> None:
+    if program().target.is_x86:
+        call_intrinsic("x86.sse2.pause", VOID)
+    elif program().target.is_arm:
+        call_intrinsic("aarch64.hint", VOID, INT32(1))  # the YIELD instruction
+
+
+def give_way() -> None:
+    """Let the operating system run another thread on this core."""
+    name = "SwitchToThread" if "windows" in program().target.triple else "sched_yield"
+    module = program().module
+    builder().call(module.globals.get(name) or ir.Function(module, ir.FunctionType(INT32, []), name), [])
+
+
+def lowest_set_bit(word: Value) -> Value:
+    return word.apply("cttz", constant(1, BOOL))
+
+
+def count_set_bits(word: Value) -> Value:
+    return word.apply("ctpop")
+
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """Decaying optimizer moments reach denormals, which can cost a hundred cycles an operation."""
+    saved = _read_mode()
+    _write_mode(saved | (X86_FLUSH_TO_ZERO if program().target.is_x86 else ARM_FLUSH_TO_ZERO))
+    yield
+    _write_mode(saved)
+
+
+def _read_mode() -> Value:
+    if program().target.is_x86:
+        mode = Variable(constant(0, INT32))
+        call_intrinsic("x86.sse.stmxcsr", VOID, builder().bitcast(mode.slot, ADDRESS))
+        return mode.value
+    return Value(call_intrinsic("aarch64.get.fpcr", INT)) if program().target.is_arm else as_value(0)
+
+
+def _write_mode(mode: Value) -> None:
+    if program().target.is_x86:
+        call_intrinsic("x86.sse.ldmxcsr", VOID, builder().bitcast(Variable(mode).slot, ADDRESS))
+    elif program().target.is_arm:
+        call_intrinsic("aarch64.set.fpcr", VOID, mode.node)
+
+
+def in_register(pointer: Pointer) -> Pointer:
+    """Hide from LLVM how an address was computed, and keep later loads below this point.
+
+    Left alone, it hoists an unrolled tile's loads until the sums spill from their registers.
+    """
+    signature = ir.FunctionType(ADDRESS, [ADDRESS])
+    return Pointer(builder().asm(signature, "", "=r,0,~{memory}", [pointer.node], side_effect=True), pointer.element)

@@ -1,0 +1,69 @@
+"""The LLVM module being written, and the place in it where the next instruction goes."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from fastmlp.engines.cpu.targets import Target
+
+BOOL, BYTE, INT32, INT = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+FLOAT32, FLOAT64, ADDRESS, VOID = ir.FloatType(), ir.DoubleType(), ir.PointerType(), ir.VoidType()
+
+
+class Program:
+    """One module, for one CPU and one floating-point type (`real`)."""
+
+    def __init__(self, target: Target, dtype: np.dtype[Any]) -> None:
+        self.target = target
+        self.dtype = dtype
+        self.real = FLOAT32 if dtype == np.float32 else FLOAT64
+        self.lanes = target.lanes(dtype.itemsize)
+        self.vector = ir.VectorType(self.real, self.lanes)
+        self.module = ir.Module("fastmlp")
+        self.module.triple = target.triple
+        self.routines: dict[Hashable, Any] = {}
+        self.builder: Any = None
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _active.set(self)
+        try:
+            yield
+        finally:
+            _active.reset(token)
+
+    @contextmanager
+    def inside(self, function: ir.Function) -> Iterator[None]:
+        outer, self.builder = self.builder, ir.IRBuilder(function.append_basic_block())
+        yield
+        self.builder = outer
+
+
+_active: ContextVar[Program] = ContextVar("program")
+
+
+def program() -> Program:
+    return _active.get()
+
+
+def builder() -> Any:
+    return _active.get().builder
+
+
+def call_intrinsic(name: str, result: ir.Type, *arguments: Any, overloads: tuple[ir.Type, ...] = ()) -> Any:
+    """Call `llvm.<name>`; `overloads` are the types that LLVM spells into the name."""
+    module = program().module
+    full_name = ".".join(["llvm", name, *map(_mangled, overloads)])
+    if full_name not in module.globals:
+        ir.Function(module, ir.FunctionType(result, [argument.type for argument in arguments]), full_name)
+    return builder().call(module.globals[full_name], arguments)
+
+
+def _mangled(kind: ir.Type) -> str:
+    if isinstance(kind, ir.VectorType):
+        return f"v{kind.count}{kind.element.intrinsic_name}"
+    return str(kind.intrinsic_name)

@@ -1,0 +1,1 @@
+"""The compiled engine's kernels, written in the language of `jit`."""

@@ -1,0 +1,103 @@
+"""The batch source: dense rows of any kind become layer 0, and sparse rows are multiplied where they lie."""
+
+from typing import NamedTuple
+
+from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, switch, vectors_over
+from fastmlp.engines.cpu.jit.program import BYTE, FLOAT32, FLOAT64, program
+from fastmlp.engines.cpu.jit.records import NumPyArray
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, minimum, where, zeros
+from fastmlp.engines.cpu.kernels.product import panels
+from fastmlp.engines.cpu.kernels.tiles import Panel, Sums
+from fastmlp.engines.cpu.kernels.workspace import Workspace
+from fastmlp.engines.cpu.layout import DENSE_KINDS
+
+ELEMENTS = {"float32": FLOAT32, "float64": FLOAT64, "uint8": BYTE}
+ROWS_AHEAD = 4
+
+
+class Rows(NamedTuple):
+    """Rows `first` to `first + length` of a batch. Row r of the batch is row `base + order[r]` of X."""
+
+    X: NumPyArray  # the matrix, or the values of a sparse one
+    order: Pointer
+    base: Index
+    first: Index
+    length: Value
+
+    def source(self, row: Value) -> Value:
+        return self.order[row] + self.base
+
+    def part(self, number: Value, parts: Value) -> "Rows":
+        first = self.length * number // parts
+        return self._replace(first=first, length=self.length * (number + 1) // parts - first)
+
+    @property
+    def stop(self) -> Value:
+        return self.length + self.first
+
+
+@routine
+def gather(space: Workspace, rows: Rows) -> Value:
+    """Copy, convert and scale dense rows. Returns nonzero if any is not finite."""
+    real, width, out = program().real, space.width(0), space.values(0)
+    scale = space.plan.input_scale.to(real).splat()
+    trouble = Variable(zeros().bits())
+    for kind in switch(space.plan.kind, DENSE_KINDS):
+        element = ELEMENTS[kind.name]
+        for row in span(rows.first, rows.stop):
+            source = rows.X.row(rows.source(row), element)
+            ahead = rows.X.row(rows.source(minimum(row + ROWS_AHEAD, rows.stop - 1)), element)
+            for column, mask in exact_vectors_over(width):
+                (ahead + column).prefetch(level=2)
+                vector = source.vector(column, mask).to(real) * scale
+                out.at(row)[column] = vector
+                if kind.kind == "f":
+                    trouble.value |= (vector * 0).bits()
+    return (trouble.value.reinterpret(program().vector) != 0).lane_bits()
+
+
+def look_ahead(space: Workspace, rows: Rows) -> None:
+    """Ask for the dense rows that this thread will gather next."""
+    for kind in switch(space.plan.kind, DENSE_KINDS):
+        for row in span(rows.first, rows.stop):
+            space.lookahead().push(rows.X.row(rows.source(row), ELEMENTS[kind.name]), space.width(0))
+
+
+@routine
+def multiply_sparse_rows(space: Workspace, rows: Rows) -> None:
+    """Layer 1's sums, from CSR rows."""
+    plan, widest = space.plan, program().target.shapes.row_vectors
+    values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns
+    weights, out = space.weights(1), space.values(1)
+    for column, width in panels((space.width(1) + program().lanes - 1) // program().lanes, widest):
+        for vectors in switch(width, range(1, widest + 1), first=1):
+            for row in span(rows.first, rows.stop):
+                sums = Sums(out.from_corner(row, column), 1, vectors, as_value(False))
+                for entry in span(starts[rows.source(row)], starts[rows.source(row) + 1]):
+                    sums.add(Panel(values + entry, 0), weights.at(columns[entry], column))
+                sums.store()
+
+
+@routine
+def sparse_gradient(space: Workspace, rows: Rows, first: Value, count: Value, out: Panel) -> None:
+    """Rows `first` to `first + count` of layer 1's Xᵀ δ, from CSR rows."""
+    plan, width, deltas = space.plan, space.width(1), space.deltas(1)
+    values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns
+    for index in vectors_over(count * out.row_step):
+        out.start[index] = zeros()
+    for row in span(rows.first, rows.stop):
+        start, stop = starts[rows.source(row)], starts[rows.source(row) + 1]
+        start = _first_at_least(columns, start, stop, first)
+        for entry in span(start, _first_at_least(columns, start, stop, first + count)):
+            factor, sums = values[entry].splat(), out.at(columns[entry] - first)
+            for column in vectors_over(width):
+                sums[column] = factor.apply("fmuladd", deltas.at(row).vector(column), sums.vector(column))
+
+
+def _first_at_least(ascending: Pointer, start: Value, stop: Value, wanted: Value) -> Value:
+    low, high = Variable(start), Variable(stop)
+    for _ in repeat_while(lambda: low.value < high.value):
+        middle = (low.value + high.value) >> 1
+        below = ascending[middle] < wanted
+        low.value, high.value = where(below, middle + 1, low.value), where(below, high.value, middle)
+    return low.value

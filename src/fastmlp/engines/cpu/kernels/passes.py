@@ -1,0 +1,129 @@
+"""The forward and backward passes over some rows of a batch."""
+
+from functools import partial
+from typing import NamedTuple
+
+from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_over, when
+from fastmlp.engines.cpu.jit.program import INT32, program
+from fastmlp.engines.cpu.jit.values import (
+    Index,
+    Pointer,
+    Value,
+    Variable,
+    as_value,
+    first_lanes,
+    lane_numbers,
+    where,
+    zeros,
+)
+from fastmlp.engines.cpu.kernels.inputs import Rows, multiply_sparse_rows
+from fastmlp.engines.cpu.kernels.product import multiply
+from fastmlp.engines.cpu.kernels.vector_math import VECTORS, VectorMath, as_vector, over_rows
+from fastmlp.engines.cpu.kernels.workspace import Workspace
+from fastmlp.engines.cpu.layout import SPARSE_KIND
+from fastmlp.formulas import dropout
+from fastmlp.formulas.activations import ACTIVATIONS, SOFTMAX
+from fastmlp.formulas.losses import Objective, built_in_objectives
+from fastmlp.formulas.namespace import Numbers
+
+
+class Draws(NamedTuple):
+    """What keys a step's dropout."""
+
+    seed: Index
+    step: Index
+
+
+@routine
+def forward(space: Workspace, rows: Rows, draws: Draws, *, slopes: bool) -> None:
+    """Fill each layer's values from layer 0's, and with `slopes` its σ'(z)."""
+    for layer in span(1, space.plan.depth + 1):
+        for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND)):
+            if sparse:
+                multiply_sparse_rows(space, rows)
+                continue
+            inputs, sums = (space.values(each).from_corner(rows.first) for each in (layer - 1, layer))
+            shape = (rows.length, space.width(layer - 1), space.width(layer))
+            multiply(inputs.matrix(), space.weights(layer).matrix(), sums, *shape, space.scratch())
+        _activate(space, rows, layer, slopes)
+        if slopes:
+            with when(space.plan.layers[layer].drop_below > 0):
+                _drop(space, rows, layer, draws)
+
+
+def _activate(space: Workspace, rows: Rows, layer: Value, slopes: bool) -> None:
+    width, values, deltas = space.width(layer), space.values(layer), space.deltas(layer)
+    biases = space.weights(layer).at(space.width(layer - 1))
+    for sigma in switch(space.plan.layers[layer].activation, ACTIVATIONS.values()):
+        for row in span(rows.first, rows.stop):
+            for column in vectors_over(width):
+                z = values.at(row).vector(column) + biases.vector(column)
+                values.at(row)[column] = a = sigma.value(VECTORS, z)
+                if slopes:
+                    deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
+
+
+def _drop(space: Workspace, rows: Rows, layer: Value, draws: Draws) -> None:
+    record, width = space.plan.layers[layer], space.width(layer)
+    drop_below, boost = record.drop_below.to(INT32), record.boost.to(program().real)
+    panels = space.values(layer), space.deltas(layer)
+    for row in span(rows.first, rows.stop):
+        key = dropout.row_key(*(as_value(word).to(INT32) for word in (*draws, layer, row)))
+        for column in vectors_over(width):
+            factor = dropout.dropout_factor(VECTORS, key, lane_numbers() + column.to(INT32), drop_below, boost)
+            for panel in panels:
+                panel.at(row)[column] = panel.at(row).vector(column) * factor
+
+
+def apply_softmax(space: Workspace, rows: Rows) -> None:
+    width, values = space.width(space.plan.depth), space.values(space.plan.depth)
+
+    def softmax(xp: VectorMath, row: Value, column: Value) -> Numbers:
+        return SOFTMAX.value(xp, values.at(row).vector(column))
+
+    for row, vectors in over_rows(rows.first, rows.stop, width, space.private(space.plan.reductions), softmax):
+        for column, a in vectors:
+            values.at(row)[column] = a
+
+
+def set_one_hot(targets: Pointer, width: Value, label: Value) -> None:
+    for column in vectors_over(width):
+        targets[column] = where(lane_numbers() == (label - column).to(INT32), 1.0, 0.0)
+
+
+@routine
+def score(space: Workspace, rows: Rows) -> None:
+    """Fill in each row's loss and the last layer's δ, both times the row's factor."""
+    plan = space.plan
+    width, outputs, deltas = space.width(plan.depth), space.values(plan.depth), space.deltas(plan.depth)
+    targets, factors, losses = space.targets(), space.factors(), space.losses()
+    parameter = plan.loss_parameter.to(program().real)
+
+    def evaluate(goal: Objective, xp: VectorMath, row: Value, column: Value) -> tuple[Numbers, Numbers]:
+        parameters = [parameter] * len(goal.parameters)
+        return goal.score(xp, outputs.at(row).vector(column), targets.at(row).vector(column), *parameters)
+
+    totals = space.private(plan.reductions)
+    for goal in switch(plan.objective, built_in_objectives().values()):
+        for row, vectors in over_rows(rows.first, rows.stop, width, totals, partial(evaluate, goal)):
+            loss, factor = Variable(zeros()), factors[row]
+            for column, (terms, slope) in vectors:
+                loss.value += where(first_lanes(width - column), terms, 0.0)
+                deltas.at(row)[column] = deltas.at(row).vector(column) * (slope * factor)
+            losses[row] = loss.value.fold(Value.__add__).first_lane() * factor
+
+
+@routine
+def backward(space: Workspace, rows: Rows, lowest: Index) -> None:
+    """Carry δ from the last layer down to layer `lowest`."""
+    for above in span(0, space.plan.depth - lowest):
+        layer = space.plan.depth - above
+        width, deltas = space.width(layer - 1), space.deltas(layer - 1)
+        sums = deltas._replace(start=space.private(space.plan.gradient))
+        shape = (rows.length, space.width(layer), width)
+        factors = space.deltas(layer).from_corner(rows.first).matrix()
+        multiply(factors, space.weights(layer).transposed(), sums, *shape, space.scratch())
+        for row in span(0, rows.length):
+            line = deltas.at(row + rows.first)
+            for column in vectors_over(width):
+                line[column] = line.vector(column) * sums.at(row).vector(column)

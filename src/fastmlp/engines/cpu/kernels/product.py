@@ -1,0 +1,115 @@
+"""The one matrix product, which the forward pass, the backward pass and the weight gradient all use.
+
+It works through the depth in blocks. For each block, a panel of the right operand stays in the L1 cache
+while every row of the left operand goes past it.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.engines.cpu.jit.flow import either, repeat_while, routine, span, switch, when
+from fastmlp.engines.cpu.jit.program import program
+from fastmlp.engines.cpu.jit.values import (
+    Index,
+    Pointer,
+    Value,
+    Variable,
+    as_value,
+    ceil_divide,
+    choose,
+    maximum,
+    minimum,
+    where,
+)
+from fastmlp.engines.cpu.kernels.lookahead import Lookahead
+from fastmlp.engines.cpu.kernels.operands import mark_nonzeros, pack, sampled_density
+from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch, dense_tiles, skipping_tiles
+from fastmlp.engines.cpu.layout import WORD
+
+# Costs in issue slots of the multiply-add units, fitted to timings of the two kinds of tile.
+LATENCY = 8  # a tile with fewer sums than this waits for its own results
+SKIPPING_SLOWDOWN = 1.2  # the skipping tile loads one vector for every multiply-add
+SKIPPING_OVERHEAD = 36  # per tile: mostly the mispredicted end of its loop
+MARKING = 0.4  # per element of the left operand
+# A panel is packed if each of its rows is read this often. Some strides map all rows to a few cache sets.
+PACK_FROM, PACK_ALIASED_FROM, ALIASING_STRIDE = 40.0, 6.0, 512
+
+
+class Scratch(NamedTuple):
+    packed: Pointer
+    nonzeros: Pointer
+    lookahead: Lookahead
+
+
+@routine
+def multiply(
+    left: Matrix, right: Matrix, out: Panel, rows: Index, depth: Index, columns: Index, scratch: Scratch
+) -> None:
+    """out = left @ right. Whole vectors are read from `right` and written to `out`, so both need padding."""
+    rows, depth, columns = as_value(rows), as_value(depth), as_value(columns)
+    shapes, real = program().target.shapes, program().real
+    vectors = ceil_divide(columns, program().lanes)
+    density = sampled_density(left, rows, depth)
+    for skipping in either(_skipping_pays(density, rows, depth, vectors)):
+        packing = _packing_pays(right, rows.to(real) * (density if skipping else 0.5))
+        block, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
+        for first in span(0, depth, block):
+            terms, factors = minimum(depth - first, block), left.from_corner(0, first)
+            if skipping:
+                mark_nonzeros(factors, rows, terms, scratch.nonzeros)
+            for column, width in panels(vectors, widest):
+                source = right.from_corner(first, column)
+                panel = _packed_if(packing, source, terms, width, columns - column, scratch.packed)
+                patch = Patch(factors, panel, out.from_corner(0, column), rows, terms, first > 0, scratch.lookahead)
+                if skipping:
+                    for count in switch(width, range(1, widest + 1), first=1):
+                        skipping_tiles(patch, scratch.nonzeros, vectors=count)
+                else:
+                    _cover_with_dense_tiles(patch, width)
+
+
+def panels(vectors: Value, widest: int) -> Iterator[tuple[Value, Value]]:
+    """Each panel's first column and its width in vectors. Widths are even, as a narrow tile is slow."""
+    # Wide panels start on cache lines.
+    unit = max(1, CACHE_LINE // program().target.shapes.vector_bytes) if widest > LATENCY else 1
+    count = ceil_divide(vectors, widest)
+    done, left = Variable(0), Variable(count)
+    for _ in repeat_while(lambda: done.value < vectors):
+        start, rest = done.value, vectors - done.value
+        width = minimum(ceil_divide(ceil_divide(rest, left.value), unit) * unit, rest)
+        yield start * program().lanes, width
+        done.value, left.value = start + width, left.value - 1
+
+
+def _cover_with_dense_tiles(patch: Patch, width: Value) -> None:
+    for vectors, height in switch(width, enumerate(program().target.shapes.tile_rows, 1), first=1):
+        rest = patch.rows % height
+        whole = patch.rows - rest
+        dense_tiles(patch._replace(rows=whole), rows=height, vectors=vectors)
+        last = patch._replace(left=patch.left.from_corner(whole), out=patch.out.from_corner(whole), rows=rest)
+        for short in switch(rest, range(1, height), first=1):
+            dense_tiles(last, rows=short, vectors=vectors)
+
+
+def _packed_if(packing: Value, source: Matrix, terms: Value, width: Value, columns: Value, packed: Pointer) -> Panel:
+    stride = width * program().lanes
+    with when(packing):
+        pack(source, terms, columns, Panel(packed, stride))
+    return Panel(choose(packing, packed, source.start), where(packing, stride, source.row_step))
+
+
+def _packing_pays(right: Matrix, reads: Value) -> Value:
+    aliased = as_value(right.row_step) * program().dtype.itemsize % ALIASING_STRIDE == 0
+    return (as_value(right.column_step) != 1) | (reads >= where(aliased, PACK_ALIASED_FROM, PACK_FROM))
+
+
+def _skipping_pays(density: Value, rows: Value, depth: Value, vectors: Value) -> Value:
+    """Whether skipping zeros is faster. The choice changes the time and never the result."""
+    shapes, real = program().target.shapes, program().real
+    dense_panels = ceil_divide(vectors, len(shapes.tile_rows)).to(real)
+    wide_panels = ceil_divide(vectors, shapes.row_vectors).to(real)
+    height, width = rows.to(real), vectors.to(real)
+    dense = maximum(height * width, LATENCY * dense_panels)
+    per_tile = (3 * width + SKIPPING_OVERHEAD * wide_panels) / minimum(depth, WORD).to(real)
+    return height * (density * maximum(SKIPPING_SLOWDOWN * width, LATENCY) + per_tile + MARKING) < dense

@@ -1,0 +1,143 @@
+"""Register tiles: the innermost loops of the matrix product.
+
+Every tile adds its terms one by one in order of depth, so all of them give the same bits.
+"""
+
+from typing import NamedTuple
+
+from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.engines.cpu.jit.flow import repeat_while, routine, span, when
+from fastmlp.engines.cpu.jit.processor import in_register, lowest_set_bit
+from fastmlp.engines.cpu.jit.program import program
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, zeros
+from fastmlp.engines.cpu.kernels.lookahead import Lookahead, fetch
+from fastmlp.engines.cpu.layout import WORD
+
+UNROLL = 4
+FETCHES_PER_ROW = 4
+
+
+class Matrix(NamedTuple):
+    """A matrix with free strides, so that its transpose costs nothing."""
+
+    start: Pointer
+    row_step: Index
+    column_step: Index = 1
+
+    def at(self, row: Index, column: Index = 0) -> Pointer:
+        return self.start + (row * self.row_step + column * self.column_step)
+
+    def from_corner(self, row: Index, column: Index = 0) -> "Matrix":
+        return self._replace(start=self.at(row, column))
+
+
+class Panel(NamedTuple):
+    """Rows whose elements are adjacent, and are read a vector at a time."""
+
+    start: Pointer
+    row_step: Index
+
+    def at(self, row: Index, column: Index = 0) -> Pointer:
+        return self.start + (row * self.row_step + column)
+
+    def from_corner(self, row: Index, column: Index = 0) -> "Panel":
+        return self._replace(start=self.at(row, column))
+
+    def matrix(self) -> Matrix:
+        return Matrix(self.start, self.row_step)
+
+    def transposed(self) -> Matrix:
+        return Matrix(self.start, 1, self.row_step)
+
+
+class Sums:
+    """A block of the result, held in registers."""
+
+    def __init__(self, out: Panel, rows: int, vectors: int, resume: Value) -> None:
+        self.out, self.columns = out, [vector * program().lanes for vector in range(vectors)]
+        self.rows = [[Variable(zeros()) for _ in self.columns] for _ in range(rows)]
+        with when(resume):
+            for row, sums in enumerate(self.rows):
+                for column, total in zip(self.columns, sums, strict=True):
+                    total.value = out.at(row).vector(column)
+
+    def add(self, factors: Panel, terms: Pointer) -> None:
+        """Add `factors[r, 0] * terms[c]` to each sum (r, c)."""
+        vectors = [terms.vector(column) for column in self.columns]
+        for row, sums in enumerate(self.rows):
+            broadcast = factors.at(row)[0].splat()
+            for vector, total in zip(vectors, sums, strict=True):
+                total.value = broadcast.apply("fmuladd", vector, total.value)
+
+    def store(self) -> None:
+        for row, sums in enumerate(self.rows):
+            for column, total in zip(self.columns, sums, strict=True):
+                self.out.at(row)[column] = total.value
+
+
+class Cursor:
+    """A pointer that moves on by `step` each time it is used."""
+
+    def __init__(self, start: Pointer, step: Index) -> None:
+        self.element, self.step, self.place = start.element, step, Variable(Value(start.node))
+
+    def next(self) -> Pointer:
+        here = in_register(Pointer(self.place.value.node, self.element))
+        self.place.value = Value((here + self.step).node)
+        return here
+
+
+def prefetch_vectors(start: Pointer, vectors: int, level: int = 1) -> None:
+    for byte in range(0, vectors * program().target.shapes.vector_bytes, CACHE_LINE):
+        start.prefetch(byte, level)
+
+
+class Patch(NamedTuple):
+    """A block of the depth and a panel of the columns: out = left @ right, or += with `resume`."""
+
+    left: Matrix
+    right: Panel
+    out: Panel
+    rows: Value
+    terms: Value
+    resume: Value
+    lookahead: Lookahead
+
+
+@routine
+def dense_tiles(patch: Patch, *, rows: int, vectors: int) -> None:
+    """For a patch whose rows are a multiple of `rows`."""
+    left, right, out = patch.left, patch.right, patch.out
+    rounds = patch.terms // UNROLL
+    for row in span(0, patch.rows, rows):
+        sums, wanted = Sums(out.from_corner(row), rows, vectors, patch.resume), patch.lookahead.top
+        for below in range(rows):
+            prefetch_vectors(out.at(row + rows + below), vectors)
+        factors, terms = Cursor(left.at(row), left.column_step), Cursor(right.start, right.row_step)
+        for turn in span(0, rounds):
+            fetch(wanted, turn)
+            for _ in range(UNROLL):
+                sums.add(Panel(factors.next(), left.row_step), terms.next())
+        for _ in span(rounds * UNROLL, patch.terms):
+            sums.add(Panel(factors.next(), left.row_step), terms.next())
+        sums.store()
+        patch.lookahead.popped(rounds)
+
+
+@routine
+def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
+    """Row by row, over the terms whose bit is set in `nonzeros[row]`."""
+    left, right, out = patch.left, patch.right, patch.out
+    for row in span(0, patch.rows):
+        sums = Sums(out.from_corner(row), 1, vectors, patch.resume)
+        prefetch_vectors(out.at(row + 1), vectors)
+        prefetch_vectors(left.at(row + 2), WORD // program().lanes)
+        for line in range(FETCHES_PER_ROW):
+            fetch(patch.lookahead.top, line)
+        patch.lookahead.popped(FETCHES_PER_ROW)
+        terms = Variable(nonzeros[row])
+        for _ in repeat_while(lambda: terms.value != 0):  # noqa: B023
+            term = lowest_set_bit(terms.value)
+            terms.value &= terms.value - 1
+            sums.add(Panel(left.at(row, term), 0), in_register(right.at(term)))
+        sums.store()

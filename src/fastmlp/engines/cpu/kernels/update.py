@@ -1,0 +1,65 @@
+"""The second half of a step: a block of a layer's gradient, and its update while that is in cache."""
+
+from fastmlp.engines.cpu.jit.flow import either, exact_vectors_over, routine, span, switch, vectors_over, when
+from fastmlp.engines.cpu.jit.program import FLOAT64, program
+from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, choose, where, zeros
+from fastmlp.engines.cpu.kernels.inputs import Rows, sparse_gradient
+from fastmlp.engines.cpu.kernels.product import multiply
+from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
+from fastmlp.engines.cpu.kernels.vector_math import VECTORS
+from fastmlp.engines.cpu.kernels.workspace import Workspace
+from fastmlp.engines.cpu.layout import SPARSE_KIND, Block, Job
+from fastmlp.formulas.optimizers import RULES, Settings, update
+
+
+@routine
+def update_block(job: Job, space: Workspace, batch: Rows, block: Block, settings: Pointer, squares: Pointer) -> None:
+    layer, width = block.layer, space.width(block.layer)
+    is_bias = block.first == space.width(layer - 1)
+    gradient = Panel(space.private(job.plan.gradient), block.stride)
+    offset, count = job.plan.layers[layer].parameters + block.first * width, block.count * width
+    _fill_gradient(space, batch, block, is_bias, gradient)
+    with when(block.stride != width):
+        _close_gaps(gradient, block.count, width)
+    with when(job.masked != 0):
+        for index, mask in exact_vectors_over(count):
+            gradient.start[index] = gradient.start.vector(index) * job.mask.vector(offset + index, mask)
+    squares[0] = _descend(job, gradient.start, offset, count, settings, is_bias).to(FLOAT64)
+
+
+def _fill_gradient(space: Workspace, batch: Rows, block: Block, is_bias: Value, out: Panel) -> None:
+    """The block's rows of aᵀ δ, where a is the layer below."""
+    layer = block.layer
+    for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND) & ~is_bias):
+        if sparse:
+            sparse_gradient(space, batch, block.first, block.count, out)
+            continue
+        inputs = space.values(layer - 1).from_corner(0, block.first)
+        start = choose(is_bias, space.plan.arena + space.plan.ones, inputs.start)
+        factors, shape = Matrix(start, 1, where(is_bias, 1, inputs.row_step)), (block.count, batch.length)
+        multiply(factors, space.deltas(layer).matrix(), out, *shape, space.width(layer), space.scratch())
+
+
+def _close_gaps(panel: Panel, rows: Value, width: Value) -> None:
+    """Slide padded rows together, so that the update is one flat loop with no idle lanes."""
+    for row in span(1, rows):
+        for column in vectors_over(width):
+            panel.start[row * width + column] = panel.at(row).vector(column)
+
+
+def _descend(job: Job, gradient: Pointer, offset: Value, count: Value, numbers: Pointer, is_bias: Value) -> Value:
+    """Update `count` parameters from `offset` on. Returns their Σ w² from before, if they are regularised."""
+    settings = Settings(*(numbers[field].to(program().real) for field in range(len(Settings._fields))))
+    parameters, squares = job.plan.parameters + offset, Variable(zeros())
+    for regularised in either(~is_bias & ((settings.l2 != 0) | (settings.decay != 0))):
+        for rule in switch(job.rule, RULES.values()):
+            states = [job.state + (offset + job.state_stride * number) for number in range(rule.states)]
+            for index, mask in exact_vectors_over(count):
+                p, state = parameters.vector(index, mask), tuple(each.vector(index, mask) for each in states)
+                if regularised:
+                    squares.value += p * p
+                moved, state = update(VECTORS, rule, p, gradient.vector(index), state, settings, regularised)
+                for pointer, value in zip((parameters, *states), (moved, *state), strict=True):
+                    if value is not None:
+                        pointer.store_lanes(index, value, mask)
+    return where(settings.l2 != 0, squares.value.fold(Value.__add__).first_lane(), 0.0)

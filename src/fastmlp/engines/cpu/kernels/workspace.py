@@ -1,0 +1,53 @@
+"""Where things are in a plan's memory, as a kernel sees them."""
+
+from typing import NamedTuple
+
+from fastmlp.engines.cpu.jit.program import INT
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value
+from fastmlp.engines.cpu.kernels.lookahead import Lookahead
+from fastmlp.engines.cpu.kernels.product import Scratch
+from fastmlp.engines.cpu.kernels.tiles import Panel
+from fastmlp.engines.cpu.layout import Plan
+
+
+class Workspace(NamedTuple):
+    """One thread's view of a plan."""
+
+    plan: Plan
+    thread: Index
+
+    def values(self, layer: Index) -> Panel:
+        return Panel(self.plan.arena + self.plan.layers[layer].values, self.plan.layers[layer].stride)
+
+    def deltas(self, layer: Index) -> Panel:
+        return Panel(self.plan.arena + self.plan.layers[layer].deltas, self.plan.layers[layer].stride)
+
+    def weights(self, layer: Index) -> Panel:
+        """Wᵀ, with the bias as one more row."""
+        return Panel(self.plan.parameters + self.plan.layers[layer].parameters, self.width(layer))
+
+    def width(self, layer: Index) -> Value:
+        width: Value = self.plan.layers[layer].width
+        return width
+
+    def private(self, offset: Index) -> Pointer:
+        start: Pointer = self.plan.arena + self.plan.scratch
+        size: Value = self.plan.scratch_size
+        return start + (size * self.thread + offset)
+
+    def targets(self) -> Panel:
+        return self.values(self.plan.depth)._replace(start=self.plan.arena + self.plan.targets)
+
+    def factors(self) -> Pointer:
+        factors: Pointer = self.plan.arena + self.plan.factors
+        return factors
+
+    def losses(self) -> Pointer:
+        losses: Pointer = self.plan.arena + self.plan.losses
+        return losses
+
+    def lookahead(self) -> Lookahead:
+        return Lookahead(self.private(self.plan.lookahead).as_array_of(INT))
+
+    def scratch(self) -> Scratch:
+        return Scratch(self.private(0), self.private(self.plan.nonzeros).as_array_of(INT), self.lookahead())

@@ -1,0 +1,89 @@
+"""The compiled kernels of one precision: compiled on first use, then loaded from the disk cache."""
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numpy as np
+from llvmlite import binding
+
+from fastmlp import formulas
+from fastmlp.engines.cpu.targets import Target, target_machine
+from fastmlp.files import cache_folder, write_atomically
+
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+class MachineCode:
+    """An object file loaded into this process. Its functions last as long as it does."""
+
+    def __init__(self, target: Target, code: bytes) -> None:
+        empty = binding.parse_assembly("", context=binding.create_context())
+        self._memory = binding.create_mcjit_compiler(empty, target_machine(target))
+        self._memory.add_object_file(binding.ObjectFileRef.from_data(code))
+        self._memory.finalize_object()
+
+    def function(self, name: str, *arguments: Any) -> Any:
+        """ctypes releases the GIL around each call, so plain Python threads run these in parallel."""
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *arguments)(self._memory.get_function_address(name))
+
+
+class Library(MachineCode):
+    def __init__(self, target: Target, code: bytes) -> None:
+        super().__init__(target, code)
+        self.train = self.function("train", ctypes.c_void_p, ctypes.c_int64)
+        self.predict = self.function("predict", ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
+
+
+_libraries: dict[tuple[Target, np.dtype[Any]], Library] = {}
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # A fork waits for a compilation in another thread, so that the child finds LLVM's locks free.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def library(target: Target, dtype: np.dtype[Any]) -> Library:
+    with _lock:
+        if (target, dtype) not in _libraries:
+            _libraries[target, dtype] = Library(target, _cached_code(target, dtype))
+        return _libraries[target, dtype]
+
+
+def _cached_code(target: Target, dtype: np.dtype[Any]) -> bytes:
+    path = cache_folder() / "kernels" / f"{dtype}-{_fingerprint(target)}.o"
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        # Running damaged machine code would crash the process, so the file carries its own checksum.
+        if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
+            return stored[DIGEST_BYTES:]
+    print(f"fastmlp: compiling the {dtype} engine for this CPU. This happens once.", file=sys.stderr)
+    code = _compile(target, dtype)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, hashlib.sha256(code).digest() + code)
+    except OSError as error:
+        print(f"fastmlp: cannot keep it ({error}). Set FASTMLP_CACHE to a writable folder.", file=sys.stderr)
+    return code
+
+
+def _compile(target: Target, dtype: np.dtype[Any]) -> bytes:
+    # Imported late: a process that finds the cache needs none of the generator.
+    from fastmlp.engines.cpu.jit.machine_code import object_code
+    from fastmlp.engines.cpu.kernels.entries import write_program
+
+    return object_code(write_program(target, dtype))
+
+
+def _fingerprint(target: Target) -> str:
+    """Changes with anything that the machine code depends on."""
+    digest = hashlib.sha256(repr((target, llvmlite.__version__, object.__basicsize__)).encode())
+    for folder in (Path(formulas.__file__).parent, Path(__file__).parents[1]):
+        for source in sorted(folder.rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:24]

@@ -1,0 +1,114 @@
+"""Training steps on the compiled kernels."""
+
+import ctypes
+import math
+import time
+
+import numpy as np
+
+from fastmlp.engines.contract import Architecture, Array, Examples, Method, NotFiniteError, Report, Steps, padded_zeros
+from fastmlp.engines.cpu.layout import CELL, RULE_NAMES, Block, Job, Shared
+from fastmlp.engines.cpu.library import library
+from fastmlp.engines.cpu.planning import TASK_ROWS, attach_rows, fill_plan, home_blocks, round_up, weight_blocks
+from fastmlp.engines.cpu.targets import Target
+from fastmlp.engines.cpu.threads import allowed_threads, run_together
+
+# Work is counted in float32 multiply-adds; a core does some 5e10 a second.
+UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
+THREAD_WORK = 100_000  # a step can use √(its work / this) threads
+SURELY_PARALLEL = 8e6  # below this much in a step, threads pay only if their cores share a cache
+TRIAL_WORK = 4e7  # so each way is timed on this much
+WAKING_WORK = 1e7  # a call with less is over before another thread has woken
+WAKING_SECONDS = 2e-4
+LONG_STEP = 2e9  # a step this long cannot wait for its end to answer Ctrl-C
+LONG_TASK = 3e9
+
+
+class CompiledStepper:
+    def __init__(
+        self, architecture: Architecture, parameters: Array, target: Target, method: Method, threads: int | None
+    ) -> None:
+        self.architecture, self.parameters, self.target, self.method = architecture, parameters, target, method
+        self.kernel = library(target, parameters.dtype).train
+        self.fixed_threads = threads
+        self.layout: tuple[bool, int, int] | None = None
+
+    def attach(self, examples: Examples) -> None:
+        sparse = not isinstance(examples.X, np.ndarray)
+        batch = min(self.method.batch_size, examples.X.shape[0])
+        self.work = self.parameters.nbytes // 4 * (3 * batch + UPDATE_WORK) + ROW_WORK * batch
+        useful = math.isqrt(self.work // THREAD_WORK)
+        self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
+        if self.layout != (sparse, batch, self.threads):
+            self.layout = (sparse, batch, self.threads)
+            self._lay_out(sparse, batch)
+        job = self.job
+        job.X, job.Y = attach_rows(job.plan, examples.X, self.parameters.dtype), examples.Y
+        job.labelled, job.weighted, job.weights = examples.Y.ndim == 1, examples.weights is not None, examples.weights
+
+    def detach(self) -> None:
+        job = self.job
+        job.X = job.Y = job.weights = job.order = job.plan.row_starts = job.plan.columns = None
+
+    def run(self, steps: Steps) -> Report:
+        job, count, threads, start = self.job, len(steps.table), self.threads, 0
+        job.order, job.bounds, job.table, job.first_step = steps
+        job.report = report = np.empty((count, job.block_count + 1))
+        if threads > 1 and not self.fixed_threads:
+            trial = max(math.ceil(TRIAL_WORK / self.work), count // 32)
+            if self.work >= SURELY_PARALLEL:
+                threads = threads if self.work * count > WAKING_WORK else 1
+            elif count < 4 * trial:
+                threads = 1
+            else:
+                alone, together = self._take(0, trial, 1), self._take(trial, 2 * trial, threads)
+                threads, start = 1 if alone < together - WAKING_SECONDS else threads, 2 * trial
+        self._take(start, count, threads)
+        return Report(report[:, 0], report[:, 1:].sum(axis=1))
+
+    def _take(self, start: int, stop: int, threads: int) -> float:
+        """Take some of the job's steps, and return the seconds that they took."""
+        job, began = self.job, time.perf_counter()
+        job.start, job.stop, job.threads, job.home_blocks = start, stop, threads, self.homes[threads]
+        job.row_tasks = round_up(self.fewest_row_tasks, threads)
+        self.shared.fill(0)
+        address, watch = ctypes.addressof(job), self.work > LONG_STEP
+        if threads == 1 and not watch:
+            self.kernel(address, 0)
+        else:
+            run_together(lambda thread: self.kernel(address, thread), threads, self._stop, watch)
+        if self.shared[Shared.STOP * CELL]:
+            raise NotFiniteError
+        return time.perf_counter() - began
+
+    def _stop(self) -> None:
+        self.shared[Shared.STOP * CELL] = 1
+
+    def _lay_out(self, sparse: bool, batch: int) -> None:
+        architecture, parameters, method = self.architecture, self.parameters, self.method
+        self.job = job = Job()
+        moving = [layer + 1 for layer in range(len(architecture.activations)) if layer not in method.frozen]
+        lanes = self.target.lanes(parameters.itemsize)
+        blocks = weight_blocks(architecture.sizes, moving, batch, parameters.itemsize, lanes)
+        job.blocks, job.block_count, job.lowest_layer = (Block * len(blocks))(*blocks), len(blocks), moving[0]
+        self.homes = {threads: home_blocks(blocks, threads) for threads in {1, self.threads}}
+        self.fewest_row_tasks = max(-(-batch // TASK_ROWS), int(self.work // LONG_TASK))
+        goal = architecture.objective
+        fill_plan(
+            job.plan,
+            architecture,
+            parameters,
+            self.target,
+            goal.activation,
+            goal,
+            batch=batch,
+            sparse=sparse,
+            backward_rows=-(-batch // self.fewest_row_tasks),
+            blocks=blocks,
+            threads=self.threads,
+            rates=method.dropout,
+        )
+        job.rule, job.state, job.state_stride = RULE_NAMES.index(method.rule.name), method.state, parameters.size
+        job.masked, job.mask, job.seed = method.mask is not None, method.mask, method.seed
+        tasks = max(self.fewest_row_tasks + self.threads, len(blocks))
+        job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)

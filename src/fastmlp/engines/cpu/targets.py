@@ -1,0 +1,88 @@
+"""What the kernel generator knows of each instruction set: vector width and tile shapes, as data."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+
+from llvmlite import binding
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Register tiles that fit an instruction set's vector registers."""
+
+    name: str
+    vector_bytes: int
+    tile_rows: tuple[int, ...]  # rows of the dense tile that is 1, 2, ... vectors wide
+    tile_depth: int  # terms of the widest dense tile that the L1 cache holds
+    row_vectors: int  # the widest one-row tile, which skips zeros
+
+
+SHAPES = {
+    shapes.name: shapes
+    for shapes in (
+        Shapes("avx512", 64, tile_rows=(8, 8, 8, 6), tile_depth=112, row_vectors=8),
+        Shapes("avx2", 32, tile_rows=(8, 6, 4), tile_depth=192, row_vectors=14),
+        Shapes("neon", 16, tile_rows=(8, 8, 6, 5), tile_depth=384, row_vectors=16),
+        Shapes("baseline", 16, tile_rows=(8, 4, 3), tile_depth=384, row_vectors=12),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """A CPU to generate code for."""
+
+    triple: str
+    cpu: str
+    features: str  # LLVM's "+present,-absent" list
+    shapes: Shapes
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86_64")
+
+    @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    def lanes(self, itemsize: int) -> int:
+        return self.shapes.vector_bytes // itemsize
+
+    def has(self, *features: str) -> bool:
+        return {f"+{feature}" for feature in features} <= set(self.features.split(","))
+
+
+@cache
+def host() -> Target:
+    """This machine. `FASTMLP_TARGET` picks other tile shapes; LLVM splits vectors that are too wide."""
+    target = Target(binding.get_process_triple(), binding.get_host_cpu_name(), _host_features(), SHAPES["baseline"])
+    name = os.environ.get("FASTMLP_TARGET", "").lower() or _best_shapes(target)
+    if name not in SHAPES:
+        raise ValueError(f"FASTMLP_TARGET is {name!r}; choose from {', '.join(SHAPES)}")
+    if name == "avx2" and target.has("avx512f"):
+        target = replace(target, cpu="x86-64-v3", features="")
+    return replace(target, shapes=SHAPES[name])
+
+
+def target_machine(target: Target) -> binding.TargetMachine:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    binding.initialize_native_asmparser()
+    architecture = binding.Target.from_triple(target.triple)
+    return architecture.create_target_machine(target.cpu, target.features, opt=3, jit=True)
+
+
+def _host_features() -> str:
+    try:
+        return str(binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot list them on every system
+        return ""
+
+
+def _best_shapes(target: Target) -> str:
+    if target.has("avx512f", "avx512dq", "avx512vl"):
+        return "avx512"
+    if target.has("avx2", "fma"):
+        return "avx2"
+    return "neon" if target.is_arm else "baseline"

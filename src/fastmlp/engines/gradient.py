@@ -1,0 +1,33 @@
+"""The cost and its gradient over a whole data set, in memory that does not grow with the rows."""
+
+import numpy as np
+
+from fastmlp.engines.contract import STEP_COLUMNS, Array, Engine, Examples, Method, Steps, padded_zeros
+from fastmlp.formulas.optimizers import RULES
+
+ROWS_AT_ONCE, ELEMENTS_AT_ONCE, WORK_AT_ONCE = 1024, 2**24, 1e9
+
+
+class FullGradient:
+    """Training steps whose rule only adds up the gradient. Call it again after the parameters change."""
+
+    def __init__(self, engine: Engine, examples: Examples, threads: int | None) -> None:
+        rows, parameters = len(examples.Y), engine.parameters
+        held = sum(engine.architecture.sizes[0 if isinstance(examples.X, np.ndarray) else 1 :])
+        batch = min(rows, ROWS_AT_ONCE, max(1, ELEMENTS_AT_ONCE // held))
+        self.total = padded_zeros(parameters.size, parameters.dtype)
+        self.stepper = engine.stepper(Method(RULES["accumulate"], self.total[None], batch, ()), threads)
+        self.stepper.attach(examples)
+        bounds = np.append(np.arange(0, rows, batch), rows)
+        table = np.zeros((len(bounds) - 1, len(STEP_COLUMNS)))
+        table[:, STEP_COLUMNS.index("row_scale")] = 1 / (rows if examples.weights is None else examples.weights.sum())
+        order, steps = np.arange(rows), max(1, int(WORK_AT_ONCE // (batch * parameters.size)))
+        self.calls = [
+            Steps(order, bounds[start : start + steps + 1], table[start : start + steps], 0)
+            for start in range(0, len(table), steps)
+        ]
+
+    def __call__(self) -> tuple[float, Array]:
+        """The gradient is overwritten by the next call."""
+        self.total.fill(0)
+        return float(sum(self.stepper.run(steps).losses.sum() for steps in self.calls)), self.total

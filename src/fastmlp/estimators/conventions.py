@@ -1,0 +1,46 @@
+"""scikit-learn's conventions, where every estimator here shares them."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastmlp import checks
+from fastmlp.engines.cpu.threads import MOST_THREADS, allowed_threads
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def threads_for(n_jobs: int | None) -> int | None:
+    """None and -1 leave the choice to the engine, which keeps to the limits of joblib and threadpoolctl."""
+    if n_jobs is None or n_jobs == -1:
+        return None
+    if isinstance(n_jobs, Integral) and n_jobs < 0:
+        return max(1, allowed_threads() + 1 + n_jobs)
+    return checks.whole_number("n_jobs", n_jobs, most=MOST_THREADS)
+
+
+def plain_parameters(estimator: Any) -> dict[str, Any]:
+    """The estimator's parameters as JSON. Callbacks and random generators are code or state, and become None."""
+    return {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, tuple | list | range):
+        items = [_plain(item) for item in value]
+        return None if None in items else items
+    if isinstance(value, dict):
+        return {"items": _plain(list(value.items()))}  # JSON's own keys can only be text
+    return value if isinstance(value, str | Real) else None
+
+
+def restored_parameters(stored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: dict(value["items"]) if isinstance(value, dict) else tuple(value) if isinstance(value, list) else value
+        for name, value in stored.items()
+    }

@@ -1,0 +1,40 @@
+"""A fitted model taken apart, as files and exporters see it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastmlp.engines.contract import Array
+from fastmlp.network import Network
+
+
+@dataclass
+class Parts:
+    """`facts` is plain JSON: settings, labels and whatever else is no array."""
+
+    facts: dict[str, Any]
+    networks: list[Network]
+    tensors: dict[str, Array] = field(default_factory=dict)
+
+
+def labels_to_json(labels: Array) -> dict[str, Any]:
+    values = [value.item() if isinstance(value, np.generic) else value for value in labels.tolist()]
+    if labels.dtype.kind not in "biufUO" or not all(isinstance(value, str | int | float) for value in values):
+        raise ValueError(f"class labels must be numbers or text to be saved, not {type(values[0]).__name__}")
+    return {"dtype": "str" if labels.dtype.kind == "U" else labels.dtype.name, "values": values}
+
+
+def labels_from_json(stored: dict[str, Any], count: int) -> Array:
+    values, dtype = stored["values"], np.dtype(str(stored["dtype"]))
+    if (
+        dtype.kind not in "biufUO"
+        or dtype.itemsize > 8
+        or not all(isinstance(each, str | int | float) for each in values)
+    ):
+        raise ValueError("the class labels are neither numbers nor text")
+    if len(values) != count:
+        raise ValueError(f"there are {len(values)} class labels for {count} classes")
+    if dtype.kind == "U" and count * max(len(str(value)) for value in values) > 2**24:
+        dtype = np.dtype(object)  # NumPy would pad every label to the longest
+    return np.array(values, dtype)

@@ -1,0 +1,44 @@
+"""Notice a run that blows up, and put the network back as it was."""
+
+import numpy as np
+
+from fastmlp.engines.contract import Array, Examples, NotFiniteError
+from fastmlp.errors import DivergenceError
+from fastmlp.network import Network
+
+GROWTH = 1e6  # a loss this many times the worst at the start has diverged, even while it is finite
+
+
+class Guard:
+    def __init__(self, net: Network, examples: Examples) -> None:
+        self.net, self.examples, self.start = net, examples, net.parameters.copy()
+        self.limit, self.measured = GROWTH, False
+
+    def check_losses(self, losses: Array) -> None:
+        worst = losses.max()
+        if worst > self.limit and not self.measured:
+            # Large targets or an outlier make large losses too, so first see what the start really scores.
+            self.limit, self.measured = GROWTH * max(1.0, self._worst_at_start()), True
+        if worst > self.limit:
+            raise NotFiniteError
+
+    def check_parameters(self) -> None:
+        if not np.isfinite(self.net.parameters).all():
+            raise NotFiniteError
+
+    def _worst_at_start(self) -> float:
+        reached = self.net.parameters.copy()
+        self.net.parameters[:] = self.start
+        try:
+            worst = float(self.net.row_losses(self.examples).max())
+        finally:
+            self.net.parameters[:] = reached
+        weights = self.examples.weights
+        return worst if weights is None else worst * float(weights.max() / weights.mean())
+
+    def undo(self, epoch: int, rate: float) -> ValueError:
+        """Restore the starting weights, and return the error that names the cause."""
+        self.net.parameters[:] = self.start
+        advice = f"Try a rate below {rate:g}, and scale the inputs and targets to about unit size."
+        diverged = DivergenceError(f"training diverged in epoch {epoch}: the loss blew up. {advice}")
+        return self.net.explain_not_finite(self.examples.X, diverged)

@@ -1,0 +1,32 @@
+"""What a run tells its caller."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from fastmlp.network import Network
+
+
+@dataclass
+class History:
+    """One entry per epoch.
+
+    `loss` is the mean over the epoch's rows, each scored before its step, with any dropout and L2.
+    `validation_loss` is the plain cost after the epoch; it stays empty without validation rows.
+    """
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What a callback gets after each epoch. `number` counts from 1."""
+
+    number: int
+    loss: float
+    validation_loss: float | None
+    network: Network
+
+
+Callback: TypeAlias = Callable[[Epoch], object]  # a true result ends the run

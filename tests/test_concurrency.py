@@ -1,0 +1,69 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import run_python
+from threadpoolctl import threadpool_limits
+
+import fastmlp
+from fastmlp.engines.cpu.threads import allowed_threads
+
+
+def trained(seed):
+    rng = np.random.default_rng(seed)
+    net = fastmlp.Network([30, 64, 3], seed=seed)
+    fastmlp.train(net, rng.standard_normal((500, 30)), rng.standard_normal((500, 3)), batch_size=32, threads=3)
+    return net.parameters.tobytes()
+
+
+def test_several_python_threads_can_train_at_once():
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(trained, range(12))) == list(map(trained, range(12)))
+
+
+def test_many_threads_can_predict_with_one_network(rng):
+    net = fastmlp.Network([40, 100, 100, 5], loss="cross_entropy", seed=0)
+    batches = [rng.standard_normal((rows, 40), np.float32) for rows in [1, 1, 1, 7, 300, 2000] * 60]
+    with ThreadPoolExecutor(8) as pool:
+        for found, X in zip(pool.map(net, batches), batches, strict=True):
+            np.testing.assert_array_equal(found, net(X))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_trains_while_its_parent_does():
+    done = run_python(
+        """
+        import multiprocessing, threading
+        from test_concurrency import trained
+        expected = [trained(seed) for seed in range(4)]
+        threading.Thread(target=lambda: [trained(0) for _ in range(20)]).start()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(trained, range(4)) == expected)
+        """
+    )
+    assert done.stdout == "True\n"
+
+
+@pytest.mark.parametrize(("width", "batch"), [(8, 1), (1000, 2000)])
+def test_ctrl_c_ends_an_endless_run_and_leaves_a_usable_network(width, batch):
+    done = run_python(
+        f"""
+        import signal, threading, numpy as np, fastmlp
+        net, X = fastmlp.Network([{width}] * 4, "tanh", seed=0), np.ones(({batch}, {width}), "f4")
+        net(X[0])
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            fastmlp.train(net, X, X, batch_size={batch}, epochs=10**12)
+        except KeyboardInterrupt:
+            print(np.isfinite(fastmlp.train(net, X[:2], X[:2], epochs=1).loss[0]))
+        """
+    )
+    assert done.stdout == "True\n"
+
+
+def test_thread_limits_are_kept(monkeypatch):
+    with threadpool_limits(1):
+        assert allowed_threads() == 1
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert allowed_threads() == 1
