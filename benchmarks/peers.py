@@ -76,9 +76,8 @@ class Shape(NamedTuple):
 
     def sklearn_model(self):
         kind = MLPClassifier if self.classifies else MLPRegressor
-        return kind(
-            self.sizes[1:-1], SKLEARN_NAMES[self.activation], batch_size=self.batch, max_iter=1, warm_start=True
-        )
+        layers = {"hidden_layer_sizes": self.sizes[1:-1], "activation": SKLEARN_NAMES[self.activation]}
+        return kind(**layers, batch_size=self.batch, max_iter=1)
 
 
 SHAPES = {

@@ -17,7 +17,7 @@ from fastmlp.training.history import Callback, Epoch, History
 from fastmlp.training.progress import ProgressBar
 
 CALL_SECONDS = 0.06  # the engine returns this often, for Ctrl-C and progress
-FIRST_CALL_WORK, FIRST_CALL_STEPS = 4e8, 20_000  # before anything is timed; the first is in rows × parameters
+FIRST_CALL_WORK, FIRST_CALL_STEPS = 1e9, 20_000  # before anything is timed; the first is in rows × parameters
 L2, ROW_SCALE = STEP_COLUMNS.index("l2"), STEP_COLUMNS.index("row_scale")
 # (rows, epochs) -> the row order of that many epochs, end to end
 Shuffler: TypeAlias = Callable[[int, int], Array]

@@ -17,7 +17,7 @@ from fastmlp.engines.cpu.threads import allowed_threads, run_together
 UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
 THREAD_WORK = 100_000  # a step can use √(its work / this) threads
 SURELY_PARALLEL = 8e6  # below this much in a step, threads pay only if their cores share a cache
-TRIAL_WORK = 4e7  # so each way is timed on this much
+TRIAL_WORK, TRIAL_EVERY = 4e7, 0.1  # so each way is timed on this much, again after this many seconds
 WAKING_WORK = 1e7  # a call with less is over before another thread has woken
 WAKING_SECONDS = 2e-4
 LONG_STEP = 2e9  # a step this long cannot wait for its end to answer Ctrl-C
@@ -30,7 +30,7 @@ class CompiledStepper:
     ) -> None:
         self.architecture, self.parameters, self.target, self.method = architecture, parameters, target, method
         self.kernel = library(target, parameters.dtype).train
-        self.fixed_threads = threads
+        self.fixed_threads, self.threads_pay, self.next_trial = threads, False, 0.0
         self.layout: tuple[bool, int, int] | None = None
 
     def attach(self, examples: Examples) -> None:
@@ -55,16 +55,23 @@ class CompiledStepper:
         job.order, job.bounds, job.table, job.first_step = steps
         job.report = report = np.empty((count, job.block_count + 1))
         if threads > 1 and not self.fixed_threads:
-            trial = max(math.ceil(TRIAL_WORK / self.work), count // 32)
-            if self.work >= SURELY_PARALLEL:
-                threads = threads if self.work * count > WAKING_WORK else 1
-            elif count < 4 * trial:
+            if self.work * count < WAKING_WORK:
                 threads = 1
-            else:
-                alone, together = self._take(0, trial, 1), self._take(trial, 2 * trial, threads)
-                threads, start = 1 if alone < together - WAKING_SECONDS else threads, 2 * trial
+            elif self.work < SURELY_PARALLEL:
+                start = self._try_both_ways(count)
+                threads = threads if self.threads_pay else 1
         self._take(start, count, threads)
         return Report(report[:, 0], report[:, 1:].sum(axis=1))
+
+    def _try_both_ways(self, count: int) -> int:
+        """Time the first steps on one thread and on all, if a trial is due. Returns how many it took."""
+        trial = math.ceil(TRIAL_WORK / self.work)
+        if count < 4 * trial or time.perf_counter() < self.next_trial:
+            return 0
+        self._take(0, trial, self.threads)  # warms the caches
+        alone, together = self._take(trial, 2 * trial, 1), self._take(2 * trial, 3 * trial, self.threads)
+        self.threads_pay, self.next_trial = together - WAKING_SECONDS < alone, time.perf_counter() + TRIAL_EVERY
+        return 3 * trial
 
     def _take(self, start: int, stop: int, threads: int) -> float:
         """Take some of the job's steps, and return the seconds that they took."""
