@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.timing import seconds
 from fastmlp.engines.cpu.jit.flow import export, span
 from fastmlp.engines.cpu.jit.machine_code import object_code
+from fastmlp.engines.cpu.jit.processor import multiply_add
 from fastmlp.engines.cpu.jit.program import Program
 from fastmlp.engines.cpu.jit.values import Variable
 from fastmlp.engines.cpu.layout import Reals
@@ -23,7 +24,7 @@ def spin(memory):
     factor, sums = memory.vector(0), [Variable(memory.vector(number)) for number in range(SUMS)]
     for _ in span(0, REPEATS):
         for total in sums:
-            total.value = factor.apply("fmuladd", factor, total.value)
+            total.value = multiply_add(factor, factor, total.value)
     memory[0] = sum(total.value for total in sums)
     return memory.address()
 

@@ -26,10 +26,10 @@ except KeyboardInterrupt:
     print(flush=True)
 """
 MEMORY = """
-import resource, sys
+import re, sys
 from fastmlp import ImageClassifier, cli
 from fastmlp.cli import commands, main
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 before = peak()
 main.app(["train", sys.argv[1], "-o", sys.argv[2]], standalone_mode=False)
 print(peak() - before)

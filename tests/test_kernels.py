@@ -76,6 +76,7 @@ def test_no_kernel_touches_memory_outside_its_arrays(side):
             Y = copied(Y.astype(dtype) if Y.ndim == 2 else Y)
             for rows in (X, scipy.sparse.csr_array(X)):
                 fastmlp.train(net, rows, Y, **options, threads=1 + seed % 2)
+                fastmlp.train(net, rows, Y, **options, precision="bfloat16" if seed % 4 == 0 else None)
                 net(rows), net.activations(rows), net.gradient(rows, Y)
             net.engine.input_gradient(X, 0), net(X[-1:])
         print("survived")

@@ -135,7 +135,8 @@ class Network:
 
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
         """The outputs for rows (rows, n0), or for one row given as a vector."""
-        return self._on_rows(self.engine.predict, X, threads)
+        outputs = self.engine.predict_plain(X) if type(X) is np.ndarray else None
+        return self._on_rows(self.engine.predict, X, threads) if outputs is None else outputs
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:
         """a_0 to a_L: the scaled input, then each layer's values."""

@@ -1,26 +1,29 @@
 """Backpropagation in plain array code: the version to read, and the oracle of the compiled engine.
 
-Each row of a matrix is one example, so the book's z = W a + b reads `a @ W.T + b`.
+Each row of a matrix is one example, so the book's z = W a + b reads `times(a, W.T) + b`.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fastmlp.engines.contract import Architecture, Array, Examples, Inputs, Method, NotFiniteError, Report, Steps
 from fastmlp.formulas import dropout
 from fastmlp.formulas.activations import SOFTMAX, Activation
+from fastmlp.formulas.bfloat16 import nearest_bfloat16
 from fastmlp.formulas.losses import PROJECTION, Objective, objective
 from fastmlp.formulas.namespace import NUMPY as xp
 from fastmlp.formulas.optimizers import Settings, update
 
 # exp overflows harmlessly inside the sigmoid, and a loss that is not finite is reported by name.
 quietly = np.errstate(over="ignore", invalid="ignore", under="ignore")
+Product = Callable[[Inputs, Inputs], Array]
 
 
 class ArrayEngine:
-    def __init__(self, architecture: Architecture, parameters: Array) -> None:
-        self.architecture, self.parameters = architecture, parameters
+    def __init__(self, architecture: Architecture, parameters: Array, times: Product = operator.matmul) -> None:
+        self.architecture, self.parameters, self.times = architecture, parameters, times
         self.weights, self.biases = architecture.split(parameters)
 
     @quietly
@@ -32,7 +35,7 @@ class ArrayEngine:
         values, slopes = [a], []
         layers = zip(self.weights, self.biases, (*self.architecture.activations[:-1], last), strict=True)
         for layer, (W, b, sigma) in enumerate(layers):
-            z = a @ W.T + b
+            z = self.times(a, W.T) + b
             a = sigma.value(xp, z)
             slope = 1.0 if sigma is SOFTMAX else sigma.derivative(xp, z, a)
             if layer < len(kept):
@@ -45,7 +48,7 @@ class ArrayEngine:
         """Every layer's δ = ∂C/∂z, given ∂C/∂a of the last one."""
         deltas = [(output_slope * slopes[-1]).astype(self.parameters.dtype)]
         for W, slope in zip(self.weights[:0:-1], slopes[-2::-1], strict=True):
-            deltas.insert(0, (deltas[0] @ W) * slope)
+            deltas.insert(0, self.times(deltas[0], W) * slope)
         return deltas
 
     @quietly
@@ -57,8 +60,8 @@ class ArrayEngine:
         deltas = self.backward(slopes, output_slope * row_factors[:, None])
         gradient = np.empty_like(self.parameters)
         for a, delta, dW, db in zip(values, deltas, *self.architecture.split(gradient), strict=False):
-            dW[:] = delta.T @ a
-            db[:] = delta.sum(axis=0)
+            dW[:] = self.times(delta.T, a)
+            db[:] = self.times(delta.T, np.ones(len(delta), delta.dtype))
         return losses, gradient
 
     def activations(self, X: Inputs, threads: int | None = None) -> Array:
@@ -66,6 +69,9 @@ class ArrayEngine:
 
     def predict(self, X: Inputs, threads: int | None = None) -> Array:
         return self.forward(X, self.architecture.activations[-1])[0][-1]
+
+    def predict_plain(self, X: Array) -> None:
+        return None
 
     def scored_outputs(self, X: Inputs, threads: int | None = None) -> Array:
         return self.forward(X, self.architecture.objective.activation)[0][-1]
@@ -77,7 +83,14 @@ class ArrayEngine:
         return np.asarray(deltas[0] @ self.weights[0] * self.architecture.input_scale)
 
     def stepper(self, method: Method, threads: int | None) -> "ArrayStepper":
-        return ArrayStepper(self, method)
+        rounding = ArrayEngine(self.architecture, self.parameters, times_in_bfloat16)
+        return ArrayStepper(rounding if method.bfloat16 else self, method)
+
+
+def times_in_bfloat16(left: Inputs, right: Inputs) -> Array:
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):  # sparse rows stay float32
+        left, right = (nearest_bfloat16(each.view(np.int32)).view(np.float32) for each in (left, right))
+    return np.asarray(left @ right)
 
 
 @quietly

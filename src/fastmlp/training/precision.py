@@ -1,13 +1,19 @@
 """The `precision` option."""
 
 from fastmlp import checks
+from fastmlp.engines.cpu.targets import host
 from fastmlp.network import Network
 
-PRECISIONS = ("float32", "float64")
+WEIGHT_TYPES = {"float32": "float32", "float64": "float64", "bfloat16": "float32", "auto": "float32"}
+# Rounding the operands is extra work, which only long products repay.
+BFLOAT16_FROM_PARAMETERS, BFLOAT16_FROM_ROWS = 50_000, 64
 
 
 def apply_precision(net: Network, precision: str | None, batch_size: int) -> bool:
     """Convert the network to the type that `precision` keeps weights in. Returns whether products are bfloat16."""
-    if precision is not None:
-        net.dtype = checks.choose("precision", precision, {name: name for name in PRECISIONS})
-    return False
+    if precision is None:
+        return False
+    name = checks.choose("precision", precision, {name: name for name in WEIGHT_TYPES})
+    net.dtype = WEIGHT_TYPES[name]
+    gains = net.n_parameters >= BFLOAT16_FROM_PARAMETERS and batch_size >= BFLOAT16_FROM_ROWS
+    return name == "bfloat16" or (name == "auto" and gains and host().multiplies_pairs)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from fastmlp.engines import choose_engine
-from fastmlp.engines.contract import STEP_COLUMNS, Array, Examples, Method, NotFiniteError, Stepper, Steps
+from fastmlp.engines.contract import STEP_COLUMNS, Array, Examples, Method, NotFiniteError, Stepper, Steps, padded_zeros
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.formulas.schedules import Schedule, constant
 from fastmlp.network import Network
@@ -65,7 +65,8 @@ class Trainer:
     state: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        self.state = np.zeros((self.optimizer.rule.states, self.net.n_parameters), self.net.dtype)
+        shape = self.optimizer.rule.states, self.net.n_parameters
+        self.state = padded_zeros(shape[0] * shape[1], self.net.dtype).reshape(shape)
         self._prepared: tuple[Any, Stepper] | None = None
 
     def run(
@@ -113,7 +114,7 @@ class Trainer:
             if not net.frozen < set(layers):
                 raise ValueError(f"frozen must hold some but not all of the layers 0 to {layers[-1]}, not {net.frozen}")
             net.apply_masks()
-            self.state = np.array(self.state, net.dtype, order="C")
+            self.state = np.require(self.state, net.dtype, ["C", "W"])
             flat = None if mask is None else mask.astype(net.dtype)
             frozen = frozenset(net.frozen)
             method = Method(

@@ -1,12 +1,12 @@
 """The compiled engine's front: forward passes here, and training steps in `stepper`."""
 
 import ctypes
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmlp.engines.contract import Architecture, Array, Inputs, Method, NotFiniteError
-from fastmlp.engines.cpu.layout import Plan
+from fastmlp.engines.cpu.layout import DENSE_KINDS, Plan
 from fastmlp.engines.cpu.library import library
 from fastmlp.engines.cpu.planning import attach_rows, fill_plan
 from fastmlp.engines.cpu.stepper import ROW_WORK, WAKING_WORK, CompiledStepper
@@ -16,6 +16,7 @@ from fastmlp.formulas.losses import PROJECTION, objective
 
 BATCH_BYTES = 200_000  # a batch's activations should stay in the L2 cache,
 FEWEST_ROWS, MOST_ROWS = 24, 240  # yet many rows must share each pass over weights that do not
+MOST_BATCH_ELEMENTS = 2**23
 CHUNK_WORK = 2e8  # multiply-adds between two returns to Python
 CHUNK_ELEMENTS = 2**20  # bounds the copy that rows of another type or order need
 
@@ -31,15 +32,37 @@ class Request(NamedTuple):
 class CompiledEngine:
     def __init__(self, architecture: Architecture, parameters: Array, target: Target | None = None) -> None:
         self.architecture, self.parameters, self.target = architecture, parameters, target or host()
-        self.kernel = library(self.target, parameters.dtype).predict
+        self.kernel = library(self.target, parameters.dtype.name).predict
         self.depth = len(architecture.activations)
         self.outputs = Request(self.depth)
         self.row_work = parameters.size + ROW_WORK
         cached_rows = BATCH_BYTES // (sum(architecture.sizes) * parameters.itemsize)
         rows = cached_rows if parameters.nbytes < BATCH_BYTES else MOST_ROWS
-        self.batch = min(max(rows - rows % FEWEST_ROWS, FEWEST_ROWS), MOST_ROWS)
+        affordable = max(1, MOST_BATCH_ELEMENTS // sum(architecture.sizes[1:]))
+        self.batch = min(max(rows - rows % FEWEST_ROWS, FEWEST_ROWS), MOST_ROWS, affordable)
         # Plans that no thread is using. A list's pop and append are atomic.
-        self.idle: dict[tuple[Request, bool, int], list[Plan]] = {}
+        self.idle: dict[tuple[Request, bool], list[Plan]] = {}
+        self.idle_plain: dict[np.dtype[Any], list[Plan]] = {dtype: [] for dtype in DENSE_KINDS}
+        # The shapes that `predict_plain` takes, and the shapes of their results.
+        inputs, outputs = architecture.sizes[0], architecture.sizes[-1]
+        few = range(1, 2 + min(MOST_ROWS, int(WAKING_WORK // self.row_work)))
+        self.plain_shapes: dict[tuple[int, ...], tuple[int, ...]] = {(rows, inputs): (rows, outputs) for rows in few}
+        if inputs > 1:
+            self.plain_shapes[inputs,] = (outputs,)
+
+    def predict_plain(self, X: Array) -> Array | None:
+        shape, idle = self.plain_shapes.get(X.shape), self.idle_plain.get(X.dtype)
+        if shape is None or idle is None or X.strides[-1] != X.itemsize:
+            return None
+        try:
+            plan = idle.pop()
+        except IndexError:
+            plan = self._new_plan(self.outputs, sparse=False)
+            attach_rows(plan, np.atleast_2d(X), X.dtype)
+        out = np.empty(shape, self.parameters.dtype)
+        trouble = self.kernel(ctypes.addressof(plan), X, out)
+        idle.append(plan)
+        return None if trouble else out
 
     def predict(self, X: Inputs, threads: int | None = None) -> Array:
         return self._forward(X, self.outputs, self.architecture.sizes[-1], threads)
@@ -81,7 +104,7 @@ class CompiledEngine:
         return out
 
     def _fill(self, X: Inputs, out: Array, request: Request) -> None:
-        key = (request._replace(output=0), not isinstance(X, np.ndarray), 1 if len(out) == 1 else self.batch)
+        key = (request._replace(output=0), not isinstance(X, np.ndarray))
         idle = self.idle.setdefault(key, [])
         try:
             plan = idle.pop()
@@ -94,8 +117,8 @@ class CompiledEngine:
         if trouble:
             raise NotFiniteError
 
-    def _new_plan(self, request: Request, sparse: bool, batch: int) -> Plan:
-        architecture, plan, backward = self.architecture, Plan(), request.first_output == 0
+    def _new_plan(self, request: Request, sparse: bool) -> Plan:
+        architecture, plan, batch, backward = self.architecture, Plan(), self.batch, request.first_output == 0
         goal = objective(PROJECTION, architecture.activations[-1]) if backward else architecture.objective
         last = goal.activation if request.scored else architecture.activations[-1]
         fill_plan(

@@ -89,16 +89,16 @@ class Plan(Record):
     input_scale: Double
     objective: Int
     loss_parameter: Double
-    bfloat16: Int
     # Offsets into the arena: a row of targets, a factor on δ, a loss and a 1 (a bias's input) for each row.
     targets: Int
     factors: Int
     losses: Int
     ones: Int
-    # Each thread owns `scratch_size` elements from `scratch` on; the next four are offsets within them.
+    # Each thread owns `scratch_size` elements from `scratch` on; the next five are offsets within them.
     scratch: Int
     scratch_size: Int
     nonzeros: Int
+    pairs: Int
     lookahead: Int
     reductions: Int
     gradient: Int  # a block of the weight gradient, or the backward pass's sums

@@ -41,29 +41,29 @@ class Library(MachineCode):
         self.predict = self.function("predict", ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
 
 
-_libraries: dict[tuple[Target, np.dtype[Any]], Library] = {}
+_libraries: dict[tuple[Target, str], Library] = {}
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     # A fork waits for a compilation in another thread, so that the child finds LLVM's locks free.
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def library(target: Target, dtype: np.dtype[Any]) -> Library:
+def library(target: Target, precision: str) -> Library:
     with _lock:
-        if (target, dtype) not in _libraries:
-            _libraries[target, dtype] = Library(target, _cached_code(target, dtype))
-        return _libraries[target, dtype]
+        if (target, precision) not in _libraries:
+            _libraries[target, precision] = Library(target, _cached_code(target, precision))
+        return _libraries[target, precision]
 
 
-def _cached_code(target: Target, dtype: np.dtype[Any]) -> bytes:
-    path = cache_folder() / "kernels" / f"{dtype}-{_fingerprint(target)}.o"
+def _cached_code(target: Target, precision: str) -> bytes:
+    path = cache_folder() / "kernels" / f"{precision}-{_fingerprint(target)}.o"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         # Running damaged machine code would crash the process, so the file carries its own checksum.
         if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
             return stored[DIGEST_BYTES:]
-    print(f"fastmlp: compiling the {dtype} engine for this CPU. This happens once.", file=sys.stderr)
-    code = _compile(target, dtype)
+    print(f"fastmlp: compiling the {precision} engine for this CPU. This happens once.", file=sys.stderr)
+    code = _compile(target, precision)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, hashlib.sha256(code).digest() + code)
@@ -72,12 +72,13 @@ def _cached_code(target: Target, dtype: np.dtype[Any]) -> bytes:
     return code
 
 
-def _compile(target: Target, dtype: np.dtype[Any]) -> bytes:
+def _compile(target: Target, precision: str) -> bytes:
     # Imported late: a process that finds the cache needs none of the generator.
     from fastmlp.engines.cpu.jit.machine_code import object_code
     from fastmlp.engines.cpu.kernels.entries import write_program
 
-    return object_code(write_program(target, dtype))
+    bfloat16 = precision == "bfloat16"
+    return object_code(write_program(target, np.dtype("float32" if bfloat16 else precision), bfloat16))
 
 
 def _fingerprint(target: Target) -> str:

@@ -111,7 +111,9 @@ def fill_plan(
 
     widest = max(layer.stride for layer in layers[1 if blocks else 0 :])
     gradient = max([backward_rows * widest, *(block.count * block.stride for block in blocks)])
-    _place_scratch(plan, target, parameters.dtype, max([batch, *(block.count for block in blocks)]), gradient)
+    _place_scratch(
+        plan, target, parameters.dtype, max([backward_rows or batch, *(block.count for block in blocks)]), gradient
+    )
     plan.targets = arena.take(batch * layers[-1].stride if backward_rows else 0)
     plan.factors, plan.losses, plan.ones = (arena.take(batch) for _ in range(3))
     plan.scratch = arena.take(threads * plan.scratch_size)
@@ -121,7 +123,9 @@ def fill_plan(
 
 def _place_scratch(plan: Plan, target: Target, dtype: np.dtype[Any], rows: int, gradient: int) -> None:
     scratch, shapes, lanes = Arena(dtype), target.shapes, target.lanes(dtype.itemsize)
-    scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))  # packed panel
+    # The packed panel comes first. A bfloat16 one is twice as deep before its terms are paired.
+    scratch.take(lanes * max(WORD * shapes.row_vectors, (2 * shapes.tile_depth + 1) * len(shapes.tile_rows)))
+    plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
     plan.nonzeros = scratch.take(rows * 8 // dtype.itemsize)
     plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * 8 // dtype.itemsize)
     plan.reductions = scratch.take(rows * MOST_REDUCTIONS)

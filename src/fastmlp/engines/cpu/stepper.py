@@ -16,8 +16,8 @@ from fastmlp.engines.cpu.threads import allowed_threads, run_together
 # Work is counted in float32 multiply-adds; a core does some 5e10 a second.
 UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
 THREAD_WORK = 100_000  # a step can use √(its work / this) threads
-SURELY_PARALLEL = 8e6  # below this much in a step, threads pay only if their cores share a cache
-TRIAL_WORK, TRIAL_EVERY = 4e7, 0.1  # so each way is timed on this much, again after this many seconds
+SURELY_PARALLEL, SURELY_PARALLEL_ROWS = 8e6, 32  # below either, threads pay only if their cores share a cache
+TRIAL_WORK, TRIAL_SPACING = 4e7, 100  # so each way is timed on this much, and again after 100 times as long
 WAKING_WORK = 1e7  # a call with less is over before another thread has woken
 WAKING_SECONDS = 2e-4
 LONG_STEP = 2e9  # a step this long cannot wait for its end to answer Ctrl-C
@@ -29,8 +29,9 @@ class CompiledStepper:
         self, architecture: Architecture, parameters: Array, target: Target, method: Method, threads: int | None
     ) -> None:
         self.architecture, self.parameters, self.target, self.method = architecture, parameters, target, method
-        self.kernel = library(target, parameters.dtype).train
-        self.fixed_threads, self.threads_pay, self.next_trial = threads, False, 0.0
+        self.kernel = library(target, "bfloat16" if method.bfloat16 else parameters.dtype.name).train
+        self.fixed_threads, self.next_trial = threads, 0.0
+        self.threads_pay: bool | None = None
         self.layout: tuple[bool, int, int] | None = None
 
     def attach(self, examples: Examples) -> None:
@@ -57,20 +58,22 @@ class CompiledStepper:
         if threads > 1 and not self.fixed_threads:
             if self.work * count < WAKING_WORK:
                 threads = 1
-            elif self.work < SURELY_PARALLEL:
+            elif self.work < SURELY_PARALLEL or job.plan.batch < SURELY_PARALLEL_ROWS:
                 start = self._try_both_ways(count)
-                threads = threads if self.threads_pay else 1
+                pays = self.work >= SURELY_PARALLEL if self.threads_pay is None else self.threads_pay
+                threads = threads if pays else 1
         self._take(start, count, threads)
         return Report(report[:, 0], report[:, 1:].sum(axis=1))
 
     def _try_both_ways(self, count: int) -> int:
         """Time the first steps on one thread and on all, if a trial is due. Returns how many it took."""
-        trial = math.ceil(TRIAL_WORK / self.work)
-        if count < 4 * trial or time.perf_counter() < self.next_trial:
+        trial = max(2, math.ceil(TRIAL_WORK / self.work))
+        if count < 6 * trial or time.perf_counter() < self.next_trial:
             return 0
         self._take(0, trial, self.threads)  # warms the caches
         alone, together = self._take(trial, 2 * trial, 1), self._take(2 * trial, 3 * trial, self.threads)
-        self.threads_pay, self.next_trial = together - WAKING_SECONDS < alone, time.perf_counter() + TRIAL_EVERY
+        self.threads_pay = together - WAKING_SECONDS < alone
+        self.next_trial = time.perf_counter() + TRIAL_SPACING * alone
         return 3 * trial
 
     def _take(self, start: int, stop: int, threads: int) -> float:

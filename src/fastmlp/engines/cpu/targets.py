@@ -6,6 +6,9 @@ from functools import cache
 
 from llvmlite import binding
 
+# Stays off until tests/test_bfloat16.py has passed on a CPU that has the instruction.
+AVX512_BF16_IS_PROVEN = False
+
 
 @dataclass(frozen=True)
 class Shapes:
@@ -37,6 +40,7 @@ class Target:
     cpu: str
     features: str  # LLVM's "+present,-absent" list
     shapes: Shapes
+    multiplies_pairs: bool = False  # whether bfloat16 products use the AVX512-BF16 instruction
 
     @property
     def is_x86(self) -> bool:
@@ -62,7 +66,8 @@ def host() -> Target:
         raise ValueError(f"FASTMLP_TARGET is {name!r}; choose from {', '.join(SHAPES)}")
     if name == "avx2" and target.has("avx512f"):
         target = replace(target, cpu="x86-64-v3", features="")
-    return replace(target, shapes=SHAPES[name])
+    pairs = AVX512_BF16_IS_PROVEN and name == "avx512" and target.has("avx512bf16")
+    return replace(target, shapes=SHAPES[name], multiplies_pairs=pairs)
 
 
 def target_machine(target: Target) -> binding.TargetMachine:

@@ -1,4 +1,4 @@
-"""The few instructions that are not arithmetic: atomics, waiting, bit counts and the denormal mode."""
+"""Instructions that have no operator: multiply-adds, atomics, waiting, bit counts and the denormal mode."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,21 @@ from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_v
 
 X86_FLUSH_TO_ZERO = 0x8040  # MXCSR bits FTZ and DAZ
 ARM_FLUSH_TO_ZERO = 1 << 24  # FPCR bit FZ
+
+
+def multiply_add(left: Value, right: Value, total: Value) -> Value:
+    return left.apply("fmuladd", right, total)
+
+
+def add_pair_products(left: Value, right: Value, total: Value) -> Value:
+    """Each lane of `left` and `right` holds two bfloat16 numbers. Add both products to `total`'s lane."""
+    if program().target.multiplies_pairs:
+        signature = ir.FunctionType(total.type, [total.type] * 3)  # llvmlite has no bfloat type, hence assembly
+        nodes = [total.node, left.node, right.node]
+        return Value(builder().asm(signature, "vdpbf16ps $3, $2, $0", "=v,0,v,v", nodes, side_effect=False))
+    upper = [(value.bits() & -0x10000).reinterpret(total.type) for value in (left, right)]
+    lower = [(value.bits() << 16).reinterpret(total.type) for value in (left, right)]
+    return multiply_add(lower[0], lower[1], multiply_add(upper[0], upper[1], total))
 
 
 def atomic_read(cell: Pointer) -> Value:

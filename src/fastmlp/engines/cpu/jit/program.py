@@ -15,11 +15,10 @@ FLOAT32, FLOAT64, ADDRESS, VOID = ir.FloatType(), ir.DoubleType(), ir.PointerTyp
 
 
 class Program:
-    """One module, for one CPU and one floating-point type (`real`)."""
+    """One module, for one CPU and one floating-point type (`real`). With `bfloat16`, products round their operands."""
 
-    def __init__(self, target: Target, dtype: np.dtype[Any]) -> None:
-        self.target = target
-        self.dtype = dtype
+    def __init__(self, target: Target, dtype: np.dtype[Any], bfloat16: bool = False) -> None:
+        self.target, self.dtype, self.bfloat16 = target, dtype, bfloat16
         self.real = FLOAT32 if dtype == np.float32 else FLOAT64
         self.lanes = target.lanes(dtype.itemsize)
         self.vector = ir.VectorType(self.real, self.lanes)

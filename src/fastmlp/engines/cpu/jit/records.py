@@ -4,8 +4,8 @@ import ctypes
 from typing import Any
 
 from fastmlp.engines.cpu import layout
-from fastmlp.engines.cpu.jit.program import ADDRESS, BYTE, FLOAT64, INT, program
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, as_value
+from fastmlp.engines.cpu.jit.program import ADDRESS, BYTE, FLOAT64, INT, INT32, program
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, as_value, where
 
 
 class NumPyArray:
@@ -26,7 +26,9 @@ class NumPyArray:
 
     @property
     def rows(self) -> Value:
-        return self._member(2)[0]
+        """A vector counts as one row."""
+        rank = (Pointer(self.node, BYTE) + (object.__basicsize__ + 8)).as_array_of(INT32)[0]
+        return where(rank == 1, 1, self._member(2)[0])
 
     def row(self, index: Index, element: Any) -> Pointer:
         return (self.data(BYTE) + self._member(3)[0] * index).as_array_of(element)

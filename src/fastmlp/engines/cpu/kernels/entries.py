@@ -30,8 +30,8 @@ from fastmlp.engines.cpu.targets import Target
 NO_DRAWS = Draws(0, 0)
 
 
-def write_program(target: Target, dtype: np.dtype[Any]) -> Program:
-    written = Program(target, dtype)
+def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False) -> Program:
+    written = Program(target, dtype, bfloat16)
     with written.active():
         export(train, Job, Int)
         export(predict, Plan, Untyped, Untyped)

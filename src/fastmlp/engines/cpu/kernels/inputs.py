@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, switch, vectors_over
+from fastmlp.engines.cpu.jit.processor import multiply_add
 from fastmlp.engines.cpu.jit.program import BYTE, FLOAT32, FLOAT64, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, minimum, where, zeros
@@ -91,7 +92,7 @@ def sparse_gradient(space: Workspace, rows: Rows, first: Value, count: Value, ou
         for entry in span(start, _first_at_least(columns, start, stop, first + count)):
             factor, sums = values[entry].splat(), out.at(columns[entry] - first)
             for column in vectors_over(width):
-                sums[column] = factor.apply("fmuladd", deltas.at(row).vector(column), sums.vector(column))
+                sums[column] = multiply_add(factor, deltas.at(row).vector(column), sums.vector(column))
 
 
 def _first_at_least(ascending: Pointer, start: Value, stop: Value, wanted: Value) -> Value:

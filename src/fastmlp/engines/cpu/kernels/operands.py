@@ -8,6 +8,7 @@ from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
 from fastmlp.engines.cpu.layout import WORD
 
 SAMPLED_LINES, SAMPLED_LENGTH = 3, 1024
+TERMS_AHEAD = 16
 
 
 def transpose(vectors: list[Value]) -> list[Value]:
@@ -30,11 +31,14 @@ def pack(source: Matrix, terms: Value, columns: Value, packed: Panel) -> None:
         if adjacent:
             for term in span(0, terms):
                 for column in vectors_over(packed.row_step):
+                    source.at(term + TERMS_AHEAD, column).prefetch()
                     packed.at(term)[column] = source.at(term).vector(column)
             continue
         for column in vectors_over(packed.row_step):
             lines = [source.at(0, minimum(column + lane, columns - 1)) for lane in range(lanes)]
             for term in vectors_over(terms):
+                for line in lines:
+                    (line + (lanes * source.column_step + term)).prefetch()
                 for below, vector in enumerate(transpose([line.vector(term) for line in lines])):
                     packed.at(term + below)[column] = vector
 

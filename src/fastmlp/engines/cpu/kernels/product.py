@@ -24,6 +24,7 @@ from fastmlp.engines.cpu.jit.values import (
 )
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
 from fastmlp.engines.cpu.kernels.operands import mark_nonzeros, pack, sampled_density
+from fastmlp.engines.cpu.kernels.pairs import pair_left, paired
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch, dense_tiles, skipping_tiles
 from fastmlp.engines.cpu.layout import WORD
 
@@ -32,13 +33,16 @@ LATENCY = 8  # a tile with fewer sums than this waits for its own results
 SKIPPING_SLOWDOWN = 1.2  # the skipping tile loads one vector for every multiply-add
 SKIPPING_OVERHEAD = 36  # per tile: mostly the mispredicted end of its loop
 MARKING = 0.4  # per element of the left operand
-# A panel is packed if each of its rows is read this often. Some strides map all rows to a few cache sets.
-PACK_FROM, PACK_ALIASED_FROM, ALIASING_STRIDE = 40.0, 6.0, 512
+# A panel is packed if each of its rows is read this often; sooner if reading it in place is slow, because
+# the matrix is too large for the L2 cache or its stride maps all rows to a few cache sets.
+PACK_FROM, PACK_AWKWARD_FROM, RESIDENT_ELEMENTS, ALIASING_STRIDE = 40.0, 6.0, 65536, 512
+STREAMS = 16  # rows of a large matrix that the hardware can prefetch side by side
 
 
 class Scratch(NamedTuple):
     packed: Pointer
     nonzeros: Pointer
+    pairs: Pointer
     lookahead: Lookahead
 
 
@@ -48,25 +52,27 @@ def multiply(
 ) -> None:
     """out = left @ right. Whole vectors are read from `right` and written to `out`, so both need padding."""
     rows, depth, columns = as_value(rows), as_value(depth), as_value(columns)
-    shapes, real = program().target.shapes, program().real
-    vectors = ceil_divide(columns, program().lanes)
+    vectors, large = ceil_divide(columns, program().lanes), depth * columns > RESIDENT_ELEMENTS
+    shapes, pairs = program().target.shapes, program().bfloat16
     density = sampled_density(left, rows, depth)
-    for skipping in either(_skipping_pays(density, rows, depth, vectors)):
-        packing = _packing_pays(right, rows.to(real) * (density if skipping else 0.5))
-        block, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
+    for skipping in [False] if pairs else either(_skipping_pays(density, rows, depth, vectors)):
+        packing = _packing_pays(right, large, rows.to(density.type) * (density if skipping else 0.5)) | pairs
+        usual, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
+        block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * (1 + pairs))
         for first in span(0, depth, block):
             terms, factors = minimum(depth - first, block), left.from_corner(0, first)
             if skipping:
                 mark_nonzeros(factors, rows, terms, scratch.nonzeros)
+            if pairs:
+                factors = pair_left(factors, rows, terms, scratch.pairs)
             for column, width in panels(vectors, widest):
-                source = right.from_corner(first, column)
-                panel = _packed_if(packing, source, terms, width, columns - column, scratch.packed)
+                panel = _packed_if(packing, right.from_corner(first, column), terms, width, columns - column, scratch)
                 patch = Patch(factors, panel, out.from_corner(0, column), rows, terms, first > 0, scratch.lookahead)
                 if skipping:
                     for count in switch(width, range(1, widest + 1), first=1):
                         skipping_tiles(patch, scratch.nonzeros, vectors=count)
                 else:
-                    _cover_with_dense_tiles(patch, width)
+                    _cover_with_dense_tiles(paired(patch) if pairs else patch, width)
 
 
 def panels(vectors: Value, widest: int) -> Iterator[tuple[Value, Value]]:
@@ -92,16 +98,16 @@ def _cover_with_dense_tiles(patch: Patch, width: Value) -> None:
             dense_tiles(last, rows=short, vectors=vectors)
 
 
-def _packed_if(packing: Value, source: Matrix, terms: Value, width: Value, columns: Value, packed: Pointer) -> Panel:
+def _packed_if(packing: Value, source: Matrix, terms: Value, width: Value, columns: Value, scratch: Scratch) -> Panel:
     stride = width * program().lanes
     with when(packing):
-        pack(source, terms, columns, Panel(packed, stride))
-    return Panel(choose(packing, packed, source.start), where(packing, stride, source.row_step))
+        pack(source, terms, columns, Panel(scratch.packed, stride))
+    return Panel(choose(packing, scratch.packed, source.start), where(packing, stride, source.row_step))
 
 
-def _packing_pays(right: Matrix, reads: Value) -> Value:
-    aliased = as_value(right.row_step) * program().dtype.itemsize % ALIASING_STRIDE == 0
-    return (as_value(right.column_step) != 1) | (reads >= where(aliased, PACK_ALIASED_FROM, PACK_FROM))
+def _packing_pays(right: Matrix, large: Value, reads: Value) -> Value:
+    awkward = large | (as_value(right.row_step) * program().dtype.itemsize % ALIASING_STRIDE == 0)
+    return (as_value(right.column_step) != 1) | (reads >= where(awkward, PACK_AWKWARD_FROM, PACK_FROM))
 
 
 def _skipping_pays(density: Value, rows: Value, depth: Value, vectors: Value) -> Value:

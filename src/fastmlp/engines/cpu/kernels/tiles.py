@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fastmlp.engines.contract import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import repeat_while, routine, span, when
-from fastmlp.engines.cpu.jit.processor import in_register, lowest_set_bit
+from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, zeros
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead, fetch
@@ -53,7 +53,8 @@ class Panel(NamedTuple):
 class Sums:
     """A block of the result, held in registers."""
 
-    def __init__(self, out: Panel, rows: int, vectors: int, resume: Value) -> None:
+    def __init__(self, out: Panel, rows: int, vectors: int, resume: Value, pairs: bool = False) -> None:
+        self.multiply_add = add_pair_products if pairs else multiply_add
         self.out, self.columns = out, [vector * program().lanes for vector in range(vectors)]
         self.rows = [[Variable(zeros()) for _ in self.columns] for _ in range(rows)]
         with when(resume):
@@ -67,7 +68,7 @@ class Sums:
         for row, sums in enumerate(self.rows):
             broadcast = factors.at(row)[0].splat()
             for vector, total in zip(vectors, sums, strict=True):
-                total.value = broadcast.apply("fmuladd", vector, total.value)
+                total.value = self.multiply_add(broadcast, vector, total.value)
 
     def store(self) -> None:
         for row, sums in enumerate(self.rows):
@@ -110,7 +111,8 @@ def dense_tiles(patch: Patch, *, rows: int, vectors: int) -> None:
     left, right, out = patch.left, patch.right, patch.out
     rounds = patch.terms // UNROLL
     for row in span(0, patch.rows, rows):
-        sums, wanted = Sums(out.from_corner(row), rows, vectors, patch.resume), patch.lookahead.top
+        sums = Sums(out.from_corner(row), rows, vectors, patch.resume, program().bfloat16)
+        wanted = patch.lookahead.top
         for below in range(rows):
             prefetch_vectors(out.at(row + rows + below), vectors)
         factors, terms = Cursor(left.at(row), left.column_step), Cursor(right.start, right.row_step)

@@ -50,4 +50,5 @@ class Workspace(NamedTuple):
         return Lookahead(self.private(self.plan.lookahead).as_array_of(INT))
 
     def scratch(self) -> Scratch:
-        return Scratch(self.private(0), self.private(self.plan.nonzeros).as_array_of(INT), self.lookahead())
+        nonzeros = self.private(self.plan.nonzeros).as_array_of(INT)
+        return Scratch(self.private(0), nonzeros, self.private(self.plan.pairs), self.lookahead())
