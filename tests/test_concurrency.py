@@ -30,6 +30,18 @@ def test_many_threads_can_predict_with_one_network(rng):
             np.testing.assert_array_equal(found, net(X))
 
 
+@pytest.mark.parametrize("callers", [1, 4])
+def test_a_large_network_shares_a_few_rows_among_threads_and_changes_no_bit(callers, rng):
+    net = fastmlp.Network([300, 1001, 700, 5], loss="cross_entropy", seed=0)
+    X = rng.standard_normal((3000, 300), np.float32)
+    parts = np.split(X, np.unique(rng.integers(1, len(X), 1500)))
+    with ThreadPoolExecutor(callers) as pool:
+        np.testing.assert_array_equal(np.vstack(list(pool.map(net, parts))), net(X))
+    with pytest.raises(ValueError, match="NaN"):
+        net(X[0] * np.nan)
+    np.testing.assert_array_equal(net(X[0]), net(X)[0])
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_trains_while_its_parent_does():
     done = run_python(

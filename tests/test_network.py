@@ -119,6 +119,7 @@ def test_impossible_networks_are_refused(arguments, options, message):
     ("X", "message"),
     [
         ([[1, 2, 3], [4, np.nan, 6]], "NaN in row 1, column 1"),
+        (np.where(np.arange(3000).reshape(-1, 3) == 16, np.float32("nan"), np.float32(0)), "NaN in row 5, column 1"),
         ([1, 2, -np.inf], "infinity in row 0, column 2"),
         ([[1e300, 0, 0]], "too large for float32"),
         (scipy.sparse.csr_array([[0, 0, 0], [0, np.nan, 0]]), "row 1"),

@@ -135,7 +135,7 @@ class Network:
 
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
         """The outputs for rows (rows, n0), or for one row given as a vector."""
-        outputs = self.engine.predict_plain(X) if type(X) is np.ndarray else None
+        outputs = self.engine.predict_plain(X, threads) if type(X) is np.ndarray else None
         return self._on_rows(self.engine.predict, X, threads) if outputs is None else outputs
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:

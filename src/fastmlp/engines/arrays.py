@@ -70,7 +70,7 @@ class ArrayEngine:
     def predict(self, X: Inputs, threads: int | None = None) -> Array:
         return self.forward(X, self.architecture.activations[-1])[0][-1]
 
-    def predict_plain(self, X: Array) -> None:
+    def predict_plain(self, X: Array, threads: int | None = None) -> None:
         return None
 
     def scored_outputs(self, X: Inputs, threads: int | None = None) -> Array:

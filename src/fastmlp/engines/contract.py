@@ -120,7 +120,7 @@ class Engine(Protocol):
     def predict(self, X: Inputs, threads: int | None = None) -> Array:
         """The last layer's activations."""
 
-    def predict_plain(self, X: Array) -> Array | None:
+    def predict_plain(self, X: Array, threads: int | None = None) -> Array | None:
         """`predict` for a few rows that nobody has checked, or None unless they are plainly fine.
 
         Checking and planning would take longer than a small network does.

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmlp.engines.contract import Architecture, Array, Inputs, Method, NotFiniteError
+from fastmlp.engines.cpu.crew import StandingCrew
 from fastmlp.engines.cpu.layout import DENSE_KINDS, Plan
 from fastmlp.engines.cpu.library import library
-from fastmlp.engines.cpu.planning import attach_rows, fill_plan
+from fastmlp.engines.cpu.planning import attach_rows, fill_plan, is_readable
 from fastmlp.engines.cpu.stepper import ROW_WORK, WAKING_WORK, CompiledStepper
 from fastmlp.engines.cpu.targets import Target, host
 from fastmlp.engines.cpu.threads import allowed_threads, run_together
@@ -16,7 +17,9 @@ from fastmlp.formulas.losses import PROJECTION, objective
 
 BATCH_BYTES = 200_000  # a batch's activations should stay in the L2 cache,
 FEWEST_ROWS, MOST_ROWS = 24, 240  # yet many rows must share each pass over weights that do not
+FEW_ROWS = 8  # so few are better shared by units than by rows
 MOST_BATCH_ELEMENTS = 2**23
+CREW_FROM_BYTES = 2_000_000  # one core cannot read more weights than this fast enough
 CHUNK_WORK = 2e8  # multiply-adds between two returns to Python
 CHUNK_ELEMENTS = 2**20  # bounds the copy that rows of another type or order need
 
@@ -32,7 +35,8 @@ class Request(NamedTuple):
 class CompiledEngine:
     def __init__(self, architecture: Architecture, parameters: Array, target: Target | None = None) -> None:
         self.architecture, self.parameters, self.target = architecture, parameters, target or host()
-        self.kernel = library(self.target, parameters.dtype.name).predict
+        kernels = library(self.target, parameters.dtype.name)
+        self.kernel = kernels.predict
         self.depth = len(architecture.activations)
         self.outputs = Request(self.depth)
         self.row_work = parameters.size + ROW_WORK
@@ -45,21 +49,24 @@ class CompiledEngine:
         self.idle_plain: dict[np.dtype[Any], list[Plan]] = {dtype: [] for dtype in DENSE_KINDS}
         # The shapes that `predict_plain` takes, and the shapes of their results.
         inputs, outputs = architecture.sizes[0], architecture.sizes[-1]
-        few = range(1, 2 + min(MOST_ROWS, int(WAKING_WORK // self.row_work)))
+        few = range(1, 1 + min(self.batch, max(FEW_ROWS, int(WAKING_WORK // self.row_work))))
         self.plain_shapes: dict[tuple[int, ...], tuple[int, ...]] = {(rows, inputs): (rows, outputs) for rows in few}
         if inputs > 1:
             self.plain_shapes[inputs,] = (outputs,)
+        self.crew = StandingCrew(kernels) if parameters.nbytes > CREW_FROM_BYTES else None
 
-    def predict_plain(self, X: Array) -> Array | None:
+    def predict_plain(self, X: Array, threads: int | None = None) -> Array | None:
         shape, idle = self.plain_shapes.get(X.shape), self.idle_plain.get(X.dtype)
         if shape is None or idle is None or X.strides[-1] != X.itemsize:
             return None
+        out = np.empty(shape, self.parameters.dtype)
+        if self.crew and threads is None and self.crew.predict(X, out, self._fill_plan):
+            return out
         try:
             plan = idle.pop()
         except IndexError:
-            plan = self._new_plan(self.outputs, sparse=False)
-            attach_rows(plan, np.atleast_2d(X), X.dtype)
-        out = np.empty(shape, self.parameters.dtype)
+            plan = self._fill_plan(Plan())
+            plan.kind = DENSE_KINDS.index(X.dtype)
         trouble = self.kernel(ctypes.addressof(plan), X, out)
         idle.append(plan)
         return None if trouble else out
@@ -88,8 +95,8 @@ class CompiledEngine:
             self._fill(X, out, request)
             return out
         threads = threads or allowed_threads()
-        size = max(int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense else rows)) // self.batch, 1)
-        size = min(size * self.batch, -(-rows // threads))
+        size = int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense and not is_readable(X) else rows))
+        size = min(max(size - size % self.batch, self.batch), -(-rows // threads))
         starts = list(range(0, rows, size))[::-1]
 
         def work(thread: int) -> None:
@@ -109,7 +116,7 @@ class CompiledEngine:
         try:
             plan = idle.pop()
         except IndexError:
-            plan = self._new_plan(*key)
+            plan = self._fill_plan(Plan(), 1, *key)
         plan.output = request.output
         trouble = self.kernel(ctypes.addressof(plan), attach_rows(plan, X, out.dtype), out)
         plan.row_starts = plan.columns = None
@@ -117,13 +124,14 @@ class CompiledEngine:
         if trouble:
             raise NotFiniteError
 
-    def _new_plan(self, request: Request, sparse: bool) -> Plan:
-        architecture, plan, batch, backward = self.architecture, Plan(), self.batch, request.first_output == 0
+    def _fill_plan(self, plan: Plan, threads: int = 1, request: Request | None = None, sparse: bool = False) -> Plan:
+        request = request or self.outputs
+        architecture, batch, backward = self.architecture, self.batch, request.first_output == 0
         goal = objective(PROJECTION, architecture.activations[-1]) if backward else architecture.objective
         last = goal.activation if request.scored else architecture.activations[-1]
         fill_plan(
             plan, architecture, self.parameters, self.target, last, goal,
-            batch=batch, sparse=sparse, backward_rows=batch * backward,
+            batch=batch, sparse=sparse, backward_rows=batch * backward, threads=threads,
         )  # fmt: skip
         plan.in_order, plan.first_output = np.arange(batch, dtype=np.int64), request.first_output
         return plan

@@ -24,11 +24,12 @@ SPARSE_KIND = len(DENSE_KINDS)
 
 
 class Shared(IntEnum):
-    """Cells of `Job.shared`. One cell for each task's claim follows them."""
+    """Cells of a job's or a crew's `shared`. One cell for each task's claim follows them."""
 
     STOP = 0
     FINISHED = 1
-    CLAIMS = 2
+    REQUESTS = 2
+    CLAIMS = 3
 
 
 if TYPE_CHECKING:
@@ -111,6 +112,15 @@ class Plan(Record):
     softmax: Int
     first_output: Int  # the layers from this one on are written side by side; 0 asks for an input gradient
     output: Int  # the one whose input gradient that is
+
+
+@record
+class Crew(Record):
+    """Threads that share the prediction of a few rows."""
+
+    plan: Plan
+    threads: Int
+    shared: Integers
 
 
 @record

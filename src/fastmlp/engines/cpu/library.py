@@ -39,6 +39,8 @@ class Library(MachineCode):
         super().__init__(target, code)
         self.train = self.function("train", ctypes.c_void_p, ctypes.c_int64)
         self.predict = self.function("predict", ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
+        self.predict_with_crew = self.function("predict_with_crew", *self.predict.argtypes)
+        self.stand_by = self.function("stand_by", *self.train.argtypes)
 
 
 _libraries: dict[tuple[Target, str], Library] = {}

@@ -133,15 +133,18 @@ def _place_scratch(plan: Plan, target: Target, dtype: np.dtype[Any], rows: int, 
     plan.scratch_size = scratch.size
 
 
+def is_readable(X: Array) -> bool:
+    """Whether the kernels can read these rows where they lie."""
+    return X.dtype in DENSE_KINDS and X.strides[1] == X.itemsize
+
+
 def attach_rows(plan: Plan, X: Inputs, dtype: np.dtype[Any]) -> Array:
     """Tell the plan how to read X. Returns the array to pass to the kernel: X itself whenever possible."""
     if not isinstance(X, np.ndarray):
         plan.kind = SPARSE_KIND
         plan.row_starts, plan.columns = X.indptr.astype(np.int64, copy=False), X.indices.astype(np.int64, copy=False)
         return np.asarray(X.data * plan.input_scale, dtype)
-    if X.dtype not in DENSE_KINDS:
-        X = X.astype(dtype, order="C")
-    elif X.strides[1] != X.itemsize:
-        X = X.copy(order="C")
+    if not is_readable(X):
+        X = np.array(X, X.dtype if X.dtype in DENSE_KINDS else dtype, order="C")
     plan.kind = DENSE_KINDS.index(X.dtype)
     return np.asarray(X)

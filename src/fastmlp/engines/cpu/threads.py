@@ -13,7 +13,7 @@ WAKE_EVERY = 0.05  # seconds; Windows delivers Ctrl-C only between waits
 
 def allowed_threads() -> int:
     """The cores of this process, within any limit set through threadpoolctl, joblib or OMP_NUM_THREADS."""
-    limits = [_cores(), *(pool.num_threads for pool in _native_pools())]
+    limits = [_cores(), *(native.num_threads for native in _native_pools())]
     with contextlib.suppress(KeyError, ValueError):
         limits.append(int(os.environ["OMP_NUM_THREADS"]))
     return max(1, min(limit for limit in limits if limit is not None))
@@ -34,12 +34,12 @@ def _native_pools() -> list[Any]:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
+def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastmlp")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads do not survive a fork
+    os.register_at_fork(after_in_child=pool.cache_clear)  # the threads do not survive a fork
 
 
 def run_together(work: Callable[[int], object], threads: int, stop: Callable[[], None], watch: bool = False) -> None:
@@ -49,7 +49,7 @@ def run_together(work: Callable[[int], object], threads: int, stop: Callable[[],
     """
     helpers: list[Future[object]] = []
     try:
-        helpers.extend(_pool().submit(work, thread) for thread in range(0 if watch else 1, threads))
+        helpers.extend(pool().submit(work, thread) for thread in range(0 if watch else 1, threads))
         if watch:
             while wait(helpers, WAKE_EVERY).not_done:
                 pass

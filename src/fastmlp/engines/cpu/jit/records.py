@@ -17,6 +17,10 @@ class NumPyArray:
     def __init__(self, node: Any) -> None:
         self.node = node
 
+    @classmethod
+    def null(cls) -> "NumPyArray":
+        return cls(Pointer.at_address(as_value(0)).node)
+
     def _member(self, number: int) -> Pointer:
         members = (Pointer(self.node, BYTE) + object.__basicsize__).as_array_of(ADDRESS)
         return Pointer(members[number].node, INT)

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, switch, vectors_over
+from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.processor import multiply_add
 from fastmlp.engines.cpu.jit.program import BYTE, FLOAT32, FLOAT64, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, minimum, where, zeros
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, choose, minimum, where, zeros
 from fastmlp.engines.cpu.kernels.product import panels
 from fastmlp.engines.cpu.kernels.tiles import Panel, Sums
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import DENSE_KINDS
+from fastmlp.engines.cpu.layout import DENSE_KINDS, WORD
 
 ELEMENTS = {"float32": FLOAT32, "float64": FLOAT64, "uint8": BYTE}
 ROWS_AHEAD = 4
@@ -38,11 +38,10 @@ class Rows(NamedTuple):
 
 
 @routine
-def gather(space: Workspace, rows: Rows) -> Value:
-    """Copy, convert and scale dense rows. Returns nonzero if any is not finite."""
+def gather(space: Workspace, rows: Rows) -> None:
+    """Copy, convert and scale dense rows."""
     real, width, out = program().real, space.width(0), space.values(0)
     scale = space.plan.input_scale.to(real).splat()
-    trouble = Variable(zeros().bits())
     for kind in switch(space.plan.kind, DENSE_KINDS):
         element = ELEMENTS[kind.name]
         for row in span(rows.first, rows.stop):
@@ -50,11 +49,20 @@ def gather(space: Workspace, rows: Rows) -> Value:
             ahead = rows.X.row(rows.source(minimum(row + ROWS_AHEAD, rows.stop - 1)), element)
             for column, mask in exact_vectors_over(width):
                 (ahead + column).prefetch(level=2)
-                vector = source.vector(column, mask).to(real) * scale
-                out.at(row)[column] = vector
-                if kind.kind == "f":
-                    trouble.value |= (vector * 0).bits()
-    return (trouble.value.reinterpret(program().vector) != 0).lane_bits()
+                out.at(row)[column] = source.vector(column, mask).to(real) * scale
+
+
+def consecutive_rows(space: Workspace, rows: Rows) -> Panel:
+    """Layer 0 for rows that follow each other in X: X itself if it needs no converting, and else a copy."""
+    real, width, copy = program().real, space.width(0), space.values(0)
+    start = rows.X.row(rows.base, real)
+    usable = (space.plan.kind == DENSE_KINDS.index(program().dtype)) & (space.plan.input_scale == 1)
+    adjacent = rows.X.row(as_value(rows.base) + 1, real).address() == (start + width).address()
+    # The search for zeros reads past the end of a row, so the last rows of X are always copied.
+    in_place = usable & adjacent & ((rows.X.rows - rows.base - rows.length) * width >= WORD)
+    with when(~in_place):
+        gather(space, rows)
+    return Panel(choose(in_place, start, copy.start), where(in_place, width, copy.row_step))
 
 
 def look_ahead(space: Workspace, rows: Rows) -> None:

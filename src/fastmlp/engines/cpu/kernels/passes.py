@@ -4,13 +4,14 @@ from functools import partial
 from typing import NamedTuple
 
 from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_over, when
-from fastmlp.engines.cpu.jit.program import INT32, program
+from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import (
     Index,
     Pointer,
     Value,
     Variable,
     as_value,
+    choose,
     first_lanes,
     lane_numbers,
     where,
@@ -18,6 +19,7 @@ from fastmlp.engines.cpu.jit.values import (
 )
 from fastmlp.engines.cpu.kernels.inputs import Rows, multiply_sparse_rows
 from fastmlp.engines.cpu.kernels.product import multiply
+from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS, VectorMath, as_vector, over_rows
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import SPARSE_KIND
@@ -34,33 +36,46 @@ class Draws(NamedTuple):
     step: Index
 
 
-@routine
-def forward(space: Workspace, rows: Rows, draws: Draws, *, slopes: bool) -> None:
-    """Fill each layer's values from layer 0's, and with `slopes` its σ'(z)."""
+def forward(space: Workspace, rows: Rows, inputs: Panel, draws: Draws, *, slopes: bool) -> Value:
+    """Fill each layer's values, and with `slopes` its σ'(z). Returns nonzero if an input is not finite."""
+    trouble = Variable(0)
     for layer in span(1, space.plan.depth + 1):
-        for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND)):
-            if sparse:
-                multiply_sparse_rows(space, rows)
-                continue
-            inputs, sums = (space.values(each).from_corner(rows.first) for each in (layer - 1, layer))
-            shape = (rows.length, space.width(layer - 1), space.width(layer))
-            multiply(inputs.matrix(), space.weights(layer).matrix(), sums, *shape, space.scratch())
-        _activate(space, rows, layer, slopes)
+        below = space.values(layer - 1)
+        below = Panel(choose(layer == 1, inputs.start, below.start), where(layer == 1, inputs.row_step, below.row_step))
+        trouble.value |= forward_layer(space, rows, below, layer, 0, space.width(layer), slopes=slopes)
         if slopes:
             with when(space.plan.layers[layer].drop_below > 0):
                 _drop(space, rows, layer, draws)
+    return trouble.value
 
 
-def _activate(space: Workspace, rows: Rows, layer: Value, slopes: bool) -> None:
-    width, values, deltas = space.width(layer), space.values(layer), space.deltas(layer)
-    biases = space.weights(layer).at(space.width(layer - 1))
+@routine
+def forward_layer(
+    space: Workspace, rows: Rows, below: Panel, layer: Value, first: Index, columns: Value, *, slopes: bool
+) -> Value:
+    """a = σ(W a + b) for `columns` units from `first` on."""
+    values, deltas, weights = (
+        each.from_corner(0, first) for each in (space.values(layer), space.deltas(layer), space.weights(layer))
+    )
+    for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND)):
+        if sparse:
+            multiply_sparse_rows(space, rows)
+            continue
+        factors, shape = below.from_corner(rows.first).matrix(), (rows.length, space.width(layer - 1), columns)
+        multiply(factors, weights.matrix(), values.from_corner(rows.first), *shape, space.scratch())
+    # A NaN or infinite input spoils every sum of its row, so one sum a row checks all the inputs.
+    trouble = Variable(False)
+    for row in span(rows.first, where(layer == 1, rows.stop, 0)):
+        trouble.value |= values.at(row)[0] * 0 != 0
+    biases = weights.at(space.width(layer - 1))
     for sigma in switch(space.plan.layers[layer].activation, ACTIVATIONS.values()):
         for row in span(rows.first, rows.stop):
-            for column in vectors_over(width):
+            for column in vectors_over(columns):
                 z = values.at(row).vector(column) + biases.vector(column)
                 values.at(row)[column] = a = sigma.value(VECTORS, z)
                 if slopes:
                     deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
+    return trouble.value.to(INT)
 
 
 def _drop(space: Workspace, rows: Rows, layer: Value, draws: Draws) -> None:

@@ -1,0 +1,128 @@
+"""Forward passes for prediction, and input gradients."""
+
+from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.engines.cpu.jit.flow import (
+    either,
+    exact_vectors_over,
+    repeat_while,
+    routine,
+    span,
+    vectors_over,
+    when,
+)
+from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, denormals_flushed, give_way
+from fastmlp.engines.cpu.jit.program import program
+from fastmlp.engines.cpu.jit.records import NumPyArray
+from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, ceil_divide, minimum
+from fastmlp.engines.cpu.kernels.inputs import Rows, consecutive_rows, gather, look_ahead
+from fastmlp.engines.cpu.kernels.passes import (
+    Draws,
+    apply_softmax,
+    backward,
+    forward,
+    forward_layer,
+    score,
+    set_one_hot,
+)
+from fastmlp.engines.cpu.kernels.team import Member
+from fastmlp.engines.cpu.kernels.tiles import Panel
+from fastmlp.engines.cpu.kernels.workspace import Workspace
+from fastmlp.engines.cpu.layout import CELL, Crew, Plan, Shared
+
+NO_DRAWS = Draws(0, 0)
+REQUESTS = Shared.REQUESTS * CELL
+ROWS, TROUBLE = REQUESTS + 1, REQUESTS + 2
+IDLE_TURNS = 1500  # about half a millisecond
+
+
+def predict(plan: Plan, X: NumPyArray, out: NumPyArray) -> Value:
+    """Fill `out`, a batch at a time. Returns nonzero if an input is not finite."""
+    space, trouble = Workspace(plan, 0), Variable(0)
+    space.lookahead().fill_margin()
+    with denormals_flushed():
+        for base in span(0, out.rows, plan.batch):
+            rows = Rows(X, plan.in_order, base, 0, minimum(out.rows - base, plan.batch))
+            inputs = consecutive_rows(space, rows)
+            space.lookahead().clear()
+            after = base + plan.batch
+            look_ahead(space, rows._replace(base=after, length=minimum(out.rows - after, plan.batch)))
+            for pulling_back in either(plan.first_output == 0):
+                trouble.value |= forward(space, rows, inputs, NO_DRAWS, slopes=pulling_back)
+                if pulling_back:
+                    _pull_back(space, rows, out)
+                else:
+                    _write_layers(space, rows, out)
+    return trouble.value
+
+
+def predict_with_crew(crew: Crew, X: NumPyArray, out: NumPyArray) -> Value:
+    """`predict` for a few dense rows, with each layer's units shared among the threads that stand by."""
+    space, rows = Workspace(crew.plan, 0), Rows(X, crew.plan.in_order, 0, 0, out.rows)
+    space.lookahead().fill_margin()
+    with denormals_flushed():
+        gather(space, rows)
+        crew.shared[ROWS], crew.shared[TROUBLE] = rows.length, 0
+        _share_layers(crew, space, atomic("add", crew.shared + REQUESTS, 1))
+        _write_layers(space, rows, out)
+    return atomic_read(crew.shared + TROUBLE)
+
+
+def stand_by(crew: Crew, thread: Value) -> Value:
+    """Help with each request to the crew, until none has come for a while. Waking a thread takes too long."""
+    space, answered, idle = Workspace(crew.plan, thread), Variable(0), Variable(0)
+    space.lookahead().fill_margin()
+    with denormals_flushed():
+        for _ in repeat_while(lambda: idle.value < IDLE_TURNS):
+            requests = atomic_read(crew.shared + REQUESTS)
+            with when(requests > answered.value):
+                _share_layers(crew, space, requests - 1)
+                answered.value, idle.value = requests, 0
+            idle.value += 1
+            give_way()
+    return answered.value
+
+
+@routine
+def _share_layers(crew: Crew, space: Workspace, request: Value) -> None:
+    member, thread = Member(crew.shared), as_value(space.thread)
+    member.due.value = request * crew.plan.depth * crew.threads
+    for layer in span(1, crew.plan.depth + 1):
+        for task in member.phase(crew.threads, thread, as_value(1)):
+            line = CACHE_LINE // program().dtype.itemsize
+            share = ceil_divide(space.width(layer), crew.threads * line) * line
+            columns = minimum(space.width(layer) - task * share, share)
+            with when(columns > 0):
+                # Read only now: until a task is won, the request may be over and the next one begun.
+                mine = Rows(NumPyArray.null(), crew.plan.in_order, 0, 0, crew.shared[ROWS])
+                below = space.values(layer - 1)
+                with when(forward_layer(space, mine, below, layer, task * share, columns, slopes=False) != 0):
+                    atomic("max", crew.shared + TROUBLE, 1)
+
+
+def _write_layers(space: Workspace, rows: Rows, out: NumPyArray) -> None:
+    with when(space.plan.softmax != 0):
+        apply_softmax(space, rows)
+    column = Variable(0)
+    for layer in span(space.plan.first_output, space.plan.depth + 1):
+        _copy_out(space.values(layer), space.width(layer), rows, out, column.value)
+        column.value += space.width(layer)
+
+
+def _pull_back(space: Workspace, rows: Rows, out: NumPyArray) -> None:
+    scale = space.plan.input_scale.to(program().real).splat()
+    for row in span(0, rows.length):
+        set_one_hot(space.targets().at(row), space.width(space.plan.depth), space.plan.output)
+        space.factors()[row] = 1
+        # Scaling is the input layer's activation, so the scale is its slope.
+        for column in vectors_over(space.width(0)):
+            space.deltas(0).at(row)[column] = scale
+    score(space, rows)
+    backward(space, rows, 0)
+    _copy_out(space.deltas(0), space.width(0), rows, out, 0)
+
+
+def _copy_out(panel: Panel, width: Value, rows: Rows, out: NumPyArray, first_column: Index) -> None:
+    for row in span(0, rows.length):
+        line = out.row(row + rows.base, program().real) + first_column
+        for column, mask in exact_vectors_over(width):
+            line.store_lanes(column, panel.at(row).vector(column), mask)
