@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastmlp.errors import DivergenceError, FileFormatError
     from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.estimators.mlp.classifier import MLPClassifier
+    from fastmlp.estimators.mlp.convert import from_sklearn
+    from fastmlp.estimators.mlp.regressor import MLPRegressor
     from fastmlp.formulas.activations import Activation
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
@@ -26,7 +29,10 @@ __all__ = [
     "History",
     "ImageClassifier",
     "Loss",
+    "MLPClassifier",
+    "MLPRegressor",
     "Network",
+    "from_sklearn",
     "huber",
     "load",
     "quantile",
@@ -38,6 +44,9 @@ __all__ = [
 _MODULES = {
     "errors": ("DivergenceError", "FileFormatError"),
     "estimators.image": ("ImageClassifier",),
+    "estimators.mlp.classifier": ("MLPClassifier",),
+    "estimators.mlp.convert": ("from_sklearn",),
+    "estimators.mlp.regressor": ("MLPRegressor",),
     "formulas.activations": ("Activation",),
     "formulas.losses": ("Loss", "huber", "quantile"),
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),

@@ -77,6 +77,21 @@ def predict(
 
 
 @app.command()
+def read(
+    pictures: Annotated[list[Path], Argument(metavar="PICTURE...", help="Photos or scans.", show_default=False)],
+    model: Annotated[Path | None, Option(help="Your own digit model, instead of the shipped one.")] = None,
+    annotate: Annotated[
+        Path | None, Option(help="Write the picture with its digits drawn in; a folder, for several pictures.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print each digit's box and confidence, as JSON.")] = False,
+) -> None:
+    """Print the handwritten digits in pictures, line by line."""
+    from fastmlp.cli import reading
+
+    raise typer.Exit(reading.read(pictures, model, as_json, annotate))
+
+
+@app.command()
 def inspect(model: Model, as_json: AsJson = False) -> None:
     """Show a model's layers and settings."""
     from fastmlp.cli import inspection

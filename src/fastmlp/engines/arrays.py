@@ -114,13 +114,14 @@ class ArrayStepper:
 
     def run(self, steps: Steps) -> Report:
         examples = self.examples
-        report = Report(np.zeros(len(steps.table)), np.zeros(len(steps.table)))
+        report = Report(*np.zeros((3, len(steps.table))))
         for step, (*settings, row_scale) in enumerate(steps.table.tolist()):
             rows = steps.order[steps.bounds[step] : steps.bounds[step + 1]]
             factors = row_scale * (np.ones(len(rows)) if examples.weights is None else examples.weights[rows])
             kept = self.dropout_factors(steps.first + step, len(rows))
             losses, gradient = self.engine.gradient(examples.X[rows], examples.Y[rows], factors, kept)
             report.losses[step] = losses @ factors
+            report.capped_losses[step] = np.minimum(losses, self.method.loss_cap) @ factors
             if not np.isfinite(report.losses[step]):
                 raise NotFiniteError
             report.squares[step] = self.descend(gradient, Settings(*settings))

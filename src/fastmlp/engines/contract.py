@@ -1,5 +1,6 @@
 """What the layers above hand to an engine, and what they can ask of it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -77,6 +78,7 @@ class Method(NamedTuple):
     mask: Array | None = None  # flat, 1 where a parameter may move
     seed: int = 0
     bfloat16: bool = False
+    loss_cap: float = math.inf  # on a row's loss in `Report.capped_losses`
 
 
 # The columns of `Steps.table`: the optimizer's settings, then the factor on each row's gradient.
@@ -96,6 +98,7 @@ class Report(NamedTuple):
     """For each step, before its update: Σ row_scale · weight · loss over its rows, and Σ w² if it has L2."""
 
     losses: Array
+    capped_losses: Array
     squares: Array
 
 

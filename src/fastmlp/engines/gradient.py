@@ -1,5 +1,7 @@
 """The cost and its gradient over a whole data set, in memory that does not grow with the rows."""
 
+import math
+
 import numpy as np
 
 from fastmlp.engines.contract import STEP_COLUMNS, Array, Engine, Examples, Method, Steps, padded_zeros
@@ -11,12 +13,14 @@ ROWS_AT_ONCE, ELEMENTS_AT_ONCE, WORK_AT_ONCE = 1024, 2**24, 1e9
 class FullGradient:
     """Training steps whose rule only adds up the gradient. Call it again after the parameters change."""
 
-    def __init__(self, engine: Engine, examples: Examples, threads: int | None) -> None:
+    def __init__(self, engine: Engine, examples: Examples, threads: int | None, loss_cap: float = math.inf) -> None:
         rows, parameters = len(examples.Y), engine.parameters
         held = sum(engine.architecture.sizes[0 if isinstance(examples.X, np.ndarray) else 1 :])
         batch = min(rows, ROWS_AT_ONCE, max(1, ELEMENTS_AT_ONCE // held))
         self.total = padded_zeros(parameters.size, parameters.dtype)
-        self.stepper = engine.stepper(Method(RULES["accumulate"], self.total[None], batch, ()), threads)
+        self.stepper = engine.stepper(
+            Method(RULES["accumulate"], self.total[None], batch, (), loss_cap=loss_cap), threads
+        )
         self.stepper.attach(examples)
         bounds = np.append(np.arange(0, rows, batch), rows)
         table = np.zeros((len(bounds) - 1, len(STEP_COLUMNS)))
@@ -30,4 +34,4 @@ class FullGradient:
     def __call__(self) -> tuple[float, Array]:
         """The gradient is overwritten by the next call."""
         self.total.fill(0)
-        return float(sum(self.stepper.run(steps).losses.sum() for steps in self.calls)), self.total
+        return float(sum(self.stepper.run(steps).capped_losses.sum() for steps in self.calls)), self.total

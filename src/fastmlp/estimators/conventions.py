@@ -10,6 +10,13 @@ from fastmlp import checks
 from fastmlp.engines.cpu.threads import MOST_THREADS, allowed_threads
 
 
+def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
+    """Keep each argument of `__init__` untouched under its own name, given that method's `locals()`."""
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(estimator, name, value)
+
+
 def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 

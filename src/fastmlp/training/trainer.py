@@ -1,5 +1,6 @@
 """The training loop. It decides which rows and which rate each step gets; an engine takes the steps."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +44,7 @@ class Conventions(NamedTuple):
 
     loss_scale: float = 1.0  # on the loss that is descended
     report_scale: float = 1.0  # on that loss again, in the history
+    loss_cap: float = math.inf  # on a row's loss in the history
     by_batch: bool = False  # whether loss and L2 are divided by each batch's own sum of row weights
 
 
@@ -116,10 +118,8 @@ class Trainer:
             net.apply_masks()
             self.state = np.require(self.state, net.dtype, ["C", "W"])
             flat = None if mask is None else mask.astype(net.dtype)
-            frozen = frozenset(net.frozen)
-            method = Method(
-                self.optimizer.rule, self.state, self.batch_size, self.dropout, frozen, flat, self.seed, self.bfloat16
-            )
+            fixed = (self.optimizer.rule, self.state, self.batch_size, self.dropout, frozenset(net.frozen), flat)
+            method = Method(*fixed, self.seed, self.bfloat16, self.conventions.loss_cap)
             engine = choose_engine(net.architecture, net.parameters, self.engine)
             self._prepared = (key if mask is None else None, engine.stepper(method, self.threads))
         return self._prepared[1]
@@ -187,4 +187,4 @@ class _Run:
         self.done += count
         self.bar.update(self.done / self.total, report.losses[-1])
         self.call_steps = max(1, int(min(8 * self.call_steps, count * CALL_SECONDS / (time.perf_counter() - began))))
-        return np.asarray(report.losses * trainer.conventions.report_scale + 0.5 * l2 * report.squares)
+        return np.asarray(report.capped_losses * trainer.conventions.report_scale + 0.5 * l2 * report.squares)

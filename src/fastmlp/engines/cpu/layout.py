@@ -151,6 +151,7 @@ class Job(Record):
     masked: Int
     mask: Reals
     seed: Int
+    loss_cap: Double
     # The examples.
     X: Untyped
     Y: Untyped
@@ -164,4 +165,4 @@ class Job(Record):
     first_step: Int
     start: Int  # this call takes the steps from `start` to `stop`
     stop: Int
-    report: Doubles  # for each step its loss, then each block's Σ w²
+    report: Doubles  # for each step its loss, its capped loss, then each block's Σ w²

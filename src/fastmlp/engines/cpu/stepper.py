@@ -54,7 +54,7 @@ class CompiledStepper:
     def run(self, steps: Steps) -> Report:
         job, count, threads, start = self.job, len(steps.table), self.threads, 0
         job.order, job.bounds, job.table, job.first_step = steps
-        job.report = report = np.empty((count, job.block_count + 1))
+        job.report = report = np.empty((count, job.block_count + 2))
         if threads > 1 and not self.fixed_threads:
             if self.work * count < WAKING_WORK:
                 threads = 1
@@ -63,7 +63,7 @@ class CompiledStepper:
                 pays = self.work >= SURELY_PARALLEL if self.threads_pay is None else self.threads_pay
                 threads = threads if pays else 1
         self._take(start, count, threads)
-        return Report(report[:, 0], report[:, 1:].sum(axis=1))
+        return Report(report[:, 0], report[:, 1], report[:, 2:].sum(axis=1))
 
     def _try_both_ways(self, count: int) -> int:
         """Time the first steps on one thread and on all, if a trial is due. Returns how many it took."""
@@ -120,5 +120,6 @@ class CompiledStepper:
         )
         job.rule, job.state, job.state_stride = RULE_NAMES.index(method.rule.name), method.state, parameters.size
         job.masked, job.mask, job.seed = method.mask is not None, method.mask, method.seed
+        job.loss_cap = method.loss_cap
         tasks = max(self.fewest_row_tasks + self.threads, len(blocks))
         job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)

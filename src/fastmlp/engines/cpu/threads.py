@@ -13,10 +13,15 @@ WAKE_EVERY = 0.05  # seconds; Windows delivers Ctrl-C only between waits
 
 def allowed_threads() -> int:
     """The cores of this process, within any limit set through threadpoolctl, joblib or OMP_NUM_THREADS."""
-    limits = [_cores(), *(native.num_threads for native in _native_pools())]
+    limits = [_cores(), *(native.num_threads for native in _controller().lib_controllers)]
     with contextlib.suppress(KeyError, ValueError):
         limits.append(int(os.environ["OMP_NUM_THREADS"]))
     return max(1, min(limit for limit in limits if limit is not None))
+
+
+def single_threaded_blas() -> contextlib.AbstractContextManager[object]:
+    """For BLAS calls between ours: its idle threads spin, and take the cores from under the kernels."""
+    return _controller().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
 
 
 @cache
@@ -27,10 +32,10 @@ def _cores() -> int:
 
 
 @cache
-def _native_pools() -> list[Any]:
+def _controller() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return list(ThreadpoolController().lib_controllers)
+    return ThreadpoolController()
 
 
 @cache

@@ -108,7 +108,7 @@ def set_one_hot(targets: Pointer, width: Value, label: Value) -> None:
 
 @routine
 def score(space: Workspace, rows: Rows) -> None:
-    """Fill in each row's loss and the last layer's δ, both times the row's factor."""
+    """Fill in each row's loss, and the last layer's δ times the row's factor."""
     plan = space.plan
     width, outputs, deltas = space.width(plan.depth), space.values(plan.depth), space.deltas(plan.depth)
     targets, factors, losses = space.targets(), space.factors(), space.losses()
@@ -125,7 +125,7 @@ def score(space: Workspace, rows: Rows) -> None:
             for column, (terms, slope) in vectors:
                 loss.value += where(first_lanes(width - column), terms, 0.0)
                 deltas.at(row)[column] = deltas.at(row).vector(column) * (slope * factor)
-            losses[row] = loss.value.fold(Value.__add__).first_lane() * factor
+            losses[row] = loss.value.fold(Value.__add__).first_lane()
 
 
 @routine

@@ -32,7 +32,7 @@ def train(job: Job, thread: Value) -> Value:
 
 def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
     batch, settings = _batch(job, step), job.table + step * len(STEP_COLUMNS)
-    report, tasks = job.report + step * (job.block_count + 1), minimum(job.row_tasks, batch.length)
+    report, tasks = job.report + step * (job.block_count + 2), minimum(job.row_tasks, batch.length)
     home = tasks * space.thread // job.threads
     for task in member.phase(tasks, home, tasks * (space.thread + 1) // job.threads - home):
         rows = batch.part(task, tasks)
@@ -43,14 +43,14 @@ def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
             look_ahead(space, _batch(job, step + 1).part(task, tasks))
         trouble = forward(space, rows, space.values(0), Draws(job.seed, job.first_step + step), slopes=True)
         score(space, rows)
-        with when((trouble != 0) | (_total_loss(space, rows) * 0 != 0)):
+        with when((trouble != 0) | (_total_losses(job, space, rows)[0] * 0 != 0)):
             member.stop_all()
         backward(space, rows, job.lowest_layer)
     home = job.home_blocks[space.thread]
     for task in member.phase(job.block_count, home, job.home_blocks[space.thread + 1] - home):
-        update_block(job, space, batch, job.blocks[task], settings, report + (task + 1))
+        update_block(job, space, batch, job.blocks[task], settings, report + (task + 2))
         with when(task == job.block_count - 1):
-            report[0] = _total_loss(space, batch)
+            report[0], report[1] = _total_losses(job, space, batch)
 
 
 def _batch(job: Job, step: Value) -> Rows:
@@ -72,8 +72,12 @@ def _gather_targets(job: Job, space: Workspace, rows: Rows, row_scale: Value) ->
             space.factors()[row] = (row_scale * job.weights[rows.source(row)] if weighted else row_scale).to(real)
 
 
-def _total_loss(space: Workspace, rows: Rows) -> Value:
-    total, losses = Variable(constant(0, FLOAT64)), space.losses()
+def _total_losses(job: Job, space: Workspace, rows: Rows) -> tuple[Value, Value]:
+    """Σ factor · loss, as it is and with each loss capped."""
+    total, capped, cap = Variable(constant(0, FLOAT64)), Variable(constant(0, FLOAT64)), job.loss_cap
+    losses, factors = space.losses(), space.factors()
     for row in span(rows.first, rows.stop):
-        total.value += losses[row].to(FLOAT64)
-    return total.value
+        loss, factor = losses[row].to(FLOAT64), factors[row].to(FLOAT64)
+        total.value += factor * loss
+        capped.value += factor * minimum(loss, cap)
+    return total.value, capped.value

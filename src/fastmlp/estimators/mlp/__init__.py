@@ -1,0 +1,1 @@
+"""Drop-in replacements for scikit-learn's `MLPClassifier` and `MLPRegressor`."""

@@ -1,0 +1,175 @@
+"""A fitted MLP: scikit-learn's attributes as views of one `Network`, its forward passes, and its file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastmlp.engines.contract import Array
+from fastmlp.estimators.conventions import plain_parameters, restored_parameters, threads_for
+from fastmlp.estimators.mlp import parameters
+from fastmlp.formulas.losses import Loss
+from fastmlp.network import Network
+from fastmlp.parts import Parts
+from fastmlp.views import LayerViews
+
+RECORDS = (
+    "n_iter_",
+    "t_",
+    "loss_",
+    "best_loss_",
+    "loss_curve_",
+    "validation_scores_",
+    "best_validation_score_",
+    "validation_loss_curve_",
+)
+PRIVATE_STATE = ("_trainer", "_random", "_fingerprint", "_epochs_without_gain")
+
+
+class FittedMLP(BaseEstimator):  # type: ignore[misc]
+    INPUT_TYPES: ClassVar = [np.float64, np.float32, np.uint8]  # any other becomes the first
+    network_: Network
+    loss_curve_: list[float]
+    validation_scores_: list[float] | None
+    validation_loss_curve_: list[float] | None
+    _trainer: Any
+
+    def _head(self, outputs: int) -> tuple[str, str | Loss]:
+        """The output activation and the loss."""
+        raise NotImplementedError
+
+    def _network(self, sizes: list[int], dtype: Any) -> Network:
+        output, loss = self._head(sizes[-1])
+        activations = [*parameters.hidden_activations(self, len(sizes) - 2), output]
+        return Network(sizes, activations, loss=loss, init="zeros", seed=0, dtype=dtype)  # type: ignore[arg-type]
+
+    def _fitted_network(self) -> Network:
+        if "network_" not in self.__dict__:
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self.network_
+
+    @property
+    def coefs_(self) -> list[Array]:
+        """Writable views, each (inputs, outputs). Assigning arrays of other shapes makes a new network."""
+        net = self._fitted_network()
+        return LayerViews("coefs_", [W.T for W in net.weights], net.apply_masks)
+
+    @coefs_.setter
+    def coefs_(self, values: Sequence[Any]) -> None:
+        arrays = [np.asarray(each) for each in values]
+        if not arrays or any(each.ndim != 2 for each in arrays):
+            raise ValueError("coefs_ takes one matrix for each layer")
+        sizes = [len(arrays[0]), *(each.shape[1] for each in arrays)]
+        with self._undone_on_error():
+            if not hasattr(self, "network_") or list(self.network_.sizes) != sizes:
+                self.network_ = self._network(sizes, np.result_type(np.float32, *arrays))
+                self.n_features_in_, self._trainer = sizes[0], None
+            self.coefs_[:] = arrays
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return LayerViews("intercepts_", self._fitted_network().biases)
+
+    @intercepts_.setter
+    def intercepts_(self, values: Sequence[Any]) -> None:
+        self.intercepts_[:] = values
+
+    def __getattr__(self, name: str) -> Any:
+        # Only reached when nobody has set the attribute, as those who assemble a model by hand do.
+        if name not in ("n_layers_", "n_outputs_", "out_activation_"):
+            return object.__getattribute__(self, name)
+        net = self._fitted_network()
+        output = net.architecture.activations[-1].name.replace("sigmoid", "logistic")
+        return {"n_layers_": len(net.sizes), "n_outputs_": net.sizes[-1], "out_activation_": output}[name]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _forget(self) -> None:
+        for name in [name for name in self.__dict__ if name.endswith("_") or name in PRIVATE_STATE]:
+            del self.__dict__[name]
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X is an array that scikit-learn's validation would pass as it is, but for NaN."""
+        state = self.__dict__
+        return (
+            type(X) is np.ndarray
+            and X.shape[1:] == (state.get("n_features_in_"),)
+            and X.dtype.char in "fdB"
+            and X.size > 0
+            and "feature_names_in_" not in state
+        )
+
+    def _rows(self, X: Any) -> Any:
+        self._fitted_network()
+        if self._is_plain(X):
+            return X
+        return validate_data(self, X, accept_sparse="csr", dtype=self.INPUT_TYPES, reset=False, ensure_all_finite=False)
+
+    def _outputs(self, X: Any) -> Array:
+        X = self._rows(X)
+        outputs = self.network_(X, threads=threads_for(self.n_jobs))
+        return outputs.astype(np.float64, copy=False) if X.dtype.char == "d" else outputs
+
+    def hidden_activations(self, X: Any) -> list[Array]:
+        """Each hidden layer's outputs, as (rows, units)."""
+        return self._fitted_network().activations(self._rows(X), threads=threads_for(self.n_jobs))[1:-1]
+
+    def input_gradients(self, X: Any) -> Array:
+        """The derivative of each output with respect to each input, as (rows, n_outputs_, n_features_in_)."""
+        return self._fitted_network().jacobian(self._rows(X), threads=threads_for(self.n_jobs))
+
+    def to_parts(self) -> Parts:
+        check_is_fitted(self)
+        records = {name: _plain_record(getattr(self, name)) for name in RECORDS if hasattr(self, name)}
+        names = getattr(self, "feature_names_in_", np.array([])).tolist()
+        return Parts(
+            {"parameters": plain_parameters(self), "records": records, "feature_names": names}, [self.network_]
+        )
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        model = cls(**restored_parameters(parts.facts["parameters"]))
+        (model.network_,) = parts.networks
+        model.adopt_records({name: _restored_record(value) for name, value in parts.facts["records"].items()})
+        if parts.facts["feature_names"]:
+            names = np.array([str(name) for name in parts.facts["feature_names"]], object)
+            model.feature_names_in_ = names.reshape(model.n_features_in_)
+        return model
+
+    def adopt_records(self, records: dict[str, Any]) -> None:
+        """Take over the curves and counters of a fit that happened elsewhere."""
+        self.n_features_in_, self._epochs_without_gain = self.network_.sizes[0], 0
+        if "loss_curve_" in records:
+            self.validation_loss_curve_ = None
+        self.__dict__.update({name: records[name] for name in RECORDS if name in records})
+
+
+def _plain_record(value: Any) -> Any:
+    """JSON has no infinity, so that one number is spelled out."""
+    if isinstance(value, list):
+        return [_plain_record(each) for each in value]
+    return value if value is None or isinstance(value, int) else float(value) if np.isfinite(value) else str(value)
+
+
+def _restored_record(value: Any) -> Any:
+    return list(map(float, value)) if isinstance(value, list) else float(value) if isinstance(value, str) else value

@@ -1,0 +1,132 @@
+"""Faults that users have reported in other libraries, and others of their kinds."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.exceptions import NotFittedError
+
+from fastmlp import DivergenceError, MLPClassifier, MLPRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+X, y = make_classification(200, 6, n_informative=4, n_classes=4, random_state=0)
+LETTERS = np.array([*"abcd"])[y]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+@pytest.mark.parametrize("options", [{}, {"solver": "sgd", "learning_rate": "invscaling"}, {"dropout": 0.3}])
+def test_a_pickled_model_trains_on_as_if_it_never_was(duplicate, options):
+    model = MLPClassifier(max_iter=3, batch_size=32, random_state=0, **options).fit(X, y)
+    twin, before = duplicate(model), model.network_.parameters.copy()
+    for each in (model, twin):
+        each.partial_fit(X, y)
+    np.testing.assert_array_equal(twin.network_.parameters, model.network_.parameters)
+    assert (model.network_.parameters != before).any()
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_two_rows_are_too_few_for_early_stopping(kind):
+    model = kind(early_stopping=True)
+    with pytest.raises(ValueError, match=r"too small|too few"):
+        model.fit(X[:2], [0, 1])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+@pytest.mark.parametrize(
+    ("options", "scale"),
+    [
+        ({"solver": "sgd", "learning_rate_init": 1e3}, 1),
+        ({"solver": "sgd", "learning_rate_init": 1e6, "early_stopping": True}, 1),
+        ({"solver": "adam", "learning_rate_init": 1e6}, 1),
+        ({"solver": "sgd"}, 1e10),
+    ],
+)
+def test_divergence_stops_at_once_and_keeps_the_last_model(kind, options, scale):
+    seen = []
+    model = kind(max_iter=2, batch_size=20, random_state=0).fit(X, y)
+    before = model.predict(X)
+    with pytest.raises(DivergenceError, match=r"diverged.*Try a rate"):
+        model.set_params(max_iter=200, callbacks=seen.append, **options).fit(X * scale, y)
+    assert len(seen) <= 1
+    np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("labels", [LETTERS, LETTERS.astype(object), pd.Categorical(LETTERS), y > 1])
+def test_early_stopping_takes_any_labels_and_a_frame_without_a_warning(labels):
+    frame = pd.DataFrame(X, columns=[*"uvwxyz"])
+    model = MLPClassifier(early_stopping=True, learning_rate_init=0.02, random_state=0).fit(frame, labels)
+    assert model.score(frame, labels) > 0.55
+
+
+def test_a_warm_start_runs_max_iter_more_epochs_even_after_converging():
+    model = MLPClassifier(warm_start=True, max_iter=3, random_state=0).fit(X, y).fit(X, y)
+    assert (model.n_iter_, len(model.loss_curve_)) == (3, 6)
+    assert model.set_params(max_iter=200, tol=1).fit(X, y).n_iter_ < 20
+    assert model.set_params(max_iter=3).fit(X, y).n_iter_ == 3
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_warm_start_on_other_targets_is_not_judged_by_the_old_best(early_stopping):
+    options = {"warm_start": True, "learning_rate_init": 0.01, "batch_size": 20, "random_state": 0}
+    model = MLPRegressor(early_stopping=early_stopping, **options).fit(X, X[:, 0])
+    noisy = X[:, 1] + np.random.default_rng(0).normal(0, 0.3, 200)
+    assert model.fit(X, noisy).score(X, noisy) > 0.85
+
+
+def test_a_warm_start_can_change_solver():
+    model = MLPClassifier(solver="lbfgs", warm_start=True, max_iter=5, random_state=0).fit(X, y)
+    loss = model.loss_
+    assert model.set_params(solver="adam").fit(X, y).loss_curve_[0] == pytest.approx(loss)
+
+
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_a_batch_may_hold_only_one_of_the_declared_classes(warm_start):
+    model = MLPClassifier(warm_start=warm_start).partial_fit(X[y == 3], LETTERS[y == 3], classes=[*"dcba"])
+    assert model.partial_fit(X[y == 3], LETTERS[y == 3]).predict_proba(X).shape == (200, 4)
+    with pytest.raises(ValueError, match=r"\['a' 'b' 'c' 'd'\].*\['e'\]"):
+        model.partial_fit(X[:1], np.array(["e"]))
+
+
+def test_a_warm_refit_with_other_labels_names_both_sets():
+    model = MLPClassifier(warm_start=True, max_iter=1).fit(X, y)
+    with pytest.raises(ValueError, match=r"\[0 1 2 3\].*\[1 2 3 4\]"):
+        model.fit(X, y + 1)
+    assert model.classes_.tolist() == [0, 1, 2, 3]
+
+
+def test_without_shuffling_rows_are_used_in_order():
+    whole, single = (MLPRegressor(shuffle=False, batch_size=1, max_iter=1, random_state=0) for _ in range(2))
+    for row in range(20):
+        single.partial_fit(X[row : row + 1], y[row : row + 1])
+    np.testing.assert_allclose(whole.fit(X[:20], y[:20]).network_.parameters, single.network_.parameters, atol=1e-14)
+
+
+def test_several_labels_a_row_get_independent_probabilities():
+    model = MLPClassifier(learning_rate_init=0.05, random_state=0).fit(np.eye(2), [[1, 1, 0], [0, 0, 1]])
+    np.testing.assert_allclose(model.predict_proba(np.eye(2)), [[1, 1, 0], [0, 0, 1]], atol=0.01)
+
+
+def test_the_shuffle_carries_on_from_one_partial_fit_to_the_next():
+    def after_two_calls(random_state):
+        model = MLPRegressor(batch_size=10, random_state=random_state)
+        return model.partial_fit(X, y).partial_fit(X, y).network_.parameters
+
+    np.testing.assert_array_equal(after_two_calls(0), after_two_calls(np.random.RandomState(0)))
+
+
+def test_a_batch_whose_weights_are_all_zero_is_no_error():
+    model = MLPRegressor(batch_size=10, shuffle=False, max_iter=2).fit(X, y, sample_weight=np.arange(200) >= 10)
+    assert np.isfinite(model.loss_curve_).all()
+
+
+def test_a_bad_batch_costs_no_training():
+    model, twin = (MLPRegressor(random_state=0).partial_fit(X, y) for _ in range(2))
+    for bad in ((X * np.nan, y), (X, y * np.nan), (X[:, 1:], y), (X, y[1:]), (X[:0], y[:0]), (X, np.c_[y, y])):
+        with pytest.raises(ValueError, match=r"NaN|features|inconsistent|0 sample|shape"):
+            model.partial_fit(*bad)
+    np.testing.assert_array_equal(model.partial_fit(X, y).predict(X), twin.partial_fit(X, y).predict(X))
