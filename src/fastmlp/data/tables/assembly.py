@@ -1,0 +1,106 @@
+"""A source's columns typed together, by inference or by a training file's schema."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from fastmlp.data.tables.dates import ORDERS
+from fastmlp.data.tables.kinds import ColumnReader
+from fastmlp.data.tables.names import Names, listed, shown, unique_names
+from fastmlp.data.tables.source import Source
+from fastmlp.data.tables.table import Column, Schema, Table
+
+
+def infer_table(source: Source, target: str | None = None, ignore: Iterable[str] = ()) -> Table:
+    names = Names(source.names)
+    target_index = None if target is None else names.get(target)
+    ignored = {names.get(name) for name in ignore}
+    readers = [ColumnReader(*pair, source.place) for pair in zip(source.names, source.cells, strict=True)]
+    used = [reader for index, reader in enumerate(readers) if index not in ignored]
+    mark, order = _conventions(used)
+    read = [
+        _read_or_text(reader, mark, order) if index in ignored or index == target_index else reader.read(mark, order)
+        for index, reader in enumerate(readers)
+    ]
+    schema = {
+        "columns": [entry for _, entry in read],
+        "header": source.header,
+        "target": None if target_index is None else source.names[target_index],
+        "libsvm": source.libsvm,
+    }
+    return _table(source, [column for column, _ in read], schema, source.names, used)
+
+
+def table_like(source: Source, schema: Schema, needed: Iterable[str]) -> Table:
+    entries = {entry["name"]: entry for entry in schema["columns"]}
+    wanted = list(dict.fromkeys(needed))
+    names, found = match_columns(source.names, source.header or bool(source.libsvm), schema, wanted, source.is_file)
+    readers = [ColumnReader(name, source.cells[found[name]], source.place, entries[name]) for name in wanted]
+    mark, order = _conventions(readers)
+    return _table(source, [reader.read(mark, order)[0] for reader in readers], schema, names, readers)
+
+
+def match_columns(
+    names: list[str], named: bool, schema: Schema, needed: Sequence[str], is_file: bool = False
+) -> tuple[list[str], dict[str, int]]:
+    """The source's names, with the needed ones spelled as in training, and the index of each needed one."""
+    trained = [entry["name"] for entry in schema["columns"]]
+    if named and (schema["header"] or set(needed) <= set(names)):
+        return _match_by_name(names, trained, needed)
+    layouts = [trained, [name for name in trained if name != schema.get("target")]]
+    if is_file and len(needed) == len(trained) - 1:
+        layouts.append(sorted(needed, key=Names(trained).index))
+    for layout in layouts:
+        if len(layout) == len(names) and set(needed) <= set(layout):
+            return layout, Names(layout).exact
+    if not is_file:
+        raise ValueError(f"X has {len(names)} features, but the model is expecting {len(layouts[1])} features as input")
+    raise ValueError(
+        f"there are {len(names):,} columns and training had {len(trained):,} ({listed(trained)}); "
+        "without names in both, give the same columns in the same order"
+    )
+
+
+def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) -> tuple[list[str], dict[str, int]]:
+    exact, known = Names(names).exact, set(trained)
+    found = {name: exact[name] for name in needed if name in exact}
+    if len(found) == len(needed):
+        return names, found
+    # A column that has one training name exactly cannot stand in for another.
+    spare = Names([name for name in names if name not in known])
+    renamed = list(names)
+    for name in needed:
+        if (
+            name not in found
+            and (index := spare.get(name)) is not None
+            and renamed[exact[spare.names[index]]] not in known
+        ):
+            found[name] = exact[spare.names[index]]
+            renamed[found[name]] = name
+    if absent := [name for name in needed if name not in found]:
+        hint = Names([name for name in renamed if name not in known] or names).hint(absent[0])
+        advice = hint if hint.endswith("?") else f"the columns are {listed(names)}"
+        raise ValueError(f"the model needs the missing column{'s' * (len(absent) > 1)} {listed(absent)}; {advice}")
+    return unique_names(renamed), found
+
+
+def _conventions(readers: list[ColumnReader]) -> tuple[str | None, str | None]:
+    """The decimal mark and the date order on which all the columns that show one agree."""
+    marks = {reader.own_mark for reader in readers} - {None}
+    orders = {reader.own_order for reader in readers} - {None}
+    return marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None
+
+
+def _read_or_text(reader: ColumnReader, mark: str | None, order: str | None) -> tuple[Column, dict[str, Any]]:
+    try:
+        return reader.read(mark, order)
+    except ValueError as error:
+        reader.notes.append(f"Column {shown(reader.name)} is read as text, because in {error}.")
+        return reader.text(), {"name": reader.name, "kind": "text"}
+
+
+def _table(source: Source, columns: list[Column], schema: Schema, names: list[str], used: list[ColumnReader]) -> Table:
+    notes = [*source.notes, *(note for reader in used for note in reader.notes)]
+    if any(reader.own_mark == "," for reader in used):
+        notes.append("Numbers have decimal commas.")
+    notes += [f"Dates in {shown(reader.name)} are {ORDERS[reader.own_order]}." for reader in used if reader.own_order]
+    return Table(columns, notes, schema, source.positions, source.span, names, lambda index: source.cells[index].words)

@@ -1,0 +1,59 @@
+"""The plain numbers of a large file, cast by DuckDB. Every other column is typed word by word."""
+
+import glob
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmlp.data.tables.database import database, literal
+from fastmlp.data.tables.grid import JOINT
+from fastmlp.data.tables.numerals import MISSING, read_numerals
+
+FEWEST_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
+SAMPLED_CELLS, WRITTEN_AT_ONCE = 5_000, 2**18
+# Each mark becomes a point if it is the decimal one, and otherwise a letter, so that the cast fails on it.
+RESPELL = {
+    mark: bytes.maketrans(f"{JOINT}_.,".encode(), f"\nx{point}{comma}".encode())
+    for mark, point, comma in ((".", ".", "x"), (",", "x", "."), (None, "x", "x"))
+}
+# Infinity stands for a cell that needs a closer look, as a real infinity does.
+CAST = """select coalesce(try_cast(cell as double),
+    case when cell is null or lower(trim(cell)) in ({missing}) then 'nan'::double else 'inf'::double end) as number
+    from read_csv({path}, auto_detect=false, header=false, delim={joint}, quote='', escape='', new_line='\\n',
+    columns={{'cell': 'VARCHAR'}}, hive_partitioning=false)"""
+
+
+def plain_numbers(records: list[str], width: int) -> tuple[dict[int, NDArray[np.float64]], str | None]:
+    """The columns that hold only numbers and missing cells, and the decimal mark that they were read with."""
+    if len(records) * width < FEWEST_CELLS:
+        return {}, None
+    sample = JOINT.join(records[:: len(records) * width // SAMPLED_CELLS + 1]).split(JOINT)
+    numerals = read_numerals([cell.strip() for cell in sample])
+    if 2 * numerals.readable().sum() < len(sample) - sample.count(""):
+        return {}, None
+    mark = _only_mark(numerals.by_mark)
+    columns = _cast(records, width, mark).reshape(len(records), width).T
+    plain = ~np.isinf(columns).any(axis=1) & ~np.isnan(columns).all(axis=1)
+    return {int(column): columns[column] for column in np.flatnonzero(plain)}, mark
+
+
+def _only_mark(by_mark: dict[str, NDArray[np.float64]]) -> str | None:
+    point, comma = np.isnan(by_mark["."]), np.isnan(by_mark[","])
+    marks = "." * bool((comma & ~point).any()) + "," * bool((point & ~comma).any())
+    return marks if len(marks) == 1 else None
+
+
+def _cast(records: list[str], width: int, mark: str | None) -> NDArray[np.float64]:
+    """DuckDB gets one cell to a line: its cost per column would make a wide table slow."""
+    with database() as (connection, folder):
+        _write_cells(folder / "cells", records, WRITTEN_AT_ONCE // width + 1, mark)
+        missing = ", ".join(literal(word) for word in sorted(MISSING) if "." not in word)
+        query = CAST.format(missing=missing, path=literal(glob.escape(str(folder / "cells"))), joint=literal(JOINT))
+        return np.asarray(connection.sql(query).fetchnumpy()["number"], np.float64)
+
+
+def _write_cells(path: Path, records: list[str], step: int, mark: str | None) -> None:
+    with path.open("wb") as file:
+        for start in range(0, len(records), step):
+            file.write(JOINT.join([*records[start : start + step], ""]).encode().translate(RESPELL[mark]))

@@ -1,0 +1,60 @@
+"""One sheet of a workbook, as a grid."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from fastmlp.data.tables.cells import spelled
+from fastmlp.data.tables.grid import JOINT, Grid, joined
+from fastmlp.data.tables.limits import MOST_SHEET_CELLS
+from fastmlp.data.tables.names import listed, loosely, shown
+from fastmlp.errors import FileFormatError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+
+def sheet_grid(content: bytearray, name: str | None) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False) as book:
+            sheet = _only_sheet(book) if name is None else _named_sheet(book, str(name))
+            if sheet.height * sheet.width > MOST_SHEET_CELLS:
+                raise ValueError(f"the sheet passes the limit of {MOST_SHEET_CELLS:,} cells; save it as CSV")
+            rows, first = sheet.to_python(), (sheet.start or (0, 0))[0] + 1
+    except CalamineError as error:
+        raise FileFormatError(
+            f"this is not a table or a readable workbook ({error}); unpack an archive, or save it as .xlsx or CSV"
+        ) from None
+    records = [joined([_cell(value) for value in row]) for row in rows]
+    pointed = {column for row in rows for column, value in enumerate(row) if isinstance(value, float) and value % 1}
+    return Grid(records, range(first, first + len(rows)), "row", pointed=pointed)
+
+
+def _cell(value: Any) -> str:
+    return str(value).upper() if isinstance(value, bool) else spelled(value).replace(JOINT, " ")
+
+
+def _only_sheet(book: "CalamineWorkbook") -> "CalamineSheet":
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [
+        book.get_sheet_by_name(sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    used = [sheet for sheet in sheets if sheet.height]
+    if len(used) > 1:
+        raise ValueError(f"several sheets hold data ({listed([sheet.name for sheet in used])}); choose with --sheet")
+    if not used:
+        raise FileFormatError("the workbook is empty; export it again, or name a hidden sheet with --sheet")
+    return used[0]
+
+
+def _named_sheet(book: "CalamineWorkbook", wanted: str) -> "CalamineSheet":
+    names = book.sheet_names
+    matches = [name for name in names if name == wanted] + [name for name in names if loosely(name) == loosely(wanted)]
+    matches += [name for position, name in enumerate(names, 1) if str(position) == wanted]
+    if not matches:
+        raise ValueError(f"there is no sheet {shown(wanted)}; give --sheet one of {listed(names)}")
+    return book.get_sheet_by_name(matches[0])

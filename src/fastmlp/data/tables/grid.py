@@ -1,0 +1,46 @@
+"""The rows of a text file or sheet in one spelling: a string for each, with its cells joined and unquoted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fastmlp.data.tables.names import shown, tidy
+
+# Text that holds these two is refused, so they are free to separate cells and to stand for a line break in one.
+JOINT, BREAK = "\x1f", "\x1e"
+FILLED = re.compile(r"[^\s,]")  # \s takes in JOINT; commas alone are what is left of empty cells saved twice
+
+
+@dataclass
+class Grid:
+    """`lines[i]` is where record i starts. `pointed` columns hold stored fractions, spelled with a decimal point."""
+
+    records: list[str]
+    lines: Sequence[int]
+    unit: str = "line"
+    sep: str = ","
+    pointed: set[int] = field(default_factory=set)
+
+    def cells(self, index: int) -> list[str]:
+        return [cell_text(cell) for cell in self.records[index].split(JOINT)]
+
+    def width(self, index: int) -> int:
+        return self.records[index].count(JOINT) + 1
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.lines[index]}"
+
+    def quote(self, index: int) -> str:
+        return f"{self.place(index)} ({shown(self.records[index].rstrip(JOINT).replace(JOINT, self.sep))})"
+
+
+def joined(cells: Sequence[str]) -> str:
+    return JOINT.join(cells).replace("\n", BREAK)
+
+
+def cell_text(cell: str) -> str:
+    return tidy(cell.replace(BREAK, "\n")) if cell.strip(", ") else ""
+
+
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")

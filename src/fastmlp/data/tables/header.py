@@ -1,0 +1,206 @@
+"""The top of a grid: titles, the header, and a row of units."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fastmlp.data.tables.dates import is_date
+from fastmlp.data.tables.delimited import commonest_width
+from fastmlp.data.tables.grid import Grid, filled
+from fastmlp.data.tables.limits import check_size
+from fastmlp.data.tables.names import loosely
+from fastmlp.data.tables.numerals import WITH_UNIT, is_missing, is_number
+from fastmlp.data.tables.source import Request
+from fastmlp.errors import FileFormatError
+
+HEAD_ROWS, HEAD_CELLS, FEWEST_HEAD_ROWS = 100, 50_000, 12
+JUDGED_COLUMNS, JUDGED_ROWS, LATEST_HEADER = 300, 30, 20
+Row = list[str]
+
+
+@dataclass
+class Top:
+    """`names` is None with no header. Positions count from record `origin`, and the data is `rows`."""
+
+    names: Row | None
+    width: int
+    origin: int
+    rows: list[int]
+    shapes: dict[int, str]
+
+
+@lru_cache(maxsize=4096)
+def shape(cell: str) -> str:
+    if is_missing(cell):
+        return "missing"
+    return "number" if is_number(cell) or WITH_UNIT.fullmatch(cell) else "date" if is_date(cell) else "text"
+
+
+def find_top(grid: Grid, rows: list[int], request: Request, notes: list[str]) -> Top:
+    """`rows` are the indices of the records that are not empty."""
+    head = _head(grid, rows)
+    width = commonest_width(map(len, head))
+    start = _first_table_row(head, rows, width, request)
+    names = _uneven_header(grid, rows, head, start, request)
+    if names is not None:
+        start -= 1
+    elif _is_header(head[start:], request):
+        names = head[start]
+    notes += [f"Skipped {grid.quote(index)} above the table." for index in rows[:start]]
+    if names is None:
+        if request.options.header is None:
+            notes.append(
+                f"There is no header: {grid.place(rows[start])} is read as data. Pass --header if it is names."
+            )
+        return Top(None, width, rows[start], rows[start:], _column_shapes(head[start:]))
+    if request.options.header is None and any(shape(name) == "number" for name in names[:JUDGED_COLUMNS]):
+        notes.append(f"The header is {grid.place(rows[start])}, numbers included. Pass --no-header if it is data.")
+    units = _is_units(head[start + 1 :])
+    if units:
+        notes.append(f"Left out {grid.quote(rows[start + 1])}, which holds units and not data.")
+    body = start + 1 + units
+    return Top(names, width, rows[start] + 1, rows[body:], _column_shapes(head[body:]))
+
+
+def _head(grid: Grid, rows: list[int]) -> list[Row]:
+    head, cells = list[Row](), 0
+    for index in rows[:HEAD_ROWS]:
+        check_size(1, grid.width(index))
+        head.append(grid.cells(index))
+        cells += len(head[-1])
+        if cells > HEAD_CELLS and len(head) >= FEWEST_HEAD_ROWS:
+            break
+    return head
+
+
+def _column_shapes(body: list[Row]) -> dict[int, str]:
+    """The columns that are mostly numbers or dates."""
+    shapes = {}
+    for column in range(min(max(map(len, body), default=0), JUDGED_COLUMNS)):
+        seen = [shape(row[column]) for row in body[:JUDGED_ROWS] if column < len(row)]
+        for kind in ("number", "date"):
+            if 2 * seen.count(kind) > len(seen) - seen.count("missing"):
+                shapes[column] = kind
+    return shapes
+
+
+def _misfits(rows: list[Row]) -> tuple[int, int]:
+    """Above the columns of numbers and dates, how many cells of the first row are something else, and the same."""
+    pairs = [
+        (shape(rows[0][column]), kind) for column, kind in _column_shapes(rows[1:]).items() if column < len(rows[0])
+    ]
+    return sum(own not in (kind, "missing") for own, kind in pairs), sum(own == kind for own, kind in pairs)
+
+
+def _known_names(row: Row, request: Request) -> int:
+    wanted = set(map(loosely, request.names))
+    return len(wanted.intersection(map(loosely, row))) if wanted else 0
+
+
+def _first_table_row(head: list[Row], rows: list[int], width: int, request: Request) -> int:
+    most = max(filled(row[:width]) for row in head)
+    fitting = [i for i, row in enumerate(head) if len(row) >= width and not any(row[width:])]
+    start = next((i for i in fitting if 2 * filled(head[i]) > most), fitting[0])
+    for later in range(start + 1, min(len(head) - 1, LATEST_HEADER)):
+        # A narrow table's titles are as wide as it is, but a gap or a fuller row of names follows them.
+        after_gap = rows[later] > rows[later - 1] + 1 and filled(head[later]) >= filled(head[start])
+        if later in fitting and (after_gap or _outnames(head[later], head[start], request)):
+            misfit, fit = _misfits(head[later:])
+            if (
+                misfit > fit
+                and 2 * filled(head[later]) > most
+                and not _known_names(head[start], request) > _known_names(head[later], request)
+            ):
+                start = later
+    while start - 1 in fitting and not any(shape(cell) == "text" for cell in head[start - 1][:JUDGED_COLUMNS]):
+        if _misfits(head[start:])[0]:
+            break
+        start -= 1  # sparse rows of data, not titles
+    return start
+
+
+def _outnames(lower: Row, upper: Row, request: Request) -> bool:
+    """Whether `upper` only groups the columns that `lower` names."""
+    if _known_names(lower, request) > _known_names(upper, request):
+        return True
+    return len(set(lower) - {""}) == filled(lower) > len(set(upper) - {""}) + (not upper[0])
+
+
+def _uneven_header(grid: Grid, rows: list[int], head: list[Row], start: int, request: Request) -> Row | None:
+    """The names on the line above the first full row, if that row is data and the line is no title."""
+    if not start or request.options.header is False or rows[start] > rows[start - 1] + 1 or _misfits(head[start:])[0]:
+        return None
+    names, body = head[start - 1], head[start:]
+    width = len(body[0])
+    used = max(column + 1 for row in body for column, cell in enumerate(row) if cell)
+    if used <= len(names) <= width and (filled(names) > 1 or used == 1 or _known_names(names, request)):
+        fuller = filled(body[0]) > filled(names) and _is_header(body, request) and not _known_names(names, request)
+        return None if fuller else names + [""] * (width - len(names))
+    if filled(names) == 1 and (width > 2 or _is_header(body, request)):
+        return None
+    labels = [row[0] for row in body]
+    is_counted = all(map(str.isdigit, labels)) and (width > 2 or labels == [str(i + 1) for i in range(len(labels))])
+    if len(names) == width - 1 and len(set(labels)) == len(labels) and (is_counted or shape(labels[0]) != "number"):
+        return ["", *names]  # R writes no name above its row names
+    if _is_header(body, request) and len(names) < width:
+        return None
+    raise FileFormatError(
+        f"{grid.quote(rows[start - 1])} has {len(names)} cells and the rows below have {width}; give each column "
+        "a name or remove the line, or for numbers with decimal commas pass --sep ';'"
+    )
+
+
+def _is_header(rows: list[Row], request: Request) -> bool:
+    if request.options.header is not None:
+        return request.options.header
+    first, body = rows[0], rows[1:]
+    words = [column for column, cell in enumerate(first[:JUDGED_COLUMNS]) if shape(cell) == "text"]
+    if _known_names(first, request) and not _is_data_by_chance(first, request):
+        return True
+    if request.schema and not request.schema["header"]:
+        kinds = [entry["kind"] for entry in request.schema["columns"]]
+        return len(words) == len(first[:JUDGED_COLUMNS]) and kinds.count("text") < len(words) and "number" in kinds
+    misfit, fit = _misfits(rows)
+    if misfit:
+        return True
+    if not words:
+        return first[:3] == ["", "0", "1"] and _counts_up(first[1:])  # pandas' default names, after its index
+    repeated = sum(any(row[column : column + 1] == [first[column]] for row in body) for column in words)
+    if fit:
+        return not repeated and _are_numbered_names(first, body)
+    return 2 * repeated < len(words) + (len(words) == 2) and (
+        bool(body) or 2 * len(words) > filled(first[:JUDGED_COLUMNS])
+    )
+
+
+def _is_data_by_chance(first: Row, request: Request) -> bool:
+    """A row of numbers may hold the position given as the target, or one of many names that are numbers."""
+    if request.schema:
+        return not any(shape(cell) == "text" for cell in first) and 2 * _known_names(first, request) <= filled(first)
+    target = request.target or ""
+    return target.isdecimal() and 1 <= int(target) <= len(first) and not _counts_up(first)
+
+
+def _counts_up(cells: Row) -> bool:
+    return all(map(str.isdecimal, cells)) and cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+
+
+def _are_numbered_names(first: Row, body: list[Row]) -> bool:
+    """Years, or 1, 2, 3, above columns of other numbers."""
+    columns = [column for column, cell in enumerate(first) if shape(cell) == "number"]
+    names, year = [first[column] for column in columns], re.compile(r"(19|20)\d\d").fullmatch
+    below = [row[column] for row in body[:3] for column in columns if column < len(row)]
+    return (len(names) > 2 and _counts_up(names)) or (
+        bool(names) and all(map(year, names)) and not all(map(year, below))
+    )
+
+
+def _is_units(rows: list[Row]) -> bool:
+    if len(rows) < 2:
+        return False
+    misfit, fit = _misfits(rows)
+    typed = _column_shapes(rows[1:])
+    bare = all(is_missing(cell) or column in typed for column, cell in enumerate(rows[0])) and len(rows[0]) > 1
+    bracketed = any(cell[:1] + cell[-1:] in ("()", "[]") for cell in rows[0])
+    has_digits = any(cell[:1].isdigit() and len(cell) > 3 for cell in rows[0])
+    return not fit and not has_digits and (misfit > 1 or (misfit == 1 and (bare or bracketed)))

@@ -1,0 +1,176 @@
+"""The kind of one column, and its values as that kind."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmlp.data.tables import dates, numerals
+from fastmlp.data.tables.cells import Cells, text_column
+from fastmlp.data.tables.names import shown
+from fastmlp.data.tables.table import Column, Kind
+
+STRAY_SHARE = 0.05  # up to this share of other cells are mistakes; more of them make the column text
+FEW_LEVELS = 12
+SAMPLED_WORDS = 50
+TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
+
+
+class ColumnReader:
+    """`trained` is the training file's schema entry for this column, if there is one."""
+
+    def __init__(self, name: str, cells: Cells, place: Callable[[int], str], trained: dict[str, Any] | None = None):
+        self.name, self.cells, self.place, self.trained = name, cells, place, trained
+        self.notes: list[str] = []
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.trained:
+            kind: Kind = self.trained["kind"]
+            return kind
+        if self.cells.stored == "words":
+            return self._kind_of_words()
+        return "text" if self.cells.stored == "category" else "date" if self.cells.stored == "date" else "number"
+
+    @cached_property
+    def own_mark(self) -> str | None:
+        """The decimal mark, if this column alone settles it."""
+        if self.kind != "number" or self._stored_values is not None:
+            return self.cells.mark
+        return self.cells.mark or self._numerals.own_mark()
+
+    @cached_property
+    def own_order(self) -> str | None:
+        """The order of day and month, if this column alone settles it."""
+        if self.kind != "date" or self._stored_values is not None:
+            return None
+        orders = [order for order in self._dates if order != "ymd"]
+        return orders[0] if len(orders) == 1 else None
+
+    def read(self, mark: str | None, order: str | None) -> tuple[Column, dict[str, Any]]:
+        """The column and its schema entry. `mark` and `order` are those of the file's other columns."""
+        entry: dict[str, Any] = {"name": self.name, "kind": self.kind}
+        if self.kind == "text":
+            return self.text(), entry
+        trained, values = self.trained or {}, self._stored_values
+        if self.kind == "date":
+            entry["order"] = self.own_order or trained.get("order") or order
+            values = self._date_values(entry["order"]) if values is None else values
+        else:
+            entry["decimal"] = self.own_mark or mark or trained.get("decimal")
+            values = self._number_values(entry["decimal"]) if values is None else values
+            entry |= {"boolean": self.cells.stored == "boolean", "unit": self._unit}
+        if np.isinf(values).any():
+            self._refuse(int(np.isinf(values).argmax()), "is infinity; write a finite number or leave the cell empty")
+        return Column(self.name, self.kind, values), entry
+
+    def text(self) -> Column:
+        words = self.cells.words
+        # A category 3 becomes 3.0 on its way through a data frame with gaps.
+        levels = [
+            "" if word in numerals.MISSING_TEXT else word[:-2] if WHOLE_WITH_POINT.fullmatch(word) else word
+            for word in words.levels
+        ]
+        column = words if tuple(levels) == words.levels else text_column(words.values, levels)
+        return Column(self.name, "text", column.values, column.levels)
+
+    @cached_property
+    def _stored_values(self) -> NDArray[np.float64] | None:
+        return self.cells.values if (self.cells.stored == "date") == (self.kind == "date") else None
+
+    @cached_property
+    def _counts(self) -> NDArray[np.intp]:
+        """How many cells hold each word, with 0 for the words that mean missing."""
+        words = self.cells.words
+        counts = np.bincount(words.values + 1, minlength=len(words.levels) + 1)[1:]
+        return np.where([numerals.is_missing(word) for word in words.levels], 0, counts)
+
+    @cached_property
+    def _unit(self) -> str | None:
+        if self.trained:
+            return self.trained.get("unit")
+        return numerals.shared_unit(self.cells.words.levels) if self.cells.stored == "words" else None
+
+    @cached_property
+    def _numerals(self) -> numerals.Numerals:
+        words = list(self.cells.words.levels)
+        if self._unit:
+            words = [word.removesuffix(self._unit).rstrip() for word in words]
+        if self.trained and self.trained.get("boolean"):
+            words = [TRUTHS.get(word.lower(), word) for word in words]
+        return numerals.read_numerals(words)
+
+    @cached_property
+    def _dates(self) -> dict[str, NDArray[np.float64]]:
+        return dates.read_dates(self.cells.words.levels)
+
+    def _kind_of_words(self) -> Kind:
+        levels = self.cells.words.levels
+        if not self._counts.any():
+            return "text"
+        # Parsing every word of names or free text would be slow, and a spread of them shows it to be useless.
+        sample = [word for word in levels[:: len(levels) // SAMPLED_WORDS + 1] if not word.isalpha()]
+        if (self._unit or any(map(numerals.is_number, sample))) and self._mostly(self._numerals.readable(), "numbers"):
+            return "number"
+        return "date" if any(map(dates.is_date, sample)) and self._mostly(self._readable_dates(), "dates") else "text"
+
+    def _readable_dates(self) -> NDArray[np.bool_]:
+        """Any order counts here, because a column that mixes orders is a mistake and not text."""
+        readable: NDArray[np.bool_] = ~np.isnan(next(iter(self._dates.values())))
+        readable[~readable] = [dates.is_date(self.cells.words.levels[index]) for index in np.flatnonzero(~readable)]
+        return readable
+
+    def _mostly(self, readable: NDArray[np.bool_], what: str) -> bool:
+        strays = np.where(readable, 0, self._counts)
+        bad, total = strays.sum(), self._counts.sum()
+        # The "4+" of 1, 2, 3, 4+ comes back again and again, which a slip of the hand does not.
+        graded = len(strays) <= FEW_LEVELS and 1 not in strays
+        if not bad or (not graded and bad <= max(1, STRAY_SHARE * total) and 2 * bad < total):
+            return True
+        if 2 * bad <= total:
+            row = self._first_row(strays > 0)
+            self.notes.append(
+                f"Column {shown(self.name)} is read as text: {bad:,} of its cells are not {what}, "
+                f"such as {self._cell(row)} in {self.place(row)}."
+            )
+        return False
+
+    def _number_values(self, mark: str | None) -> NDArray[np.float64]:
+        levels = self.cells.words.levels
+        unsure = [] if mark else [index for index in self._numerals.ambiguous() if "," in levels[index]]
+        if unsure:
+            fault = "may have a decimal comma or a thousands comma; write these numbers like 1234 or 1.234"
+            self._refuse(self._first_row(np.arange(len(levels)) == unsure[0]), fault)
+        values = self._by_row(self._numerals.by_mark[mark or "."], "is not a number like the column's others")
+        if len(signs := numerals.currencies(levels)) > 1:
+            raise ValueError(f"column {shown(self.name)} mixes {' and '.join(signs)}; convert it to one currency")
+        return values
+
+    def _date_values(self, order: str | None) -> NDArray[np.float64]:
+        days = self._dates.get(order or "", next(iter(self._dates.values())))
+        if order not in self._dates and {"dmy", "mdy"} <= self._dates.keys():
+            unsure = np.abs(self._dates["dmy"] - self._dates["mdy"]) > 0
+            if unsure.any():
+                self._refuse(self._first_row(unsure), "may be day first or month first; write dates like 2024-12-31")
+        return self._by_row(days, "is not a date like the column's others")
+
+    def _by_row(self, values: NDArray[np.float64], fault: str) -> NDArray[np.float64]:
+        unread = np.isnan(values) & (self._counts > 0)
+        if unread.any():
+            fault = f"is not a {self.kind}, as this column was in training" if self.trained else fault
+            self._refuse(self._first_row(unread), f"{fault}; correct the cell or leave it empty")
+        by_row: NDArray[np.float64] = np.append(values, np.nan)[self.cells.words.values]
+        return by_row
+
+    def _first_row(self, marked_words: NDArray[np.bool_]) -> int:
+        return int(np.append(marked_words, False)[self.cells.words.values].argmax())
+
+    def _cell(self, row: int) -> str:
+        return shown(self.cells.words.levels[self.cells.words.values[row]])
+
+    def _refuse(self, row: int, fault: str) -> NoReturn:
+        raise ValueError(f"{self.place(row)}, column {shown(self.name)}: {self._cell(row)} {fault}")

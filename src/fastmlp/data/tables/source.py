@@ -1,0 +1,59 @@
+"""What every format is read into: named columns of cells that have no kind yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmlp.data.tables.cells import Cells
+from fastmlp.data.tables.table import Schema
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides of what is otherwise inferred. `sheet` is a name, or a position counted from 1."""
+
+    sheet: str | None = None
+    sep: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is known before a file is opened: the target to train on, or the training file's schema."""
+
+    options: ReadOptions
+    target: str | None = None
+    schema: Schema | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The names that a header would hold."""
+        if self.schema is None:
+            return [] if self.target is None else [self.target]
+        return [column["name"] for column in self.schema["columns"]] if self.schema["header"] else []
+
+    @property
+    def width(self) -> int:
+        return len(self.schema["columns"]) if self.schema else 0
+
+
+@dataclass
+class Source:
+    """`place(i)` tells a user where row i is, such as "line 7"."""
+
+    names: list[str]
+    cells: list[Cells]
+    header: bool
+    positions: NDArray[np.int64]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    notes: list[str] = field(default_factory=list)
+    libsvm: dict[str, Any] | None = None
+    is_file: bool = True
+
+    @property
+    def span(self) -> int:
+        return int(self.positions[-1]) + 1 if len(self.positions) else 0
