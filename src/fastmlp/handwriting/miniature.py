@@ -1,0 +1,50 @@
+"""Pictures so small that they hold one digit, as in data sets. Half of their pixels may be ink."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from fastmlp.engines.contract import Array
+from fastmlp.handwriting.finding import stroke_depth
+from fastmlp.handwriting.ink import dark_on_light
+from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark
+
+SIDES = range(5, 33)
+LEAST_CONTRAST = 16  # grey levels
+CLEAR_OF_NOISE = 8  # times the usual step between neighbouring pixels of paper
+SPECK = 0.06  # of all the ink
+LEAST_HEIGHT = 4
+
+
+def is_miniature(picture: Image.Image) -> bool:
+    return picture.width in SIDES and picture.height in SIDES
+
+
+def find_only_digit(picture: Image.Image) -> list[Mark]:
+    """One mark, or none if the picture is blank."""
+    grey = np.asarray(dark_on_light(picture, _has_light_ink(picture)), np.float32)
+    darkness = np.percentile(_border(grey), 60) - grey
+    depth, noise = stroke_depth(darkness), np.percentile(np.abs(np.diff(_border(grey))), 40)
+    if depth < max(LEAST_CONTRAST, CLEAR_OF_NOISE * noise):
+        return []
+    mark = Mark.trimmed(_without_specks((darkness / depth).clip(0, 1).astype(np.float32)))
+    return [mark] if mark.box.height >= LEAST_HEIGHT else []
+
+
+def _has_light_ink(picture: Image.Image) -> bool:
+    """A digit may touch the border, but seldom fills the corners."""
+    grey = np.asarray(picture.convert("L"), np.float32)
+    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
+    return bool(_border(grey).mean() + corners.mean() < grey.min() + grey.max())
+
+
+def _border(grey: Array) -> Array:
+    return np.concatenate([grey[0], grey[:, -1], grey[-1, ::-1], grey[::-1, 0]])
+
+
+def _without_specks(shade: Array) -> Array:
+    """Strokes with gaps of up to two pixels count as one."""
+    is_solid = shade >= SOLID
+    labels, _ = ndimage.label(ndimage.maximum_filter(is_solid, 3), EIGHT_NEIGHBOURS)
+    sizes = np.bincount(labels[is_solid])
+    return np.asarray(shade * (sizes >= min(SPECK * sizes.sum(), sizes.max()))[labels])
