@@ -69,13 +69,9 @@ def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) 
     spare = Names([name for name in names if name not in known])
     renamed = list(names)
     for name in needed:
-        if (
-            name not in found
-            and (index := spare.get(name)) is not None
-            and renamed[exact[spare.names[index]]] not in known
-        ):
-            found[name] = exact[spare.names[index]]
-            renamed[found[name]] = name
+        match = None if name in found else spare.get(name)
+        if match is not None and renamed[index := exact[spare.names[match]]] not in known:
+            found[name], renamed[index] = index, name
     if absent := [name for name in needed if name not in found]:
         hint = Names([name for name in renamed if name not in known] or names).hint(absent[0])
         advice = hint if hint.endswith("?") else f"the columns are {listed(names)}"
@@ -84,9 +80,9 @@ def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) 
 
 
 def _conventions(readers: list[ColumnReader]) -> tuple[str | None, str | None]:
-    """The decimal mark and the date order on which all the columns that show one agree."""
-    marks = {reader.own_mark for reader in readers} - {None}
-    orders = {reader.own_order for reader in readers} - {None}
+    """The decimal mark and the date order on which the columns agree, where they show one that is news."""
+    marks = {reader.own_mark for reader in readers if reader.own_mark != reader.trained.get("decimal")} - {None}
+    orders = {reader.own_order for reader in readers if reader.own_order != reader.trained.get("order")} - {None}
     return marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None
 
 
@@ -94,7 +90,7 @@ def _read_or_text(reader: ColumnReader, mark: str | None, order: str | None) -> 
     try:
         return reader.read(mark, order)
     except ValueError as error:
-        reader.notes.append(f"Column {shown(reader.name)} is read as text, because in {error}.")
+        reader.notes.append(f"Column {shown(reader.name)} is read as text ({error}).")
         return reader.text(), {"name": reader.name, "kind": "text"}
 
 

@@ -1,8 +1,10 @@
 """The rows below a grid's header, as a source: totals and notes left out, widths checked, columns cut."""
 
 import re
+from bisect import bisect
 from dataclasses import replace
 from functools import partial
+from itertools import compress, count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,7 @@ MOST_FOOTER_ROWS, CUT_AT_ONCE = 10, 2**20
 
 
 def grid_source(grid: Grid, request: Request, notes: list[str]) -> Source:
-    rows = [index for index, record in enumerate(grid.records) if FILLED.search(record)]
+    rows = list(compress(count(), map(FILLED.search, grid.records)))
     if not rows:
         raise FileFormatError("the file is empty; export it again")
     top = find_top(grid, rows, request, notes)
@@ -52,17 +54,19 @@ def _header_names(typed: list[str], notes: list[str]) -> list[str]:
 
 
 def _data_rows(grid: Grid, top: Top, notes: list[str]) -> list[int]:
-    rows, records = list(top.rows), grid.records
+    rows = list(top.rows)
     footer = [rows.pop() for _ in range(_footer_length(grid, rows, top))]
-    header = records[top.origin - 1] if top.names and top.shapes else None
-    inside = {index for index in rows if records[index] == header or SUBTOTAL.match(records[index])}
+    records = list(map(grid.records.__getitem__, rows))
+    inside = set(compress(rows, map(SUBTOTAL.match, records)))
+    if top.names and top.shapes:  # files joined end to end repeat their header
+        inside.update(compress(rows, map(grid.records[top.origin - 1].__eq__, records)))
     if inside:
         notes.append(f"Left out {len(inside):,} subtotals or repeated headers, from {grid.quote(min(inside))} on.")
         rows = [index for index in rows if index not in inside]
     notes += [f"Left out {grid.quote(index)}, a total or a note below the data." for index in reversed(footer)]
     if not rows:
         raise FileFormatError("there is a header but no row of data; export it again, or pass --no-header")
-    if empty := rows[-1] - top.rows[0] + 1 - sum(index <= rows[-1] for index in top.rows):
+    if empty := rows[-1] - top.rows[0] + 1 - bisect(top.rows, rows[-1]):
         notes.append(f"Left out {empty:,} empty row{'s' * (empty > 1)} inside the data.")
     return rows
 
@@ -71,7 +75,8 @@ def _footer_length(grid: Grid, rows: list[int], top: Top) -> int:
     length = 0
     while length < min(MOST_FOOTER_ROWS, len(rows) - 1) and top.width > 1:
         above, last = rows[: -length - 1], rows[-length - 1]
-        after_gap = len(above) < len(rows) and last - above[-min(3, len(above))] > min(3, len(above))
+        nearest = above[-3:]
+        after_gap = last - nearest[0] > len(nearest)
         if not (_is_note(grid.cells(last), top, after_gap) or _is_total(grid, last, above, top)):
             break
         length += 1
@@ -107,10 +112,10 @@ def _holds_sums(grid: Grid, cells: list[str], above: list[int]) -> bool:
 def _even_records(grid: Grid, rows: list[int], top: Top) -> list[str]:
     """Rows may differ in the empty cells after the last named column, and in nothing else."""
     named = max((column + 1 for column, name in enumerate(top.names or []) if name), default=top.width)
-    records = [grid.records[index] for index in rows]
-    for row, record in enumerate(records):
-        if record.count(JOINT) != top.width - 1:
-            cells = record.split(JOINT)
+    records = list(map(grid.records.__getitem__, rows))
+    for row, joints in enumerate(map(str.count, records, repeat(JOINT))):
+        if joints != top.width - 1:
+            cells = records[row].split(JOINT)
             if len(cells) < named or any(map(FILLED.search, cells[top.width :])):
                 raise FileFormatError(
                     f"{grid.quote(rows[row])} has {len(cells):,} cell{'s' * (len(cells) > 1)} and the other rows "

@@ -11,7 +11,7 @@ from fastmlp.data.tables.grid import JOINT
 from fastmlp.data.tables.numerals import MISSING, read_numerals
 
 FEWEST_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
-SAMPLED_CELLS, WRITTEN_AT_ONCE = 5_000, 2**18
+SAMPLED_CELLS, WRITTEN_AT_ONCE, TRANSPOSED_AT_ONCE = 5_000, 2**14, 256
 # Each mark becomes a point if it is the decimal one, and otherwise a letter, so that the cast fails on it.
 RESPELL = {
     mark: bytes.maketrans(f"{JOINT}_.,".encode(), f"\nx{point}{comma}".encode())
@@ -33,9 +33,17 @@ def plain_numbers(records: list[str], width: int) -> tuple[dict[int, NDArray[np.
     if 2 * numerals.readable().sum() < len(sample) - sample.count(""):
         return {}, None
     mark = _only_mark(numerals.by_mark)
-    columns = _cast(records, width, mark).reshape(len(records), width).T
+    columns = _transposed(_cast(records, width, mark).reshape(len(records), width))
     plain = ~np.isinf(columns).any(axis=1) & ~np.isnan(columns).all(axis=1)
     return {int(column): columns[column] for column in np.flatnonzero(plain)}, mark
+
+
+def _transposed(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """In blocks that stay in the cache, which NumPy's own copy does not."""
+    columns = np.empty(rows.shape[::-1])
+    for start in range(0, len(rows), TRANSPOSED_AT_ONCE):
+        columns[:, start : start + TRANSPOSED_AT_ONCE] = rows[start : start + TRANSPOSED_AT_ONCE].T
+    return columns
 
 
 def _only_mark(by_mark: dict[str, NDArray[np.float64]]) -> str | None:

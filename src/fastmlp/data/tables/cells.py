@@ -59,15 +59,16 @@ def spelled(value: Any) -> str:
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return str(value).removesuffix(" 00:00:00")
-    raise TypeError(f"a cell's argument must be a string or a real number, not {type(value).__name__!r}")
+    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def coded_cells(codes: NDArray[Any], distinct: Sequence[Any], category: bool = False) -> Cells:
     """Cells from codes into values of any type, with -1 where there is none."""
-    words = text_column(codes, [spelled(value) for value in distinct])
-    if category:
-        return Cells(lambda: words, "category")
-    if words.levels and set(words.levels) <= {"True", "False"} and not any(isinstance(v, str) for v in distinct):
+    types = set(map(type, distinct))
+    words = text_column(codes, list(map(tidy if types == {str} else spelled, distinct)))
+    if category or types == {str}:
+        return Cells(lambda: words, "category" if category else "words")
+    if words.levels and set(words.levels) <= {"True", "False"} and not any(issubclass(kind, str) for kind in types):
         truths = np.array([*(level == "True" for level in words.levels), np.nan])
         return Cells(lambda: words, "boolean", truths[words.values])
     return Cells(lambda: words, mark="." if any(map(is_fraction, distinct)) else None)
@@ -109,8 +110,6 @@ def _days(array: NDArray[Any]) -> NDArray[np.float64]:
 def _object_cells(array: NDArray[Any]) -> Cells:
     items = array.tolist()
     types = set(map(type, items))
-    if types <= {float, int, np.float64}:
+    if types <= {float, int, np.float64, type(None)}:
         return Cells(lambda: coded_cells(*encode(items)).words, "number", np.array(items, np.float64))
-    if any(kind.__hash__ is None for kind in types):
-        items = [spelled(item) for item in items]  # names the type that cannot be a cell
     return coded_cells(*encode(items))

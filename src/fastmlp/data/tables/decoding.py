@@ -3,32 +3,33 @@
 import codecs
 import gzip
 import io
+import os
 import zlib
 
-from fastmlp.data.tables.limits import MOST_TEXT_BYTES
+from fastmlp.data.tables.limits import check_bytes
 from fastmlp.errors import FileFormatError
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
-DETECTED_BYTES, READ_AT_ONCE = 2**26, 2**24
+DETECTED_BYTES, READ_AT_ONCE = 2**26, 2**20
 CONTROLS = {"\0": "a NUL", "\x1e": "a control", "\x1f": "a control"}
 WINDOWS_NOTE = "The text is read as Windows-1252; if letters look wrong, name the encoding with --encoding."
 
 
-def unpacked(file: io.BufferedReader) -> bytearray:
+def unpacked(file: io.BufferedReader) -> bytes:
     """The file's bytes. The content, not the name, says whether they are gzipped."""
+    check_bytes(os.fstat(file.fileno()).st_size)
     stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    content = bytearray()
+    content = io.BytesIO()
     try:
         while part := stream.read(READ_AT_ONCE):
-            content += part
-            if len(content) > MOST_TEXT_BYTES:
-                raise ValueError(f"the content passes the limit of {MOST_TEXT_BYTES:,} bytes; keep fewer rows")
+            content.write(part)
+            check_bytes(content.tell())
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FileFormatError(f"the file is cut short or damaged ({error}); copy it again") from None
-    return content
+    return content.getvalue()
 
 
-def decode(content: bytearray, encoding: str | None, notes: list[str]) -> str:
+def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
     """The text, with no byte-order mark and with "\\n" for every line end."""
     if encoding is None:
         encoding = _detect(content)
@@ -47,10 +48,10 @@ def decode(content: bytearray, encoding: str | None, notes: list[str]) -> str:
     return text.removesuffix("\x1a")  # DOS's end-of-file mark
 
 
-def _detect(content: bytearray) -> str:
+def _detect(content: bytes) -> str:
     import chardet
 
-    found = chardet.detect(content[:DETECTED_BYTES], max_bytes=DETECTED_BYTES, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect(content, max_bytes=DETECTED_BYTES, include_encodings=ENCODINGS)["encoding"]
     if found is None:
         raise FileFormatError(
             "this is not a table: it holds NUL or other binary bytes; give CSV, Excel, Parquet or libsvm, "

@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, repeat
+from operator import contains
 
 from fastmlp.data.tables.grid import FILLED, JOINT, Grid, joined
 from fastmlp.data.tables.limits import MOST_CELL_CHARACTERS
@@ -14,7 +15,7 @@ from fastmlp.errors import FileFormatError
 
 SEPARATORS = "\t;|,"
 SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-SNIFFED_LINES, SNIFFED_CHARACTERS = 100, 2**20
+SNIFFED_LINES, SNIFFED_CHARACTERS, REPLACED_AT_ONCE = 100, 2**20, 256
 LONG_CELL = f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters"
 
 
@@ -29,12 +30,13 @@ def delimited_grid(lines: list[str], sep: str | None) -> Grid:
         raise ValueError(f"--sep must be one character, tab or space, not {sep!r}")
     if sep == " ":
         lines = [" ".join(line.removeprefix("# ").split()) for line in lines]
-    if any('"' in line for line in lines):
+    if any(map(contains, lines, repeat('"'))):
         return _quoted_grid(lines, sep)
-    for index, line in enumerate(lines):
-        if len(line) > MOST_CELL_CHARACTERS and max(map(len, line.split(sep))) > MOST_CELL_CHARACTERS:
-            raise FileFormatError(f"line {index + 1}: {LONG_CELL}; shorten it, or name the separator with --sep")
-        lines[index] = line.replace(sep, JOINT)
+    if max(map(len, lines)) > MOST_CELL_CHARACTERS:
+        _refuse_long_cells(lines, sep)
+    for start in range(0, len(lines), REPLACED_AT_ONCE):
+        block = slice(start, start + REPLACED_AT_ONCE)
+        lines[block] = map(str.replace, lines[block], repeat(sep), repeat(JOINT))
     return Grid(lines, range(1, len(lines) + 1), sep=sep)
 
 
@@ -63,13 +65,21 @@ def _refuse_other_text(head: list[str], lines: list[str]) -> None:
             raise FileFormatError(f"line {lines.index(line) + 1} is a code fence ({shown(line)}); remove both fences")
 
 
+def _refuse_long_cells(lines: list[str], sep: str) -> None:
+    for number, line in enumerate(lines, 1):
+        if len(line) > MOST_CELL_CHARACTERS and max(map(len, line.split(sep))) > MOST_CELL_CHARACTERS:
+            raise FileFormatError(f"line {number}: {LONG_CELL}; shorten it, or name the separator with --sep")
+
+
 def _separator(head: list[str]) -> str:
     if _aligned_numbers(head):
         return " "
     evenness = {sep: _evenness(head, sep) for sep in SEPARATORS}
     best = [sep for sep in SEPARATORS if 0 < evenness[sep] == max(evenness.values())]
-    if len(best) < 2:
-        return best[0] if best else " " if _aligned_words(head) else "," if "," in head[0] else JOINT
+    if not best:  # one column, unless the first line has a separator and the rows are uneven
+        return " " if _aligned_words(head) else max(JOINT + SEPARATORS, key=head[0].count)
+    if len(best) == 1:
+        return best[0]
     if best[0] != "|" and re.search(r"\d,\d", head[-1]):  # decimal commas can be as regular as separators
         return best[0]
     import clevercsv

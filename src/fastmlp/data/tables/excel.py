@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 
-def sheet_grid(content: bytearray, name: str | None) -> Grid:
+def sheet_grid(content: bytes, name: str | None) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheet = _only_sheet(book) if name is None else _named_sheet(book, str(name))
             if sheet.height * sheet.width > MOST_SHEET_CELLS:
                 raise ValueError(f"the sheet passes the limit of {MOST_SHEET_CELLS:,} cells; save it as CSV")
@@ -39,7 +39,7 @@ def _only_sheet(book: "CalamineWorkbook") -> "CalamineSheet":
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
@@ -57,4 +57,4 @@ def _named_sheet(book: "CalamineWorkbook", wanted: str) -> "CalamineSheet":
     matches += [name for position, name in enumerate(names, 1) if str(position) == wanted]
     if not matches:
         raise ValueError(f"there is no sheet {shown(wanted)}; give --sheet one of {listed(names)}")
-    return book.get_sheet_by_name(matches[0])
+    return book.get_sheet_by_name(matches[0], load_merged_cells=False)

@@ -77,7 +77,7 @@ def _cells(X: Any, index: int) -> Cells:
             return array_cells(X[:, index])
         return _pandas_cells(X.iloc[:, index]) if hasattr(X, "iloc") else _narwhals_cells(X[:, index])
     except TypeError as error:
-        return _unusable(f"column {_names(X)[index]!r}: {error}")
+        return _unusable(f"column {_names(X)[index]!r}: a cell's argument must be a string or a real number ({error})")
 
 
 def _unusable(fault: str) -> Cells:
@@ -91,16 +91,15 @@ def _unusable(fault: str) -> Cells:
 
 def _pandas_cells(series: Any) -> Cells:
     dtype = series.dtype
-    if isinstance(dtype, np.dtype):
+    if isinstance(dtype, np.dtype) and not (len(series) and isinstance(series.iat[0], str)):
         return array_cells(series.to_numpy())
     if dtype.kind == "M":
         return array_cells((series.dt.tz_convert(None) if series.dt.tz else series).to_numpy("M8[us]", na_value=None))
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         return array_cells(series.to_numpy(dtype.numpy_dtype, na_value=False), series.isna().to_numpy())
     codes, distinct = series.array.factorize()
-    values = distinct.astype(str) if dtype.name.startswith(("period", "interval")) else distinct
-    if dtype.name == "category" and dtype.categories.dtype.name.startswith(("period", "interval")):
-        values = distinct.astype(str)
+    labels = dtype.categories.dtype if dtype.name == "category" else dtype
+    values = distinct.astype(str) if labels.name.startswith(("period", "interval")) else distinct
     return coded_cells(codes, np.asarray(values, object).tolist(), category=dtype.name == "category")
 
 

@@ -93,24 +93,17 @@ def _misfits(rows: list[Row]) -> tuple[int, int]:
 
 
 def _known_names(row: Row, request: Request) -> int:
-    wanted = set(map(loosely, request.names))
-    return len(wanted.intersection(map(loosely, row))) if wanted else 0
+    return len(request.names.intersection(map(loosely, row))) if request.names else 0
 
 
 def _first_table_row(head: list[Row], rows: list[int], width: int, request: Request) -> int:
     most = max(filled(row[:width]) for row in head)
     fitting = [i for i, row in enumerate(head) if len(row) >= width and not any(row[width:])]
     start = next((i for i in fitting if 2 * filled(head[i]) > most), fitting[0])
-    for later in range(start + 1, min(len(head) - 1, LATEST_HEADER)):
-        # A narrow table's titles are as wide as it is, but a gap or a fuller row of names follows them.
-        after_gap = rows[later] > rows[later - 1] + 1 and filled(head[later]) >= filled(head[start])
-        if later in fitting and (after_gap or _outnames(head[later], head[start], request)):
-            misfit, fit = _misfits(head[later:])
-            if (
-                misfit > fit
-                and 2 * filled(head[later]) > most
-                and not _known_names(head[start], request) > _known_names(head[later], request)
-            ):
+    for later in fitting:
+        if start < later < min(len(head) - 1, LATEST_HEADER) and 2 * filled(head[later]) > most:
+            adjacent, after_gap = later == start + 1, rows[later] > rows[later - 1] + 1
+            if (adjacent or after_gap) and _outnames(head[later:], head[start], after_gap, request):
                 start = later
     while start - 1 in fitting and not any(shape(cell) == "text" for cell in head[start - 1][:JUDGED_COLUMNS]):
         if _misfits(head[start:])[0]:
@@ -119,11 +112,15 @@ def _first_table_row(head: list[Row], rows: list[int], width: int, request: Requ
     return start
 
 
-def _outnames(lower: Row, upper: Row, request: Request) -> bool:
-    """Whether `upper` only groups the columns that `lower` names."""
-    if _known_names(lower, request) > _known_names(upper, request):
-        return True
-    return len(set(lower) - {""}) == filled(lower) > len(set(upper) - {""}) + (not upper[0])
+def _outnames(rows: list[Row], upper: Row, after_gap: bool, request: Request) -> bool:
+    """Whether the first of `rows` is the header, and `upper` is a narrow table's title or only groups the columns."""
+    lower = rows[0]
+    known = _known_names(lower, request) - _known_names(upper, request)
+    misfit, fit = _misfits(rows)
+    if known < 0 or misfit <= fit:
+        return False
+    fuller = len(set(lower) - {""}) == filled(lower) > len(set(upper) - {""}) + (not upper[0])
+    return known > 0 or fuller or (after_gap and filled(lower) >= filled(upper))
 
 
 def _uneven_header(grid: Grid, rows: list[int], head: list[Row], start: int, request: Request) -> Row | None:
@@ -132,10 +129,13 @@ def _uneven_header(grid: Grid, rows: list[int], head: list[Row], start: int, req
         return None
     names, body = head[start - 1], head[start:]
     width = len(body[0])
+    if _known_names(body[0], request) > _known_names(names, request) and _is_header(body, request):
+        return None
     used = max(column + 1 for row in body for column, cell in enumerate(row) if cell)
-    if used <= len(names) <= width and (filled(names) > 1 or used == 1 or _known_names(names, request)):
-        fuller = filled(body[0]) > filled(names) and _is_header(body, request) and not _known_names(names, request)
-        return None if fuller else names + [""] * (width - len(names))
+    if used <= len(names) <= width:
+        is_title = filled(names) == 1 and used > 1 and (bool(names[0]) or used > 2)
+        is_title = is_title or (filled(body[0]) > filled(names) and _is_header(body, request))
+        return None if is_title and not _known_names(names, request) else names + [""] * (width - len(names))
     if filled(names) == 1 and (width > 2 or _is_header(body, request)):
         return None
     labels = [row[0] for row in body]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -20,11 +21,16 @@ TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 
 
+def _category(word: str) -> str:
+    """A category 3 becomes 3.0 on its way through a data frame with gaps."""
+    return "" if word in numerals.MISSING_TEXT else word[:-2] if WHOLE_WITH_POINT.fullmatch(word) else word
+
+
 class ColumnReader:
     """`trained` is the training file's schema entry for this column, if there is one."""
 
     def __init__(self, name: str, cells: Cells, place: Callable[[int], str], trained: dict[str, Any] | None = None):
-        self.name, self.cells, self.place, self.trained = name, cells, place, trained
+        self.name, self.cells, self.place, self.trained = name, cells, place, trained or {}
         self.notes: list[str] = []
 
     @cached_property
@@ -56,12 +62,12 @@ class ColumnReader:
         entry: dict[str, Any] = {"name": self.name, "kind": self.kind}
         if self.kind == "text":
             return self.text(), entry
-        trained, values = self.trained or {}, self._stored_values
+        values = self._stored_values
         if self.kind == "date":
-            entry["order"] = self.own_order or trained.get("order") or order
+            entry["order"] = self.own_order or order or self.trained.get("order")
             values = self._date_values(entry["order"]) if values is None else values
         else:
-            entry["decimal"] = self.own_mark or mark or trained.get("decimal")
+            entry["decimal"] = self.own_mark or mark or self.trained.get("decimal")
             values = self._number_values(entry["decimal"]) if values is None else values
             entry |= {"boolean": self.cells.stored == "boolean", "unit": self._unit}
         if np.isinf(values).any():
@@ -70,13 +76,9 @@ class ColumnReader:
 
     def text(self) -> Column:
         words = self.cells.words
-        # A category 3 becomes 3.0 on its way through a data frame with gaps.
-        levels = [
-            "" if word in numerals.MISSING_TEXT else word[:-2] if WHOLE_WITH_POINT.fullmatch(word) else word
-            for word in words.levels
-        ]
-        column = words if tuple(levels) == words.levels else text_column(words.values, levels)
-        return Column(self.name, "text", column.values, column.levels)
+        if numerals.MISSING_TEXT.isdisjoint(words.levels) and ".0" not in "".join(words.levels):
+            return replace(words, name=self.name)
+        return replace(text_column(words.values, [_category(word) for word in words.levels]), name=self.name)
 
     @cached_property
     def _stored_values(self) -> NDArray[np.float64] | None:
@@ -100,7 +102,7 @@ class ColumnReader:
         words = list(self.cells.words.levels)
         if self._unit:
             words = [word.removesuffix(self._unit).rstrip() for word in words]
-        if self.trained and self.trained.get("boolean"):
+        if self.trained.get("boolean"):
             words = [TRUTHS.get(word.lower(), word) for word in words]
         return numerals.read_numerals(words)
 
@@ -110,11 +112,10 @@ class ColumnReader:
 
     def _kind_of_words(self) -> Kind:
         levels = self.cells.words.levels
-        if not self._counts.any():
-            return "text"
         # Parsing every word of names or free text would be slow, and a spread of them shows it to be useless.
         sample = [word for word in levels[:: len(levels) // SAMPLED_WORDS + 1] if not word.isalpha()]
-        if (self._unit or any(map(numerals.is_number, sample))) and self._mostly(self._numerals.readable(), "numbers"):
+        numeric = self._unit or any(map(numerals.is_number, sample))
+        if numeric and self._mostly(self._numerals.readable(), "numbers"):
             return "number"
         return "date" if any(map(dates.is_date, sample)) and self._mostly(self._readable_dates(), "dates") else "text"
 
@@ -129,9 +130,9 @@ class ColumnReader:
         bad, total = strays.sum(), self._counts.sum()
         # The "4+" of 1, 2, 3, 4+ comes back again and again, which a slip of the hand does not.
         graded = len(strays) <= FEW_LEVELS and 1 not in strays
-        if not bad or (not graded and bad <= max(1, STRAY_SHARE * total) and 2 * bad < total):
+        if (total and not bad) or (not graded and bad <= max(1, STRAY_SHARE * total) and 2 * bad < total):
             return True
-        if 2 * bad <= total:
+        if 0 < 2 * bad <= total:
             row = self._first_row(strays > 0)
             self.notes.append(
                 f"Column {shown(self.name)} is read as text: {bad:,} of its cells are not {what}, "

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastmlp.data.tables.cells import Cells
+from fastmlp.data.tables.names import loosely
 from fastmlp.data.tables.table import Schema
 
 
@@ -29,12 +31,12 @@ class Request:
     target: str | None = None
     schema: Schema | None = None
 
-    @property
-    def names(self) -> list[str]:
-        """The names that a header would hold."""
+    @cached_property
+    def names(self) -> set[str]:
+        """The names that a header would hold, spelled loosely."""
         if self.schema is None:
-            return [] if self.target is None else [self.target]
-        return [column["name"] for column in self.schema["columns"]] if self.schema["header"] else []
+            return set() if self.target is None else {loosely(self.target)}
+        return {loosely(column["name"]) for column in self.schema["columns"] if self.schema["header"]}
 
     @property
     def width(self) -> int:

@@ -54,8 +54,10 @@ def _plain(value: Any) -> Any:
 
 def _defused(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running the cell."""
-    runs = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS) and not is_number(value.strip())
-    return f"'{value}" if runs and len(value) > 1 else value
+    if not isinstance(value, str):
+        return value
+    runs = len(value) > 1 and value.lstrip().startswith(FORMULA_STARTS) and not is_number(value.strip())
+    return "'" * runs + value.replace("\r\n", "\n").replace("\r", "\n")  # csv would leave a lone CR unquoted
 
 
 def _csv(columns: Columns, sep: str = ",") -> str:
@@ -87,7 +89,7 @@ def _parquet_type(values: list[Any]) -> str:
 
 
 def _excel(columns: Columns) -> bytes:
-    import xlsxwriter
+    import xlsxwriter  # type: ignore[import-untyped, unused-ignore]
 
     if len(columns) > EXCEL_COLUMNS or any(len(values) >= EXCEL_ROWS for values in columns.values()):
         raise ValueError(f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns; write .csv or .parquet")
