@@ -1,7 +1,10 @@
 """The plain numbers of a large file, cast by DuckDB. Every other column is typed word by word."""
 
 import glob
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +13,12 @@ from fastmlp.data.tables.database import database, literal
 from fastmlp.data.tables.grid import JOINT
 from fastmlp.data.tables.numerals import MISSING, read_numerals
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MOST_THREADS = 8
 FEWEST_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
-SAMPLED_CELLS, WRITTEN_AT_ONCE, TRANSPOSED_AT_ONCE = 5_000, 2**14, 256
+SAMPLED_CELLS, CAST_AT_ONCE = 5_000, 2**19
 # Each mark becomes a point if it is the decimal one, and otherwise a letter, so that the cast fails on it.
 RESPELL = {
     mark: bytes.maketrans(f"{JOINT}_.,".encode(), f"\nx{point}{comma}".encode())
@@ -33,17 +40,9 @@ def plain_numbers(records: list[str], width: int) -> tuple[dict[int, NDArray[np.
     if 2 * numerals.readable().sum() < len(sample) - sample.count(""):
         return {}, None
     mark = _only_mark(numerals.by_mark)
-    columns = _transposed(_cast(records, width, mark).reshape(len(records), width))
+    columns = _cast(records, width, mark)
     plain = ~np.isinf(columns).any(axis=1) & ~np.isnan(columns).all(axis=1)
     return {int(column): columns[column] for column in np.flatnonzero(plain)}, mark
-
-
-def _transposed(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """In blocks that stay in the cache, which NumPy's own copy does not."""
-    columns = np.empty(rows.shape[::-1])
-    for start in range(0, len(rows), TRANSPOSED_AT_ONCE):
-        columns[:, start : start + TRANSPOSED_AT_ONCE] = rows[start : start + TRANSPOSED_AT_ONCE].T
-    return columns
 
 
 def _only_mark(by_mark: dict[str, NDArray[np.float64]]) -> str | None:
@@ -53,15 +52,24 @@ def _only_mark(by_mark: dict[str, NDArray[np.float64]]) -> str | None:
 
 
 def _cast(records: list[str], width: int, mark: str | None) -> NDArray[np.float64]:
+    """A row for each column. DuckDB fetches on one thread, so blocks of records go to threads of our own."""
+    columns, step = np.empty((width, len(records))), CAST_AT_ONCE // width + 1
+    with database() as (connection, folder), ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+
+        def cast_block(start: int) -> None:
+            with connection.cursor() as cursor:
+                cells = _cast_cells(cursor, folder / str(start), records[start : start + step], mark)
+            columns[:, start : start + step] = cells.reshape(-1, width).T
+
+        list(pool.map(cast_block, range(0, len(records), step)))
+    return columns
+
+
+def _cast_cells(cursor: "DuckDBPyConnection", path: Path, records: list[str], mark: str | None) -> NDArray[np.float64]:
     """DuckDB gets one cell to a line: its cost per column would make a wide table slow."""
-    with database() as (connection, folder):
-        _write_cells(folder / "cells", records, WRITTEN_AT_ONCE // width + 1, mark)
-        missing = ", ".join(literal(word) for word in sorted(MISSING) if "." not in word)
-        query = CAST.format(missing=missing, path=literal(glob.escape(str(folder / "cells"))), joint=literal(JOINT))
-        return np.asarray(connection.sql(query).fetchnumpy()["number"], np.float64)
-
-
-def _write_cells(path: Path, records: list[str], step: int, mark: str | None) -> None:
-    with path.open("wb") as file:
-        for start in range(0, len(records), step):
-            file.write(JOINT.join([*records[start : start + step], ""]).encode().translate(RESPELL[mark]))
+    path.write_bytes(JOINT.join([*records, ""]).encode().translate(RESPELL[mark]))
+    missing = ", ".join(literal(word) for word in sorted(MISSING) if "." not in word)
+    query = CAST.format(missing=missing, path=literal(glob.escape(str(path))), joint=literal(JOINT))
+    cells = np.asarray(cursor.sql(query).fetchnumpy()["number"], np.float64)
+    path.unlink()
+    return cells

@@ -12,13 +12,15 @@ from fastmlp.errors import FileFormatError
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
+MOST_REMARKS = 20
 
-def sheet_grid(content: bytes, name: str | None) -> Grid:
+
+def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            sheet = _only_sheet(book) if name is None else _named_sheet(book, str(name))
+            sheet = _only_sheet(book, notes) if name is None else _named_sheet(book, str(name))
             if sheet.height * sheet.width > MOST_SHEET_CELLS:
                 raise ValueError(f"the sheet passes the limit of {MOST_SHEET_CELLS:,} cells; save it as CSV")
             rows, first = sheet.to_python(), (sheet.start or (0, 0))[0] + 1
@@ -35,7 +37,7 @@ def _cell(value: Any) -> str:
     return str(value).upper() if isinstance(value, bool) else spelled(value).replace(JOINT, " ")
 
 
-def _only_sheet(book: "CalamineWorkbook") -> "CalamineSheet":
+def _only_sheet(book: "CalamineWorkbook", notes: list[str]) -> "CalamineSheet":
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [
@@ -44,11 +46,21 @@ def _only_sheet(book: "CalamineWorkbook") -> "CalamineSheet":
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     used = [sheet for sheet in sheets if sheet.height]
+    tables = [sheet for sheet in used if not _is_remarks(sheet)]
+    if len(tables) == 1 < len(used):
+        notes.append(f"Sheet {shown(tables[0].name)} is read, as the others hold only remarks; --sheet picks another.")
+        return tables[0]
     if len(used) > 1:
         raise ValueError(f"several sheets hold data ({listed([sheet.name for sheet in used])}); choose with --sheet")
     if not used:
         raise FileFormatError("the workbook is empty; export it again, or name a hidden sheet with --sheet")
     return used[0]
+
+
+def _is_remarks(sheet: "CalamineSheet") -> bool:
+    """A few lines of text in one column."""
+    is_small = sheet.width == 1 and sheet.height <= MOST_REMARKS
+    return is_small and all(isinstance(cell, str) for (cell,) in sheet.to_python())
 
 
 def _named_sheet(book: "CalamineWorkbook", wanted: str) -> "CalamineSheet":

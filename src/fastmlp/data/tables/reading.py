@@ -53,7 +53,7 @@ def _source(path: Path, request: Request) -> Source:
         content = unpacked(file)
     notes: list[str] = []
     if content.startswith(WORKBOOKS):
-        return grid_source(sheet_grid(content, request.options.sheet), request, notes)
+        return grid_source(sheet_grid(content, request.options.sheet, notes), request, notes)
     if not content:
         raise FileFormatError("the file is empty; export it again")
     text = decode(content, request.options.encoding, notes)

@@ -1,0 +1,44 @@
+import numpy as np
+import polars as pl
+import pytest
+from python_calamine import CalamineWorkbook
+from test_table_files import contents
+
+from fastmlp.data.tables import check_table_suffix, read_table, write_table
+
+RISKY = {"=name": ["=1+1", "-3", "+1", "@x", "-2+3", None], "p": [0.5, None, np.float32(0.1), np.nan, -1, 2]}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.CSV", "a.csv.gz", "a.tsv", "a.parquet", "a.xlsx"])
+def test_what_is_written_reads_back(name, tmp_path):
+    columns = {"word": ["é, ü", None, 'a "b"\nc'], "whole": np.arange(3), "part": [0.25, 1.5, None]}
+    write_table(columns, tmp_path / name)
+    assert contents(read_table(tmp_path / name)) == {key: list(values) for key, values in columns.items()}
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_formulas_stay_text_in_csv(capsys):
+    write_table(RISKY, None)
+    assert capsys.readouterr().out == "'=name,p\n'=1+1,0.5\n-3,\n+1,0.1\n'@x,\n'-2+3,-1\n,2\n"
+
+
+def test_excel_and_parquet_keep_text_unaltered(tmp_path):
+    write_table(RISKY, tmp_path / "a.xlsx")
+    with CalamineWorkbook.from_path(tmp_path / "a.xlsx") as book:
+        rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert [row[0] for row in rows] == ["=name", "=1+1", "-3", "+1", "@x", "-2+3", ""]
+    write_table(RISKY, tmp_path / "a.parquet")
+    assert pl.read_parquet(tmp_path / "a.parquet")["=name"].to_list() == RISKY["=name"]
+
+
+def test_an_empty_row_of_one_column_is_a_line(capsys):
+    write_table({"prediction": [1, None, 2]}, None)
+    assert capsys.readouterr().out == 'prediction\n1\n""\n2\n'
+
+
+def test_refusals_leave_no_file(tmp_path):
+    with pytest.raises(ValueError, match=r"\.parquet, \.xlsx"):
+        check_table_suffix(tmp_path / "a.json")
+    with pytest.raises(ValueError, match="32,767 characters"):
+        write_table({"a": ["x" * 40_000]}, tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())
