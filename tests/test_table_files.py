@@ -120,6 +120,8 @@ def test_a_column_is_typed_from_all_its_cells(cells, values, file):
         ('a,b\n"x\ny",2\n"z,4\n5,6\n', "line 4 .* quote"),
         ("```csv\na,b\n1,2\n```\n", "line 1 is a code fence"),
         ("x\n1,5\n2,5\n2,7\n", "--sep"),
+        ("price,y\n120,5,1\n340,2,0\n", "line 1 .* --sep"),
+        ("1,2\n4,5,6\n7,8,9\n", "line 1 .* has 2 cells"),
         ("a,b,c\n1,2\n3,4\n5,6\n", "line 1 .* has 3 cells"),
         ("a,b\n1,2\napprox 5,3\n4,5\n", "line 3, column 'a': 'approx 5' is not a number"),
         ("a,b\n1,2\n5 kg,3\n4,5\n", "line 3, column 'a': '5 kg'"),
@@ -205,6 +207,7 @@ def test_options_override_what_is_inferred(file):
         ("Preis, netto;Gewicht, kg\n1,5;2,5\n", None, ["Preis, netto", "Gewicht, kg"], 1),
         ("# a b\n1 2\n 3   4\n", None, ["a", "b"], 2),
         ("sex,n\nMale,1\nTotal,2\nMale,3\nTotal,4\n", None, ["sex", "n"], 4),
+        ("a,b\n1,1\n2,1\n3,1\n,3\n", None, ["a", "b"], 4),
         ("a,b\n#N/A,it's\n2,Jo's\n", None, ["a", "b"], 2),
         ("note\nfine\ngood, really\nbad\n", None, ["note"], 3),
     ],
@@ -272,6 +275,12 @@ def test_a_later_file_keeps_its_other_columns_and_empty_ones(like):
     assert table.as_typed("id").levels == ("007",)
     assert contents(like("1,2,3\n4,5,6\n", "7,9\n", "2")) == {"1": [7], "3": [9]}
     assert contents(like("1,2,3\n4,5,6\n", "7,,\n", "1")) == {"2": [NAN], "3": [NAN]}
+
+
+def test_words_above_numbers_are_units_only_where_training_had_numbers(like):
+    later = "a,b\nm,kg\n1,2\n3,4\n"
+    assert like("a,b\nx,y\n", later).positions.tolist() == [0, 1, 2]
+    assert like("a,b\n5,6\n", later).positions.tolist() == [1, 2]
 
 
 def test_libsvm(file, like):

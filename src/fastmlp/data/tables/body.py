@@ -24,7 +24,7 @@ TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totale|sum|summe|suma|gesamt|tota
 SUBTOTAL = re.compile(r"\s*sub-? ?total", re.IGNORECASE)
 SUMMARY = re.compile(r"(total|average|mean|median|min|max|count)\b", re.IGNORECASE)
 FOOTNOTE = re.compile(r"(sources?|notes?) ?:|[*©]|# |\(\d+ rows", re.IGNORECASE)
-MOST_FOOTER_ROWS, CUT_AT_ONCE = 10, 2**20
+MOST_FOOTER_ROWS, FEWEST_SUMMED, CUT_AT_ONCE = 10, 8, 2**20
 
 
 def grid_source(grid: Grid, request: Request, notes: list[str]) -> Source:
@@ -106,7 +106,7 @@ def _holds_sums(grid: Grid, cells: list[str], above: list[int]) -> bool:
         values = numbers.by_mark[numbers.own_mark() or "."]
         if np.count_nonzero(np.nan_to_num(values)) < 4 or not np.isclose(np.nansum(values[:-1]), values[-1], 1e-4):
             return False
-    return bool(columns)
+    return len(columns) > 1 or (bool(columns) and len(above) >= FEWEST_SUMMED)  # a short sum can match by chance
 
 
 def _even_records(grid: Grid, rows: list[int], top: Top) -> list[str]:

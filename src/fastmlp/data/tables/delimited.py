@@ -126,4 +126,4 @@ def _quoted_grid(lines: list[str], sep: str) -> Grid:
         fault = f"{LONG_CELL}, or " * ("limit" in str(error)) + "a quote is not closed at the end of its cell"
         where = f"line {starts[-1]} ({shown(lines[starts[-1] - 1])})"
         raise FileFormatError(f'{where}: {fault}; close it, and write a quote inside a cell as ""') from None
-    return Grid(records, starts, sep="," if sep == JOINT else sep)
+    return Grid(records, starts, sep="," if sep == JOINT else sep, quoted=True)

@@ -19,6 +19,7 @@ class Grid:
     lines: Sequence[int]
     unit: str = "line"
     sep: str = ","
+    quoted: bool = False
     pointed: set[int] = field(default_factory=set)
 
     def cells(self, index: int) -> list[str]:

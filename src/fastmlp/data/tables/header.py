@@ -8,7 +8,7 @@ from fastmlp.data.tables.dates import is_date
 from fastmlp.data.tables.delimited import commonest_width
 from fastmlp.data.tables.grid import Grid, filled
 from fastmlp.data.tables.limits import check_size
-from fastmlp.data.tables.names import loosely
+from fastmlp.data.tables.names import loosely, numbered
 from fastmlp.data.tables.numerals import WITH_UNIT, is_missing, is_number
 from fastmlp.data.tables.source import Request
 from fastmlp.errors import FileFormatError
@@ -55,7 +55,7 @@ def find_top(grid: Grid, rows: list[int], request: Request, notes: list[str]) ->
         return Top(None, width, rows[start], rows[start:], _column_shapes(head[start:]))
     if request.options.header is None and any(shape(name) == "number" for name in names[:JUDGED_COLUMNS]):
         notes.append(f"The header is {grid.place(rows[start])}, numbers included. Pass --no-header if it is data.")
-    units = _is_units(head[start + 1 :])
+    units = _is_units(head[start + 1 :]) and not _fits_training(names, head[start + 1], request)
     if units:
         notes.append(f"Left out {grid.quote(rows[start + 1])}, which holds units and not data.")
     body = start + 1 + units
@@ -138,16 +138,21 @@ def _uneven_header(grid: Grid, rows: list[int], head: list[Row], start: int, req
         return None if is_title and not _known_names(names, request) else names + [""] * (width - len(names))
     if filled(names) == 1 and (width > 2 or _is_header(body, request)):
         return None
-    labels = [row[0] for row in body]
-    is_counted = all(map(str.isdigit, labels)) and (width > 2 or labels == [str(i + 1) for i in range(len(labels))])
-    if len(names) == width - 1 and len(set(labels)) == len(labels) and (is_counted or shape(labels[0]) != "number"):
-        return ["", *names]  # R writes no name above its row names
+    if len(names) == width - 1 and "text" in map(shape, names) and _has_row_names(body, grid.quoted):
+        return ["", *names]
     if _is_header(body, request) and len(names) < width:
         return None
     raise FileFormatError(
         f"{grid.quote(rows[start - 1])} has {len(names)} cells and the rows below have {width}; give each column "
         "a name or remove the line, or for numbers with decimal commas pass --sep ';'"
     )
+
+
+def _has_row_names(body: list[Row], quoted: bool) -> bool:
+    """R writes no name above its row names. Other distinct numbers may be the whole parts of 120,5 and 340,2."""
+    labels = [row[0] for row in body]
+    is_counted = labels == numbered(len(labels)) or (quoted and len(body[0]) > 2)
+    return len(set(labels)) == len(labels) and (is_counted or shape(labels[0]) != "number")
 
 
 def _is_header(rows: list[Row], request: Request) -> bool:
@@ -204,3 +209,11 @@ def _is_units(rows: list[Row]) -> bool:
     bracketed = any(cell[:1] + cell[-1:] in ("()", "[]") for cell in rows[0])
     has_digits = any(cell[:1].isdigit() and len(cell) > 3 for cell in rows[0])
     return not fit and not has_digits and (misfit > 1 or (misfit == 1 and (bare or bracketed)))
+
+
+def _fits_training(names: Row, row: Row, request: Request) -> bool:
+    """Whether the row's words are all in columns that the training file read as text, or did not have."""
+    if request.schema is None:
+        return False
+    typed = {loosely(entry["name"]) for entry in request.schema["columns"] if entry["kind"] != "text"}
+    return not any(shape(cell) == "text" and loosely(name) in typed for name, cell in zip(names, row, strict=False))
