@@ -1,7 +1,8 @@
 """Read handwritten digits from a photo or a scan.
 
-The stages, in order: `pen`, `ink`, `rules` and `finding` (or `miniature`) turn a picture into marks; `joining` and
-`splitting` make one mark of each digit; `lines` orders them; `normalising` and `recogniser` name them.
+The stages, in order: `framing`, `pen`, `ink`, `rules` and `finding` (or `miniature`) turn a picture into marks;
+`joining`, `litter` and `splitting` make one mark of each digit; `lines` orders them;
+`normalising` and `recogniser` name them.
 """
 
 from fastmlp.handwriting.reader import read

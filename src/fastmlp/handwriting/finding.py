@@ -7,32 +7,38 @@ from PIL import Image
 from scipy import ndimage
 
 from fastmlp.engines.contract import Array
+from fastmlp.handwriting.framing import Sheets, with_margin
 from fastmlp.handwriting.ink import Ink, measure_ink
 from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark, weighted_quantile
 from fastmlp.handwriting.pen import survey_pen
 from fastmlp.handwriting.rules import erase_rules
 
 FEWEST_PIXELS = 6
-MOST_PATCHES = 5000  # only the largest are examined, so that a picture of gravel ends quickly
-CLEAR_OF_GRAIN = 1.8  # a stroke's depth, in thresholds
+MOST_PATCHES = 4000  # only the largest are examined, so that a picture of gravel ends quickly
+CLEAR_OF_GRAIN = 2.0  # a stroke's depth, in thresholds
 SHOWING_THROUGH = 0.45  # of the pen's depth
-CLOSE_UP = 0.6  # of the picture's height
-DESK_LIGHT = 0.3  # of the paper's
+# A stroke's edge is steep enough to go from white to black in this many pixels, or in this share of the picture.
+SOFTEST_EDGE = 80
+SOFTEST_EDGE_SHARE = 1 / 8
+CLUTTER = 3  # times the threshold of clean paper
+CLUTTER_DEPTH = 0.15  # of a mark's depth
+AS_DARK = 0.7  # of a mark's depth
+
+Place = tuple[slice, slice]
 
 
 class _Candidate(NamedTuple):
     mark: Mark
     depth: float
-    paper: float
 
 
 def find_marks(picture: Image.Image) -> list[Mark]:
     """Each connected stroke of an L or RGB picture, specks included."""
-    pen = survey_pen(picture)
-    marks = _marks(erase_rules(measure_ink(picture, pen)))
-    if any(_is_cropped(mark, picture) for mark in marks):
-        return _marks(erase_rules(measure_ink(picture, pen, is_cropped=True)))
-    return marks
+    picture, margin = with_margin(picture)
+    ink = erase_rules(measure_ink(picture, survey_pen(picture, has_margin=margin > 0)))
+    candidates = [each for patch in _patches(ink.darkness > ink.threshold) for each in _strokes(ink, *patch)]
+    marks = _darkest(_on_paper(candidates, ink, Sheets(picture, ink.paper)))
+    return [Mark.trimmed(mark.ink, mark.box.left - margin, mark.box.top - margin) for mark in marks]
 
 
 def stroke_depth(darkness: Array) -> float:
@@ -41,47 +47,63 @@ def stroke_depth(darkness: Array) -> float:
     return float(np.partition(upper, len(upper) * 2 // 3)[len(upper) * 2 // 3])
 
 
-def _is_cropped(mark: Mark, picture: Image.Image) -> bool:
-    left, top, right, bottom = mark.box
-    gap_to_border = min(left, top, picture.width - right, picture.height - bottom)
-    return mark.box.height > CLOSE_UP * picture.height and gap_to_border < 2 * mark.pen_width
-
-
-def _marks(ink: Ink) -> list[Mark]:
-    candidates = [
-        each for where, patch in _patches(ink.darkness > ink.threshold) for each in _strokes(ink, where, patch)
-    ]
-    if not candidates:
-        return []
-    sheet = np.percentile(ink.paper[::8, ::8], 90)
-    on_sheet = [each for each in candidates if each.paper >= DESK_LIGHT * sheet]
-    return _darkest(on_sheet) if on_sheet else []
-
-
-def _patches(is_ink: Array) -> list[tuple[tuple[slice, slice], Array]]:
+def _patches(is_ink: Array) -> list[tuple[Place, Array]]:
     labels, _ = ndimage.label(is_ink, EIGHT_NEIGHBOURS)
     sizes, places = np.bincount(labels[is_ink])[1:], ndimage.find_objects(labels)
     largest = np.argsort(-sizes, kind="stable")[:MOST_PATCHES]
     return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= FEWEST_PIXELS]
 
 
-def _strokes(ink: Ink, where: tuple[slice, slice], patch: Array) -> list[_Candidate]:
+def _strokes(ink: Ink, where: Place, patch: Array) -> list[_Candidate]:
     """Cut a patch at a share of its own depth, which parts it from smudges and from its neighbours."""
     depth = stroke_depth(ink.darkness[where][patch])
     if depth < CLEAR_OF_GRAIN * ink.threshold[where][patch].mean():
         return []
-    shade = (ink.darkness[where] * patch / np.float32(depth)).clip(0, 1)
-    strokes = []
-    for (rows, columns), solid in _patches(shade >= SOLID):
-        own = shade[rows, columns] * ndimage.maximum_filter(solid, 3)
-        mark = Mark.trimmed(own, where[1].start + columns.start, where[0].start + rows.start)
-        own_depth = depth * stroke_depth(own[solid])
-        strokes.append(_Candidate(mark, own_depth, float(ink.paper[where][rows, columns][solid].mean())))
+    shade = (ink.darkness[where] / np.float32(depth)).clip(0, 1)
+    softest, strokes = max(SOFTEST_EDGE, SOFTEST_EDGE_SHARE * max(ink.darkness.shape)), []
+    for (rows, columns), solid in _patches(patch & (shade >= SOLID)):
+        if depth * _edge_slope(shade[rows, columns], solid) * softest >= 1:
+            own = shade[rows, columns] * ndimage.maximum_filter(solid, 3)
+            mark = Mark.trimmed(own, where[1].start + columns.start, where[0].start + rows.start)
+            strokes.append(_Candidate(mark, depth * stroke_depth(own[solid])))
     return strokes
+
+
+def _edge_slope(shade: Array, solid: Array) -> float:
+    """The usual step in shade across the outline. A shadow's is slight."""
+    steps = np.concatenate([np.abs(np.diff(shade, axis=axis))[np.diff(solid, axis=axis)] for axis in (0, 1)])
+    return float(np.sort(steps)[len(steps) // 2]) if len(steps) else 1
+
+
+def _on_paper(candidates: list[_Candidate], ink: Ink, sheets: Sheets) -> list[_Candidate]:
+    cleanest = float(np.percentile(ink.threshold[::8, ::8], 20))
+    held = [each for each in candidates if sheets.hold(each.mark.box)]
+    return [each for each in held if not _is_tip(*each, ink.paper) and not _is_amid_clutter(*each, ink, cleanest)]
+
+
+def _is_tip(mark: Mark, depth: float, paper: Array) -> bool:
+    """Whether this is the narrow end of something broad and as dark, such as the desk at a corner."""
+    left, top, right, bottom = mark.box
+    under = paper[top:bottom, left:right][mark.ink >= SOLID].mean()
+    return bool(_quantile_around(mark, paper, 1 / 6) < (1 - AS_DARK * depth) * under)
+
+
+def _is_amid_clutter(mark: Mark, depth: float, ink: Ink, cleanest: float) -> bool:
+    """Even bold writing leaves much of the paper around it bare."""
+    darkness, threshold = (_quantile_around(mark, values, 0.3) for values in (ink.darkness, ink.threshold))
+    return darkness + threshold > max(CLUTTER * cleanest, CLUTTER_DEPTH * depth)
+
+
+def _quantile_around(mark: Mark, values: Array, share: float) -> float:
+    (left, top, right, bottom), reach = mark.box, max(mark.extent // 6, 3)
+    around = values[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach].ravel()
+    return float(np.partition(around, int(share * len(around)))[int(share * len(around))])
 
 
 def _darkest(candidates: list[_Candidate]) -> list[Mark]:
     """Weighed so that a few dark digits outvote a page of faint print, and dark specks do not outvote a pencil."""
+    if not candidates:
+        return []
     depths = np.array([each.depth for each in candidates])
     weights = np.array([max(each.mark.length - 3 * each.mark.pen_width, 0.01) for each in candidates]) * depths**3
     pen_depth = weighted_quantile(depths, weights, 0.6)

@@ -12,6 +12,7 @@ from fastmlp.handwriting.pen import Pen
 
 FAINTEST_INK = 0.05
 DARKEST_PAPER = 16  # grey levels added before dividing, so that noise in the dark is not magnified without end
+DARKEST_CHANNEL_SHARE = 0.35
 GRAIN_PERCENTILE = 35  # low enough to be paper even amid dense writing
 GRAIN_MARGIN = 1.3
 GRAIN_SAMPLES = 13  # along each side of the square in which the grain is measured
@@ -26,12 +27,12 @@ class Ink(NamedTuple):
     paper: Array  # the grey level that the pixel would have without ink
 
 
-def measure_ink(picture: Image.Image, pen: Pen, is_cropped: bool = False) -> Ink:
-    """Darkness along the border is the desk, unless the picture `is_cropped` to the writing."""
+def measure_ink(picture: Image.Image, pen: Pen) -> Ink:
     blur = ImageFilter.GaussianBlur(max(BLUR_PER_WINDOW * pen.window, LEAST_BLUR))
     grey = np.asarray(dark_on_light(picture, pen.is_light).filter(blur))
-    paper = _paper(grey, pen.window, is_cropped)
-    darkness = (paper - grey) / (paper + np.float32(DARKEST_PAPER))
+    paper = _paper(grey, pen.window)
+    # Inverting a picture does not invert its light, so light ink is measured on one scale everywhere.
+    darkness = (paper - grey) / (np.float32(255) if pen.is_light else paper + np.float32(DARKEST_PAPER))
     grain = _grain(darkness, pen.window)
     return Ink(darkness - grain, np.maximum(GRAIN_MARGIN * grain, FAINTEST_INK), paper)
 
@@ -43,14 +44,14 @@ def dark_on_light(picture: Image.Image, is_light: bool) -> Image.Image:
     if picture.mode == "L":
         return picture
     red, green, blue = picture.split()
-    return Image.blend(picture.convert("L"), ImageChops.darker(ImageChops.darker(red, green), blue), 0.35)
+    return Image.blend(
+        picture.convert("L"), ImageChops.darker(ImageChops.darker(red, green), blue), DARKEST_CHANNEL_SHARE
+    )
 
 
-def _paper(grey: Array, window: int, is_cropped: bool) -> Array:
+def _paper(grey: Array, window: int) -> Array:
     """A closing fills in the strokes, and leaves the edges of shadows and of the page where they are."""
-    if is_cropped:
-        return np.asarray(ndimage.grey_closing(grey, window, mode="reflect"))
-    margin = window // 2
+    margin = window // 2  # so that a strip of desk along the border is too wide to be a stroke
     return np.asarray(ndimage.grey_closing(np.pad(grey, margin, "edge"), window)[margin:-margin, margin:-margin])
 
 

@@ -8,10 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from fastmlp.engines.contract import Array
 
 SOLID = 0.4  # the share of the pen's darkness at which a stroke ends
+NEIGHBOURS = 8
+AMPLE_ROOM = 0.4
+ROOM_IF_ALONE = 0.1  # a lone mark tells nothing about the spacing
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -38,6 +42,13 @@ class Box(NamedTuple):
     def union(self, other: "Box") -> "Box":
         lefts, tops, rights, bottoms = zip(self, other, strict=True)
         return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+    def gaps_to(self, boxes: Array) -> Array:
+        """The clear distance to each row of `boxes`, across or down. It is negative where they overlap."""
+        return np.asarray(np.maximum(boxes[:, :2] - self[2:], self[:2] - boxes[:, 2:]).max(axis=1))
+
+    def within(self, width: int, height: int) -> "Box":
+        return Box(max(self.left, 0), max(self.top, 0), min(self.right, width), min(self.bottom, height))
 
     def scaled(self, across: float, down: float) -> "Box":
         return Box(*(round(edge * scale) for edge, scale in zip(self, (across, down) * 2, strict=True)))
@@ -101,6 +112,25 @@ def weighted_quantile(values: Sequence[float] | Array, weights: Sequence[float] 
 def usual_height(marks: Sequence[Mark]) -> float:
     """The height of the digits: long strokes count, and specks and fragments hardly do."""
     return weighted_quantile([mark.box.height for mark in marks], [mark.length for mark in marks], 0.5)
+
+
+def nearby_heights(marks: Sequence[Mark]) -> list[float]:
+    """For each mark, the usual height of the nearest ones. A page may hold writing of several sizes."""
+    if not marks:
+        return []
+    centres = [mark.box.centre for mark in marks]
+    _, nearest = KDTree(centres).query(centres, range(1, min(NEIGHBOURS, len(marks)) + 1))
+    return [usual_height([marks[index] for index in indices]) for indices in nearest]
+
+
+def room_beside(box: Box, boxes: Array) -> float:
+    """The gap from `box` to the next of `boxes` in its line, in heights. Those that lie inside it do not count."""
+    _, middle = box.centre
+    is_beside = (
+        (boxes[:, 1] <= middle) & (middle <= boxes[:, 3]) & ((boxes[:, 0] < box.left) | (boxes[:, 2] > box.right))
+    )
+    gaps = box.gaps_to(boxes[is_beside]) / box.height
+    return float(np.clip(gaps.min(), 0, AMPLE_ROOM)) if len(gaps) else ROOM_IF_ALONE
 
 
 def resized(values: Array, shape: Sequence[int], method: Image.Resampling = Image.Resampling.BILINEAR) -> Array:

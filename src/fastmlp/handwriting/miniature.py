@@ -25,7 +25,7 @@ def find_only_digit(picture: Image.Image) -> list[Mark]:
     grey = np.asarray(dark_on_light(picture, _has_light_ink(picture)), np.float32)
     darkness = np.percentile(_border(grey), 60) - grey
     depth, noise = stroke_depth(darkness), np.percentile(np.abs(np.diff(_border(grey))), 40)
-    if depth < max(LEAST_CONTRAST, CLEAR_OF_NOISE * noise):
+    if depth < LEAST_CONTRAST or (depth < CLEAR_OF_NOISE * noise and _is_noise(grey)):
         return []
     mark = Mark.trimmed(_without_specks((darkness / depth).clip(0, 1).astype(np.float32)))
     return [mark] if mark.box.height >= LEAST_HEIGHT else []
@@ -35,7 +35,12 @@ def _has_light_ink(picture: Image.Image) -> bool:
     """A digit may touch the border, but seldom fills the corners."""
     grey = np.asarray(picture.convert("L"), np.float32)
     corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
-    return bool(_border(grey).mean() + corners.mean() < grey.min() + grey.max())
+    return bool((_border(grey).mean() + 2 * corners.mean()) / 3 < (grey.min() + grey.max()) / 2)
+
+
+def _is_noise(grey: Array) -> bool:
+    """In noise, neighbours differ as much as any two pixels: by twice the variance, on average."""
+    return bool(np.mean(np.diff(grey, axis=0) ** 2) > grey.var())
 
 
 def _border(grey: Array) -> Array:

@@ -62,8 +62,7 @@ def _centred(ink: Array, shape: tuple[int, int], fill: float) -> Array:
     else:  # MNIST's centre of mass is on pixel (14, 14), half a pixel past the middle
         y, x = (centre + 0.5 - step / 2 for centre in ndimage.center_of_mass(ink))
     height, width = shape[0] * step, shape[1] * step
-    margin = int(max(height, width))
-    framed = Image.fromarray(np.pad(ink.astype(np.float32), margin))
-    left, top = margin + x - width / 2, margin + y - height / 2
+    (column, left), (row, top) = divmod(x - width / 2, 1), divmod(y - height / 2, 1)
+    framed = Image.fromarray(ink.astype(np.float32)).crop((column, row, column + width + 2, row + height + 2))
     small = framed.resize(shape[::-1], Image.Resampling.LANCZOS, (left, top, left + width, top + height))
     return np.asarray(small).clip(0, 1)

@@ -10,6 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from fastmlp.engines.contract import Array
+from fastmlp.handwriting.framing import attention
 
 SURVEY_SIDE = 400
 NARROWEST_WINDOW = 5
@@ -25,13 +26,16 @@ class Pen(NamedTuple):
     window: int  # the side of a square that fits inside no stroke, in pixels
 
 
-def survey_pen(picture: Image.Image) -> Pen:
+def survey_pen(picture: Image.Image, has_margin: bool) -> Pen:
+    """If the picture `has_margin`, its corner is known to be paper."""
     factor = -(-max(picture.size) // SURVEY_SIDE)
-    grey = np.asarray(picture.reduce(factor).convert("L"), np.float32)
+    small = picture.reduce(factor).convert("L")
+    grey = np.asarray(small, np.float32)
     steps = ndimage.morphological_gradient(grey, 3)
+    edges = steps**2 * attention(small, grey.shape)
     windows = _windows(min(grey.shape))
-    dark, light = (_Strokes(sign * grey, steps, windows) for sign in (1, -1))
-    is_light = light.evidence() > LIGHT_INK_ODDS * dark.evidence()
+    dark, light = (_Strokes(sign * grey, steps, edges, windows) for sign in (1, -1))
+    is_light = bool(grey[0, 0] < grey.mean()) if has_margin else light.evidence() > LIGHT_INK_ODDS * dark.evidence()
     window = min(WINDOW_MARGIN * (light if is_light else dark).window(), windows[-1])
     return Pen(is_light, window * factor | 1)
 
@@ -39,8 +43,8 @@ def survey_pen(picture: Image.Image) -> Pen:
 class _Strokes:
     """The valleys of `grey` that each window is too wide to enter."""
 
-    def __init__(self, grey: Array, steps: Array, windows: list[int]) -> None:
-        self.grey, self.steps, self.edges = grey, steps, steps**2 * _middle_weights(grey.shape)
+    def __init__(self, grey: Array, steps: Array, edges: Array, windows: list[int]) -> None:
+        self.grey, self.steps, self.edges = grey, steps, edges
         self.depths = {window: ndimage.grey_closing(grey, window) - grey for window in windows}
 
     def evidence(self) -> float:
@@ -62,9 +66,3 @@ class _Strokes:
 def _windows(shorter_side: int) -> list[int]:
     widest = max(WIDEST_WINDOW * shorter_side, NARROWEST_WINDOW)
     return sorted({int(window) | 1 for window in np.geomspace(NARROWEST_WINDOW, widest, 5)})
-
-
-def _middle_weights(shape: tuple[int, ...]) -> Array:
-    """People aim at the writing, and the desk shows at the sides."""
-    down, across = (np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) for side in shape)
-    return np.outer(down, across)

@@ -6,13 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from fastmlp.data.picture_files import open_picture, picture_from_array, plain_picture
 from fastmlp.estimators.image import ImageClassifier
 from fastmlp.handwriting.finding import find_marks
-from fastmlp.handwriting.joining import drop_litter, join_strokes
+from fastmlp.handwriting.joining import join_strokes
 from fastmlp.handwriting.lines import arrange, writing_angle
+from fastmlp.handwriting.litter import LEAST_HEIGHT, drop_litter, drop_objects
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.miniature import find_only_digit, is_miniature
 from fastmlp.handwriting.recogniser import Recogniser, open_reader
@@ -20,6 +22,7 @@ from fastmlp.handwriting.results import Digit, Reading
 from fastmlp.handwriting.splitting import split_touching
 
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
+NEARLY_LEVEL = 4  # degrees
 
 
 def read(picture: Any, model: ImageClassifier | str | Path | None = None) -> Reading:
@@ -30,16 +33,17 @@ def read(picture: Any, model: ImageClassifier | str | Path | None = None) -> Rea
     recogniser, opener = Recogniser(open_reader(model)), _opener(picture)
     page = opener(LONGEST_SIDE)
     marks = find_digits(page, recogniser)
-    width, height = page.info["full_size"]
-    lines = _named_lines(marks, recogniser, (width / page.width, height / page.height)) if marks else []
-    return Reading(lines, (width, height), opener)
+    return Reading(_named_lines(marks, recogniser, page) if marks else [], page.info["full_size"], opener)
 
 
 def find_digits(page: Image.Image, recogniser: Recogniser) -> list[Mark]:
     """One mark for each digit of an L or RGB picture, in no particular order."""
     if is_miniature(page):
         return find_only_digit(page)
-    marks = drop_litter(join_strokes(find_marks(page), recogniser), min(page.size))
+    if min(page.size) < LEAST_HEIGHT:
+        return []
+    strokes = drop_objects(find_marks(page), recogniser)
+    marks = drop_litter(join_strokes(strokes, recogniser), min(page.size), recogniser)
     return split_touching(marks, recogniser)
 
 
@@ -53,12 +57,13 @@ def _opener(picture: Any) -> Callable[..., Image.Image]:
     return partial(plain_picture, image)
 
 
-def _named_lines(marks: list[Mark], recogniser: Recogniser, scale: tuple[float, float]) -> list[list[Digit]]:
-    angle = writing_angle(marks)
+def _named_lines(marks: list[Mark], recogniser: Recogniser, page: Image.Image) -> list[list[Digit]]:
+    angle, scale = writing_angle(marks), np.divide(page.info["full_size"], page.size).tolist()
     # On a sloping line the digits may lean with it or stand upright.
-    probabilities = recogniser.probabilities(marks, sorted({angle / 2, angle}))
+    probabilities = recogniser.probabilities(marks, (angle / 2, angle) if abs(angle) > NEARLY_LEVEL else (angle,))
+    labels = recogniser.model.classes_[probabilities.argmax(axis=1)]
     digits = {
-        mark: Digit(str(recogniser.model.classes_[row.argmax()]), float(row.max()), mark.box.scaled(*scale))
-        for mark, row in zip(marks, probabilities, strict=True)
+        mark: Digit(str(label), float(row.max()), mark.box.within(*page.size).scaled(*scale))
+        for mark, label, row in zip(marks, labels, probabilities, strict=True)
     }
     return [[digits[mark] for mark in line] for line in arrange(marks, angle)]

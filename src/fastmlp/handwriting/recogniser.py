@@ -1,10 +1,11 @@
 """The model's side of reading: marks in, probabilities out."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from fastmlp.engines.contract import Array
 from fastmlp.estimators.image import ImageClassifier
@@ -49,10 +50,21 @@ class Recogniser:
         return np.asarray(self.model.predict_proba(batch).reshape(len(turns), len(marks), -1).mean(axis=0))
 
     def doubts(self, marks: Sequence[Mark]) -> Array:
-        """How unlike a digit each mark is: 0 for a clear one, and 1 or more for most scraps and pairs."""
-        probabilities = np.sort(self.probabilities(marks), axis=1)
-        odds_against = probabilities[:, :-1].sum(axis=1) / probabilities[:, -1]
-        return np.asarray(np.log10(1 + odds_against / CLEAR_ODDS) / 2)
+        """How unlike a digit each mark is: from 0 for a clear one to 1, which scraps and pairs come close to."""
+        return np.asarray((1 - self._margins(marks) / self._clear_margin).clip(0))
+
+    def _margins(self, marks: Sequence[Mark]) -> Array:
+        """The log odds of the best class against the next. The probability itself is near 1 for almost anything."""
+        ranked = np.log(np.sort(self.probabilities(marks), axis=1))
+        return np.asarray(ranked[:, -1] - ranked[:, -2])
+
+    @cached_property
+    def _clear_margin(self) -> float:
+        """Models differ in how sure they get, so each is measured on digits that leave no doubt."""
+        return max(float(np.median(self._margins([_printed(digit) for digit in "0123456789"]))), 1)
 
 
-CLEAR_ODDS = 1e-3
+def _printed(digit: str) -> Mark:
+    picture = Image.new("L", (60, 60))
+    ImageDraw.Draw(picture).text((10, 0), digit, 255, font_size=48)
+    return Mark.trimmed(np.asarray(picture, np.float32) / 255)

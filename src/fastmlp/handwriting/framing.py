@@ -1,0 +1,106 @@
+"""What surrounds the writing: a desk that must be ignored, or nothing at all because the picture is cropped."""
+
+import numpy as np
+from PIL import Image, ImageOps
+from scipy import ndimage
+
+from fastmlp.engines.contract import Array
+from fastmlp.handwriting.marks import Box, resized, stroke_width
+
+SKETCH_SIDE = 160
+MARGIN = 0.3  # of the shorter side
+BROADEST_STROKE = 0.26  # of the longer side
+LEAST_CONTRAST = 40  # grey levels
+EVEN_PAPER = 0.2  # the most that the paper of a cropped picture varies, as a share of the ink's contrast
+
+DIMMEST = 16  # grey levels added before taking ratios
+EDGE = 1.25  # the ratio of brightness across a sheet's edge
+SMALLEST_SHEET = 0.04  # of the picture
+# Against the main sheet: another is about as bright, and a part in shadow is not too dark and has its colour.
+AS_BRIGHT = 0.85
+DEEPEST_SHADOW = 0.3
+SAME_COLOUR = 0.07
+STROKE_IN_SKETCH = 5  # a median filter this wide wipes out ordinary writing
+OFF_SURFACE = 0.003
+
+
+def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:
+    """A picture cropped to its ink gets a margin of paper, or its outer strokes would pass for a desk."""
+    sketch = _sketch(picture)
+    grey = np.asarray(sketch.convert("L"), np.float32)
+    contrast = np.abs(grey - np.median(_corners(grey)))
+    is_ink = contrast > max(contrast.max() / 2, LEAST_CONTRAST)
+    if not _is_cropped(is_ink) or np.median(contrast[~is_ink]) > EVEN_PAPER * contrast.max():
+        return picture, 0
+    paper = np.median(np.asarray(sketch)[~is_ink], axis=0).astype(int)
+    margin = int(MARGIN * min(picture.size)) + 1
+    return ImageOps.expand(picture, margin, tuple(np.atleast_1d(paper).tolist())), margin
+
+
+def _is_cropped(is_ink: Array) -> bool:
+    """A sheet or a shadow may reach all four sides too, but it is broad or it fills corners."""
+    if not all(side.any() for side in (is_ink[:3], is_ink[-3:], is_ink[:, :3], is_ink[:, -3:])):
+        return False
+    return bool(_corners(is_ink).sum() <= 1 and stroke_width(is_ink) < BROADEST_STROKE * max(is_ink.shape))
+
+
+class Sheets:
+    """The parts of a picture that are paper: large, bounded by sharp edges, and like the main one."""
+
+    def __init__(self, picture: Image.Image, paper: Array) -> None:
+        """`paper` is the picture's brightness without its ink."""
+        colours = np.asarray(_sketch(picture).convert("RGB"), np.float32)
+        light = resized(paper, colours.shape[:2], Image.Resampling.BOX) + DIMMEST
+        regions = _smooth_regions(light)
+        large = np.flatnonzero(np.bincount(regions.ravel())[1:] >= SMALLEST_SHEET * regions.size) + 1
+        is_paper = np.isin(regions, _like_the_main_one(regions, large, light, colours)) if len(large) else regions < 0
+        self.is_paper = ndimage.binary_fill_holes(is_paper)
+        self.scale = colours.shape[1] / picture.width, colours.shape[0] / picture.height
+
+    def hold(self, box: Box) -> bool:
+        left, top, right, bottom = box.scaled(*self.scale)
+        under = self.is_paper[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
+        return bool(under.mean() > 1 / 3)
+
+
+def attention(picture: Image.Image, shape: tuple[int, ...]) -> Array:
+    """Weights of this shape that are high where the writing should be: on the main smooth surface, near the middle."""
+    light = ndimage.median_filter(np.asarray(_sketch(picture).convert("L")), STROKE_IN_SKETCH) + np.float32(DIMMEST)
+    regions, middle = _smooth_regions(light), _middle_weights(light.shape)
+    surface = ndimage.binary_fill_holes(regions == _prominence(regions).argmax())
+    return resized(middle * (ndimage.minimum_filter(surface, STROKE_IN_SKETCH) + OFF_SURFACE), shape)
+
+
+def _prominence(regions: Array) -> Array:
+    """For each region, how broad and how central it is. A bold stroke is smooth too, but it is narrow."""
+    depths = ndimage.distance_transform_edt(np.pad(regions > 0, 1))[1:-1, 1:-1]
+    return np.bincount(regions.ravel(), (depths * _middle_weights(regions.shape)).ravel())
+
+
+def _smooth_regions(light: Array) -> Array:
+    """Numbered from 1, with 0 on the edges between them."""
+    return np.asarray(ndimage.label(ndimage.morphological_gradient(np.log(light), 3) < np.log(EDGE))[0])
+
+
+def _like_the_main_one(regions: Array, labels: Array, light: Array, colours: Array) -> Array:
+    brightness = ndimage.mean(light, regions, labels)
+    main = np.argmax(_prominence(regions)[labels])
+    tints = np.array([colours[regions == label].mean(axis=0) + DIMMEST for label in labels])
+    tints /= tints.sum(axis=1, keepdims=True)
+    least = np.where(np.abs(tints - tints[main]).max(axis=1) < SAME_COLOUR, DEEPEST_SHADOW, AS_BRIGHT)
+    ratios = brightness / brightness[main]
+    return np.asarray(labels[np.minimum(ratios, 1 / ratios) >= least])
+
+
+def _middle_weights(shape: tuple[int, ...]) -> Array:
+    """People aim at the writing, and the desk shows at the sides."""
+    down, across = (np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) for side in shape)
+    return np.outer(down, across)
+
+
+def _sketch(picture: Image.Image) -> Image.Image:
+    return picture.reduce(-(-max(picture.size) // SKETCH_SIDE))
+
+
+def _corners(pixels: Array) -> Array:
+    return np.asarray(pixels[[0, 0, -1, -1], [0, -1, 0, -1]])
