@@ -123,7 +123,7 @@ def test_dots_and_underlines_are_no_digits():
     assert read(picture).text == "20481"
 
 
-def test_a_frame_around_the_writing_is_no_digit():
+def test_a_ring_around_the_writing_is_no_digit():
     picture = write(TEXT)
     ImageDraw.Draw(picture).ellipse((20, 15, picture.width - 20, 280), outline="black", width=9)
     assert read(picture).text == TEXT

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fastmlp.errors import FileFormatError
 
@@ -88,7 +88,7 @@ def _open_known_format(file: BinaryIO) -> Image.Image | None:
     for name in SUFFIXES_BY_FORMAT:
         try:
             return Image.open(file, formats=[name])
-        except (Image.UnidentifiedImageError, KeyError):  # KeyError: this build of Pillow lacks the format
+        except (UnidentifiedImageError, KeyError):  # KeyError: this build of Pillow lacks the format
             continue
     return None
 

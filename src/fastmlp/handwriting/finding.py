@@ -22,7 +22,7 @@ SOFTEST_EDGE = 80
 SOFTEST_EDGE_SHARE = 1 / 8
 CLUTTER = 3  # times the threshold of clean paper
 CLUTTER_DEPTH = 0.15  # of a mark's depth
-AS_DARK = 0.7  # of a mark's depth
+AS_DARK = 0.85  # of a mark's depth
 
 Place = tuple[slice, slice]
 
@@ -84,7 +84,7 @@ def _on_paper(candidates: list[_Candidate], ink: Ink, sheets: Sheets) -> list[_C
 def _is_tip(mark: Mark, depth: float, paper: Array) -> bool:
     """Whether this is the narrow end of something broad and as dark, such as the desk at a corner."""
     left, top, right, bottom = mark.box
-    under = paper[top:bottom, left:right][mark.ink >= SOLID].mean()
+    under = paper[top:bottom, left:right][mark.ink >= SOLID].min()
     return bool(_quantile_around(mark, paper, 1 / 6) < (1 - AS_DARK * depth) * under)
 
 

@@ -11,10 +11,12 @@ SKETCH_SIDE = 160
 MARGIN = 0.3  # of the shorter side
 BROADEST_STROKE = 0.26  # of the longer side
 LEAST_CONTRAST = 40  # grey levels
+SOFTEST_OUTLINE = 2.5  # pixels of the sketch
 EVEN_PAPER = 0.2  # the most that the paper of a cropped picture varies, as a share of the ink's contrast
 
 DIMMEST = 16  # grey levels added before taking ratios
 EDGE = 1.25  # the ratio of brightness across a sheet's edge
+SHADOW_EDGE = 11  # pixels of the sketch
 SMALLEST_SHEET = 0.04  # of the picture
 # Against the main sheet: another is about as bright, and a part in shadow is not too dark and has its colour.
 AS_BRIGHT = 0.85
@@ -29,19 +31,23 @@ def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:
     sketch = _sketch(picture)
     grey = np.asarray(sketch.convert("L"), np.float32)
     contrast = np.abs(grey - np.median(_corners(grey)))
-    is_ink = contrast > max(contrast.max() / 2, LEAST_CONTRAST)
-    if not _is_cropped(is_ink) or np.median(contrast[~is_ink]) > EVEN_PAPER * contrast.max():
+    shade = contrast / max(contrast.max(), 2 * LEAST_CONTRAST)
+    if not _is_cropped(shade):
         return picture, 0
-    paper = np.median(np.asarray(sketch)[~is_ink], axis=0).astype(int)
+    paper = np.median(np.asarray(sketch)[shade <= 0.5], axis=0).astype(int)
     margin = int(MARGIN * min(picture.size)) + 1
     return ImageOps.expand(picture, margin, tuple(np.atleast_1d(paper).tolist())), margin
 
 
-def _is_cropped(is_ink: Array) -> bool:
-    """A sheet or a shadow may reach all four sides too, but it is broad or it fills corners."""
-    if not all(side.any() for side in (is_ink[:3], is_ink[-3:], is_ink[:, :3], is_ink[:, -3:])):
+def _is_cropped(shade: Array) -> bool:
+    """A sheet or a shadow may reach all four sides too, but it is broad or soft, or it fills corners."""
+    is_ink = shade > 0.5
+    sides = is_ink[:3], is_ink[-3:], is_ink[:, :3], is_ink[:, -3:]
+    if not all(side.any() for side in sides) or _corners(is_ink).sum() > 1 or np.median(shade[~is_ink]) > EVEN_PAPER:
         return False
-    return bool(_corners(is_ink).sum() <= 1 and stroke_width(is_ink) < BROADEST_STROKE * max(is_ink.shape))
+    width = stroke_width(is_ink)
+    outline, half_tones = 2 * is_ink.sum() / width, np.count_nonzero(np.abs(shade - 0.5) < 0.15)
+    return bool(width < BROADEST_STROKE * max(shade.shape) and half_tones < SOFTEST_OUTLINE * outline)
 
 
 class Sheets:
@@ -54,7 +60,8 @@ class Sheets:
         regions = _smooth_regions(light)
         large = np.flatnonzero(np.bincount(regions.ravel())[1:] >= SMALLEST_SHEET * regions.size) + 1
         is_paper = np.isin(regions, _like_the_main_one(regions, large, light, colours)) if len(large) else regions < 0
-        self.is_paper = ndimage.binary_fill_holes(is_paper)
+        # The closing takes in the edge of a shadow, which has paper on both sides.
+        self.is_paper = ndimage.binary_fill_holes(ndimage.grey_closing(is_paper, SHADOW_EDGE))
         self.scale = colours.shape[1] / picture.width, colours.shape[0] / picture.height
 
     def hold(self, box: Box) -> bool:

@@ -32,18 +32,18 @@ def drop_litter(marks: list[Mark], picture_side: int, recogniser: Recogniser) ->
 
 
 def drop_objects(marks: list[Mark], recogniser: Recogniser) -> list[Mark]:
-    """Without pens, frames and drawings: what is far larger than the writing, and far less like a digit."""
+    """Without pens, frames and drawings: what is far larger than the writing, and encloses it or is unlike a digit."""
     strokes = [mark for mark in marks if mark.box.height >= LEAST_HEIGHT and mark.length > WRITTEN * mark.pen_width]
     if len(strokes) <= FEWEST_TOGETHER:
         return marks
     limit = TALLEST * np.median([mark.box.height for mark in strokes])
-    giants, writing = (
-        [mark for mark in strokes if (mark.box.height > limit) == is_giant] for is_giant in (True, False)
-    )
+    giants = [mark for mark in strokes if mark.box.height > limit]
+    writing = [mark for mark in strokes if mark.box.height <= limit]
     if not giants:
         return marks
     most_doubt = np.median(recogniser.doubts(writing[:: len(writing) // SAMPLE + 1])) + MOST_DOUBT
     objects = {mark for mark, doubt in zip(giants, recogniser.doubts(giants), strict=True) if doubt > most_doubt}
+    objects |= {mark for mark in giants if sum(mark.box.union(each.box) == mark.box for each in writing) > 2}
     return [mark for mark in marks if mark not in objects]
 
 

@@ -78,7 +78,7 @@ class Mark:
 
     @property
     def extent(self) -> int:
-        return max(self.ink.shape)
+        return max(self.box.width, self.box.height)
 
     @cached_property
     def area(self) -> int:
@@ -105,8 +105,8 @@ def stroke_width(solid: Array) -> float:
 
 def weighted_quantile(values: Sequence[float] | Array, weights: Sequence[float] | Array, share: float) -> float:
     order = np.argsort(values)
-    totals = np.cumsum(np.asarray(weights)[order])
-    return float(values[order[np.searchsorted(totals, share * totals[-1])]])
+    totals = np.cumsum(np.asarray(weights, float)[order])
+    return float(values[order[np.searchsorted(totals, share * totals.item(-1))]])
 
 
 def usual_height(marks: Sequence[Mark]) -> float:

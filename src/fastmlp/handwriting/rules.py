@@ -92,7 +92,7 @@ def _cross_section(darkness: Array) -> tuple[float, float]:
 
 
 def _is_rule(path: _Path, span: float, is_faint: bool, is_page: bool) -> bool:
-    slenderness = path.mask.shape[1] * STEP / path.thickness
+    slenderness: float = path.mask.shape[1] * STEP / path.thickness
     if is_faint:
         return slenderness > (SLENDER_IF_FAINT if span > FAINT_SPAN else SLENDER)
     return slenderness > SLENDER_IF_SPANNING if span >= FULL_SPAN else is_page and slenderness > SLENDER
