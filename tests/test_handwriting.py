@@ -8,6 +8,8 @@ import fastmlp
 from fastmlp.handwriting import open_reader, read
 from fastmlp.handwriting.marks import stroke_width
 from fastmlp.handwriting.normalising import normalise
+from fastmlp.handwriting.reader import find_digits
+from fastmlp.handwriting.recogniser import Recogniser
 
 TEXT = "20481\n97365"
 PAPERS = [kind for kind in KINDS if kind != "touching"]
@@ -164,6 +166,13 @@ def test_a_normalised_digit_has_the_geometry_of_mnist(label, pen):
     assert np.count_nonzero(digit.max(axis=1) > 0.4) == pytest.approx(20, abs=1)
     assert ndimage.center_of_mass(digit) == pytest.approx((14, 14), abs=0.1)
     assert 2 < stroke_width(digit > 0.5) < 3.8
+
+
+def test_the_inputs_of_the_model_can_be_had_without_reading():
+    recogniser = Recogniser(open_reader(None))
+    pictures = recogniser.pictures(find_digits(on_white(drawn("7"), 90, (280, 280), (9, 9)), recogniser))
+    assert (pictures.shape, round(pictures.max())) == ((1, 28, 28), 255)
+    assert recogniser.model.predict(pictures).tolist() == [7]
 
 
 def template_matcher(shape, white, classes):

@@ -17,7 +17,7 @@ from fastmlp.handwriting import Reading
 
 def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path | None) -> int:
     """Returns the exit status: 1 if any picture failed."""
-    reader = handwriting.open_reader(model)
+    reader = handwriting.open_reader(model) if model else None
     outputs = _annotation_paths(pictures, annotate, inputs=[*pictures, model] if model else pictures)
     reports = []
     for path, output in zip(pictures, outputs, strict=True):

@@ -99,14 +99,14 @@ def stroke_width(solid: Array) -> float:
     framed = np.zeros((solid.shape[0] + 2, solid.shape[1] + 2), bool)
     framed[1:-1, 1:-1] = solid
     steps = np.count_nonzero(framed[1:] != framed[:-1]) + np.count_nonzero(framed[:, 1:] != framed[:, :-1])
-    outline = max(steps, 1) * np.pi / 4  # a staircase is longer than the curve that it follows
+    outline = max(int(steps), 1) * np.pi / 4  # a staircase is longer than the curve that it follows
     return float(2 * np.count_nonzero(solid) / outline)
 
 
 def weighted_quantile(values: Sequence[float] | Array, weights: Sequence[float] | Array, share: float) -> float:
     order = np.argsort(values)
-    totals = np.cumsum(np.asarray(weights, float)[order])
-    return float(values[order[np.searchsorted(totals, share * totals.item(-1))]])
+    totals = np.cumsum(np.asarray(weights)[order])
+    return float(values[order[np.searchsorted(totals, share * totals[-1])]])
 
 
 def usual_height(marks: Sequence[Mark]) -> float:

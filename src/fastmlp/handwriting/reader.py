@@ -1,16 +1,18 @@
 """`read`: from a picture to its digits."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from fastmlp.data.picture_files import open_picture, picture_from_array, plain_picture
-from fastmlp.estimators.image import ImageClassifier
 from fastmlp.handwriting.finding import find_marks
 from fastmlp.handwriting.joining import join_strokes
 from fastmlp.handwriting.lines import arrange, writing_angle
@@ -21,6 +23,9 @@ from fastmlp.handwriting.recogniser import Recogniser, open_reader
 from fastmlp.handwriting.results import Digit, Reading
 from fastmlp.handwriting.splitting import split_touching
 
+if TYPE_CHECKING:
+    from fastmlp.estimators.image import ImageClassifier
+
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
 NEARLY_LEVEL = 4  # degrees
 
@@ -30,21 +35,31 @@ def read(picture: Any, model: ImageClassifier | str | Path | None = None) -> Rea
 
     `model`, or the file that it names, replaces the shipped reader. It must know light digits on black.
     """
-    recogniser, opener = Recogniser(open_reader(model)), _opener(picture)
+    opener = _opener(picture)
     page = opener(LONGEST_SIDE)
-    marks = find_digits(page, recogniser)
+    with ThreadPoolExecutor(1) as pool:  # the ink is found while the model loads
+        strokes = pool.submit(_strokes, page)
+        recogniser = Recogniser(open_reader(model))
+    marks = _digits(strokes.result(), page, recogniser)
     return Reading(_named_lines(marks, recogniser, page) if marks else [], page.info["full_size"], opener)
 
 
 def find_digits(page: Image.Image, recogniser: Recogniser) -> list[Mark]:
     """One mark for each digit of an L or RGB picture, in no particular order."""
+    return _digits(_strokes(page), page, recogniser)
+
+
+def _strokes(page: Image.Image) -> list[Mark]:
     if is_miniature(page):
         return find_only_digit(page)
-    if min(page.size) < LEAST_HEIGHT:
-        return []
-    strokes = drop_objects(find_marks(page), recogniser)
-    marks = drop_litter(join_strokes(strokes, recogniser), min(page.size), recogniser)
-    return split_touching(marks, recogniser)
+    return find_marks(page) if min(page.size) >= LEAST_HEIGHT else []
+
+
+def _digits(strokes: list[Mark], page: Image.Image, recogniser: Recogniser) -> list[Mark]:
+    if is_miniature(page):
+        return strokes
+    joined = join_strokes(drop_objects(strokes, recogniser), recogniser)
+    return split_touching(drop_litter(joined, min(page.size), recogniser), recogniser)
 
 
 def _opener(picture: Any) -> Callable[..., Image.Image]:

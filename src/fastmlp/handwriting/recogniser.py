@@ -1,23 +1,31 @@
 """The model's side of reading: marks in, probabilities out."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from fastmlp.engines.contract import Array
-from fastmlp.estimators.image import ImageClassifier
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.normalising import normalise
-from fastmlp.storage import load
+
+if TYPE_CHECKING:
+    from fastmlp.estimators.image import ImageClassifier
 
 SHIPPED_READER = Path(__file__).with_name("reader.safetensors")
 
 
 def open_reader(model: ImageClassifier | str | Path | None) -> ImageClassifier:
     """The shipped reader, unless `model` is another or the path of one."""
+    # scikit-learn takes a second to import, which `read` spends on the picture.
+    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.storage import load
+
     if model is None:
         return _shipped_reader()
     opened = load(model) if isinstance(model, str | Path) else model
