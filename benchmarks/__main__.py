@@ -6,7 +6,19 @@ from importlib import import_module
 from fastmlp.engines.cpu.targets import host
 from fastmlp.engines.cpu.threads import allowed_threads
 
-PARTS = ("training", "random_shapes", "process", "prediction", "bfloat16", "drop_in")
+PARTS = (
+    "training",
+    "random_shapes",
+    "process",
+    "prediction",
+    "bfloat16",
+    "drop_in",
+    "images",
+    "images_best",
+    "reading",
+    "tables",
+    "tables_best",
+)
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"no such part: {', '.join(unknown)}. Choose from: {', '.join(PARTS)}")

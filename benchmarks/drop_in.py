@@ -95,7 +95,7 @@ def main():
     X, y = load_digits(return_X_y=True)
     header("`fit`, 20 epochs, ms", "scikit-learn", "fastmlp", "Lead")
     leads = [fits(*job, max_iter=20) for job in [("digits", "MLPClassifier", X / 16, y), *numeric_tables()]]
-    images, labels = PictureSet(DATA / "mnist").read("train")
+    images, labels = PictureSet(DATA / "mnist").read_labelled("train")
     for dtype in ("float64", "float32"):
         pixels = images.reshape(-1, 784).astype(dtype) / 255
         fits(f"MNIST, {dtype}, 3 epochs", "MLPClassifier", pixels, labels, max_iter=3)

@@ -28,7 +28,7 @@ except KeyboardInterrupt:
 MEMORY = """
 import re, sys
 from fastmlp import ImageClassifier, cli
-from fastmlp.cli import commands, main
+from fastmlp.cli import main, training
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 before = peak()
 main.app(["train", sys.argv[1], "-o", sys.argv[2]], standalone_mode=False)

@@ -12,7 +12,7 @@ from fastmlp.data.pictures import PictureSet
 def run(source, seed):
     """The test accuracy after each epoch."""
     mnist = PictureSet(source)
-    (images, labels), (test_images, test_labels) = mnist.read("train"), mnist.read("test")
+    (images, labels), (test_images, test_labels) = mnist.read_labelled("train"), mnist.read_labelled("test")
     X, X_test = images.reshape(-1, 784)[:50_000], test_images.reshape(-1, 784)
     net = fastmlp.Network(
         [784, 30, 10], "sigmoid", output_activation="sigmoid", init="normal", seed=seed, input_scale=1 / 255

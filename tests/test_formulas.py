@@ -3,8 +3,8 @@ import pytest
 import scipy.special
 
 import fastmlp
-from fastmlp.formulas import dropout
 from fastmlp.formulas.activations import ACTIVATIONS
+from fastmlp.formulas.draws import dropout_factor, row_key, threshold
 from fastmlp.formulas.losses import built_in_objectives
 from fastmlp.formulas.namespace import NUMPY
 from fastmlp.formulas.schedules import cosine, one_cycle
@@ -71,8 +71,8 @@ def test_schedules_pass_through_their_known_points():
 def test_dropout_draws_have_the_right_rate_and_no_pattern():
     def factors(step):
         words = np.array([[7], [step], [1]], np.uint32)
-        keys = dropout.row_key(*words, np.arange(1000, dtype=np.uint32))[:, None]
-        return dropout.dropout_factor(NUMPY, keys, np.arange(200, dtype=np.uint32), dropout.threshold(0.25), 4 / 3)
+        keys = row_key(*words, np.arange(1000, dtype=np.uint32))[:, None]
+        return dropout_factor(NUMPY, keys, np.arange(200, dtype=np.uint32), threshold(0.25), 4 / 3)
 
     first = factors(0)
     assert np.mean(first == 0) == pytest.approx(0.25, abs=0.005)

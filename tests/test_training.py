@@ -7,6 +7,7 @@ import pytest
 import fastmlp
 from fastmlp import SGD, Adam, Network, train
 from fastmlp.training import progress, trainer
+from fastmlp.training import run as run_module
 
 ENGINES = ["compiled", "arrays"]
 
@@ -55,8 +56,8 @@ def test_the_result_does_not_depend_on_how_the_run_is_cut_into_calls(line, monke
 
     whole = run()
     assert run(callbacks=lambda epoch: None) == whole
-    monkeypatch.setattr(trainer, "CALL_SECONDS", 0)
-    monkeypatch.setattr(trainer, "FIRST_CALL_STEPS", 3)
+    monkeypatch.setattr(run_module, "CALL_SECONDS", 0)
+    monkeypatch.setattr(run_module, "FIRST_CALL_STEPS", 3)
     assert run() == whole
 
 

@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from fastmlp.estimators.mlp.classifier import MLPClassifier
     from fastmlp.estimators.mlp.convert import from_sklearn
     from fastmlp.estimators.mlp.regressor import MLPRegressor
+    from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
     from fastmlp.formulas.activations import Activation
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
+    from fastmlp.handwriting import read
     from fastmlp.network import Network
     from fastmlp.storage import load, save
     from fastmlp.training.history import Epoch, History
@@ -32,10 +34,13 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "Network",
+    "TabularClassifier",
+    "TabularRegressor",
     "from_sklearn",
     "huber",
     "load",
     "quantile",
+    "read",
     "save",
     "train",
 ]
@@ -47,9 +52,11 @@ _MODULES = {
     "estimators.mlp.classifier": ("MLPClassifier",),
     "estimators.mlp.convert": ("from_sklearn",),
     "estimators.mlp.regressor": ("MLPRegressor",),
+    "estimators.tabular.models": ("TabularClassifier", "TabularRegressor"),
     "formulas.activations": ("Activation",),
     "formulas.losses": ("Loss", "huber", "quantile"),
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),
+    "handwriting": ("read",),
     "network": ("Network",),
     "storage": ("load", "save"),
     "training.history": ("Epoch", "History"),

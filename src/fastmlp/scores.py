@@ -17,6 +17,12 @@ def classification_scores(probabilities: Array, truth: Array) -> dict[str, float
     }
 
 
+def regression_scores(predicted: Array, truth: Array) -> dict[str, float]:
+    """With several columns, the mean of their scores."""
+    errors = np.sqrt(np.mean(np.square(predicted - truth, dtype=np.float64), axis=0))
+    return {"rows": len(truth), "rmse": float(errors.mean()), "r2": r_squared(predicted, truth)}
+
+
 def r_squared(predicted: Array, truth: Array, weights: Array | None = None) -> float:
     """The mean over columns. A constant column scores 1 if it is met exactly, and otherwise 0."""
     missed = np.average(np.square(predicted - truth, dtype=np.float64), axis=0, weights=weights)
@@ -25,6 +31,16 @@ def r_squared(predicted: Array, truth: Array, weights: Array | None = None) -> f
 
 
 def class_columns(classes: Array, labels: Array) -> Array:
-    """Each label's place in `classes`, or -1. They are compared as text: a folder named 7 is the class 7."""
-    places = {str(label): place for place, label in enumerate(classes.tolist())}
-    return np.array([places.get(str(label), -1) for label in labels.tolist()])
+    """Each label's place in `classes`, or -1. A folder named 7, the cell 7.0 and the number 7 are one class."""
+    names = classes.tolist()
+    places = {_meaning(name): place for place, name in enumerate(names)}
+    exact = {str(name): place for place, name in enumerate(names)}
+    found = {label: exact.get(str(label), places.get(_meaning(label), -1)) for label in set(labels.tolist())}
+    return np.array([found[label] for label in labels.tolist()])
+
+
+def _meaning(label: object) -> object:
+    try:
+        return float({"true": 1, "false": 0}.get(str(label).lower(), str(label)))
+    except ValueError:
+        return str(label).strip()

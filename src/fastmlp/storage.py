@@ -16,7 +16,7 @@ from fastmlp.network import Network
 from fastmlp.parts import Parts
 
 FORMAT_VERSION = 1
-KINDS = ("Network", "ImageClassifier", "MLPClassifier", "MLPRegressor")
+KINDS = ("Network", "ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

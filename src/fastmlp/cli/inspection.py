@@ -7,31 +7,40 @@ from typing import Any
 import numpy as np
 
 import fastmlp
-from fastmlp.cli.output import printable
+from fastmlp.cli.output import listed, printable
+from fastmlp.estimators.conventions import class_lists
 from fastmlp.network import Network
-
-MOST_SHOWN = 20
 
 
 def show(path: Path, as_json: bool) -> None:
     model = fastmlp.load(path)
     networks = [model] if isinstance(model, Network) else model.to_parts().networks
-    summary: dict[str, Any] = {"kind": type(model).__name__, "parameters": sum(net.n_parameters for net in networks)}
-    if hasattr(model, "image_shape_"):
-        summary["image_shape"] = model.image_shape_
-    if hasattr(model, "classes_"):
-        summary["classes"] = model.classes_.tolist()
-    if not isinstance(model, Network):
-        settings = model.to_parts().facts["parameters"]
-        summary["settings"] = {name: value for name, value in settings.items() if value is not None}
-    described = [_describe(net) for net in networks]
+    summary = {"kind": type(model).__name__, "parameters": sum(net.n_parameters for net in networks), **_facts(model)}
     if as_json:
-        print(json.dumps(summary | {"networks": described}))
+        print(json.dumps(summary | {"networks": list(map(_describe, networks))}))
         return
     for name, value in summary.items():
         print(f"{name.replace('_', ' '):<12} {printable(_in_words(value))}")
-    for network in described:
-        _print_network(network)
+    for group in (group for groups in getattr(model, "ensembles_", ()) for group in groups):
+        print(f"\n{group.share:.0%} of the answer is the mean of {len(group.networks)} networks like this:", end="")
+        _print_network(_describe(group.networks[0]))
+    if not hasattr(model, "ensembles_"):
+        _print_network(_describe(networks[0]))
+
+
+def _facts(model: Any) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    if hasattr(model, "image_shape_"):
+        facts |= {"image_shape": model.image_shape_, "distortion": model.distortion_}
+    if hasattr(model, "encoder_"):
+        facts |= {"targets": model.target_names_, "columns": model.encoder_.used, "left_out": model.left_out_}
+    if hasattr(model, "classes_"):
+        lists = [classes.tolist() for classes in class_lists(model)]
+        facts["classes"] = lists if len(lists) > 1 else lists[0]
+    if not isinstance(model, Network):
+        settings = model.to_parts().facts["parameters"]
+        facts["settings"] = {name: value for name, value in settings.items() if value is not None}
+    return facts
 
 
 def _describe(net: Network) -> dict[str, Any]:
@@ -61,10 +70,7 @@ def _print_network(network: dict[str, Any]) -> None:
 
 def _in_words(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}={item}" for name, item in value.items())
+        return listed([f"{name}={item}" for name, item in value.items()], 30) or "none"
     if isinstance(value, tuple):
         return "×".join(map(str, value))
-    if isinstance(value, list):
-        more = f" and {len(value) - MOST_SHOWN:,} more" if len(value) > MOST_SHOWN else ""
-        return ", ".join(map(str, value[:MOST_SHOWN])) + more
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return listed(value, 30) if isinstance(value, list) else f"{value:,}" if isinstance(value, int) else str(value)

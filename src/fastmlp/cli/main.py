@@ -9,10 +9,18 @@ import typer
 from typer import Argument, Option
 
 import fastmlp
+from fastmlp.cli.output import printable
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-DATA_HELP = "A folder of IDX files, or one of the names digits, mnist and fashion-mnist."
+DATA_HELP = "A table file, a folder of pictures or IDX files, an .npz file, or digits, mnist or fashion-mnist."
+Targets = Annotated[
+    list[str] | None, Option("--target", metavar="COL", help="The column to predict, by name or position. Repeatable.")
+]
+Sheet = Annotated[str | None, Option(help="The Excel sheet, by name or position.")]
+Separator = Annotated[str | None, Option(help="The separator, if the one that is found is wrong.")]
+Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1250.")]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by 'fastmlp train'.", show_default=False)]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -30,50 +38,74 @@ def about(
 @app.command()
 def train(
     data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)] = "digits",
+    target: Targets = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save the model. [default: a new name]")
     ] = None,
-    test: Annotated[str | None, Option(metavar="DATA", help="Score the model on this data.")] = None,
-    preset: Annotated[str, Option(help="classic, fast or default. The options below override it.")] = "default",
+    test: Annotated[str | None, Option(metavar="DATA", help="Score on this data, not on held-out rows.")] = None,
+    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
+    weight: Annotated[str | None, Option(metavar="COL", help="A column that says how much each row counts.")] = None,
+    task: Annotated[str | None, Option(help="classification or regression. [default: inferred]")] = None,
+    preset: Annotated[str, Option(help="fast, default or best; for pictures also classic.")] = "default",
     hidden: Annotated[str | None, Option(metavar="N,N", help="The hidden layers' sizes, or 'none'.")] = None,
     activation: Annotated[str | None, Option(help="relu, leaky_relu, sigmoid, tanh, selu, silu or identity.")] = None,
-    loss: Annotated[str | None, Option(help="cross_entropy or quadratic.")] = None,
+    loss: Annotated[str | None, Option(help="For pictures: cross_entropy or quadratic.")] = None,
     optimizer: Annotated[str | None, Option(help="sgd, momentum, nesterov, adam or adamw.")] = None,
     rate: Annotated[float | None, Option(help="The learning rate at its peak.")] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Rows in a step.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
+    distortion: Annotated[float | None, Option(help="For pictures: 0 for none, 1 for handwriting.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model, score it and save it."""
-    from fastmlp.cli import commands
+    """Train a model, score it and save it. The options from --hidden on override the preset."""
+    from fastmlp.cli import jobs, training
 
-    recipe = {"preset": preset, "hidden": _sizes(hidden), "activation": activation, "loss": loss}
-    steps = {"optimizer": optimizer, "rate": rate, "batch_size": batch_size, "epochs": epochs, "random_state": seed}
-    commands.train(data, test, output, recipe | steps, as_json)
+    recipe = {"preset": preset, "hidden": _sizes(hidden), "activation": activation, "loss": loss, "random_state": seed}
+    steps = {"optimizer": optimizer, "rate": rate, "batch_size": batch_size, "epochs": epochs, "distortion": distortion}
+    options = jobs.table_options(sheet, sep, encoding, header, target)._replace(
+        drop=drop or [], weight=weight, task=task
+    )
+    training.train(data, test, output, options, recipe | steps, as_json)
 
 
 @app.command()
 def evaluate(
-    model: Model, data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)], as_json: AsJson = False
+    model: Model,
+    data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)],
+    target: Targets = None,
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    as_json: AsJson = False,
 ) -> None:
     """Score a model on labelled data: on its test set, if it has one."""
-    from fastmlp.cli import commands
+    from fastmlp.cli import applying, jobs
 
-    commands.evaluate(model, data, as_json)
+    applying.evaluate(model, data, jobs.table_options(sheet, sep, encoding, header, target), as_json)
 
 
 @app.command()
 def predict(
     model: Model,
     data: Annotated[list[str], Argument(metavar="DATA...", help=DATA_HELP)],
-    output: Annotated[Path | None, Option("--output", "-o", help="Write a file instead of printing.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write a .csv, .parquet or .xlsx file.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Copy an input column. Repeatable.")] = None,
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
     """Print one CSV line for each row or picture."""
-    from fastmlp.cli import commands
+    from fastmlp.cli import applying, jobs
 
-    commands.predict(model, data, output, probabilities)
+    applying.predict(model, data, output, jobs.table_options(sheet, sep, encoding, header), keep or [], probabilities)
 
 
 @app.command()
@@ -132,5 +164,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    print("fastmlp:", " ".join(message.split()), file=sys.stderr)
+    print("fastmlp:", printable(" ".join(message.split())), file=sys.stderr)
     sys.exit(status)

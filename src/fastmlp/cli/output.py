@@ -2,9 +2,11 @@
 
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
+
+LONGEST_SHOWN = 60
 
 
 def say(message: str) -> None:
@@ -16,16 +18,23 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
     """Fail now, not after the work."""
     if path.is_dir():
         raise ValueError(f"{path} is a folder; name a file")
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+    if path.exists() and any(_is_part_of(path, each) for each in map(Path, inputs) if each.exists()):
         raise ValueError(f"{path} is also an input; choose another name for the output")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _is_part_of(path: Path, source: Path) -> bool:
+    """Of a folder, only pictures and IDX files are read."""
+    from fastmlp.data.pictures import holds_pictures
+
+    return path.samefile(source) or (path.resolve().is_relative_to(source.resolve()) and holds_pictures(str(path)))
 
 
 def unused_model_path(data: str) -> Path:
@@ -34,5 +43,6 @@ def unused_model_path(data: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def describe_scores(scores: Mapping[str, float]) -> str:
-    return f"accuracy {scores['accuracy']:.2%}, log loss {scores['log_loss']:.4f} on {scores['rows']:,} rows"
+def listed(items: Sequence[object], most: int = 12) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(str(item)[:LONGEST_SHOWN] for item in items[:most]) + more

@@ -1,11 +1,12 @@
 """The IDX format of MNIST: two zero bytes, a type code, a rank, big-endian sizes, then the values."""
 
+import contextlib
 import gzip
 import math
 import re
 import struct
 import zlib
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +21,30 @@ NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.
 
 def read_idx(path: Path) -> Array:
     with path.open("rb") as raw:
-        # Browsers unpack a download and keep its name, so the content decides.
-        packed = raw.peek(2)[:2] == b"\x1f\x8b"
         try:
-            return _read(gzip.GzipFile(fileobj=raw) if packed else raw, path)
+            return _read(_unpacked(raw), path)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise FileFormatError(f"{path} is cut short or damaged ({error})") from None
 
 
+def is_idx(path: Path) -> bool:
+    with path.open("rb") as raw, contextlib.suppress(EOFError, gzip.BadGzipFile, zlib.error):
+        return _is_magic(_unpacked(raw).read(4))
+    return bool(NAME.search(path.name))
+
+
+def _unpacked(raw: BufferedReader) -> BufferedIOBase:
+    # Browsers unpack a download and keep its name, so the content decides.
+    return gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+
+
+def _is_magic(start: bytes) -> bool:
+    return len(start) == 4 and start[:2] == b"\0\0" and start[2] in DTYPES and 1 <= start[3] <= MOST_DIMENSIONS
+
+
 def _read(file: BufferedIOBase, path: Path) -> Array:
     magic = file.read(4)
-    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in DTYPES or not 1 <= magic[3] <= MOST_DIMENSIONS:
+    if not _is_magic(magic):
         raise FileFormatError(f"{path} is not an IDX file")
     header = file.read(4 * magic[3])
     if len(header) < 4 * magic[3]:

@@ -1,66 +1,125 @@
 """Sets of pictures, from a name or a path."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastmlp.data.download import SOURCES, fetch
-from fastmlp.data.idx import find_idx_files, read_idx
+from fastmlp.data.idx import find_idx_files, is_idx, read_idx
+from fastmlp.data.npz import read_npz
+from fastmlp.data.picture_files import PICTURE_SUFFIXES
+from fastmlp.data.picture_folders import common_shape, folder_labels, picture_paths, read_pictures
 from fastmlp.engines.contract import Array
 from fastmlp.errors import FileFormatError
 
 NAMES = ("digits", *SOURCES)
+PART_FOLDERS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 Part = Literal["train", "test"]
 
 
 class Pictures(NamedTuple):
     images: Array  # (n, height, width) or (n, height, width, channels)
     labels: Array | None
+    paths: list[Path] | None = None
+
+
+class Look(NamedTuple):
+    """What picture files are converted to: a model's shape, and its value for white."""
+
+    shape: tuple[int, ...]
+    white: float = 255
+
+
+Reader = Callable[[Look | None], Pictures]
+
+
+def holds_pictures(source: str) -> bool:
+    """False for a file that can only be a table."""
+    path = Path(source)
+    return not path.is_file() or path.suffix.lower() in (*PICTURE_SUFFIXES, ".npz") or is_idx(path)
 
 
 class PictureSet:
-    """`source` is `digits`, `mnist`, `fashion-mnist`, a folder of IDX files, or one IDX file of images.
+    """`source` is one of `NAMES`, an IDX, .npz or picture file, or a folder of IDX files or of pictures.
 
-    A path that exists wins over a name.
+    A path that exists wins over a name. `parts` has a reader for "train", for "test", or for both.
     """
 
     def __init__(self, source: str | Path) -> None:
         path, name = Path(source), str(source).lower().replace("_", "-")
-        self.source, self.files = source, {}
-        if not path.exists() and name in SOURCES:
-            path = fetch(name)
-        if path.is_dir():
-            self.files = find_idx_files(path)
-        elif path.exists():
-            self.files = {("test", "images"): path}
-        elif name != "digits":
+        if not path.exists() and name not in NAMES:
             raise FileNotFoundError(f"{source} is no file or folder, and none of the names {', '.join(NAMES)}")
-        self.parts = [part for part in ("train", "test") if (part, "images") in self.files or not path.exists()]
+        path = fetch(name) if name in SOURCES and not path.exists() else path
+        self.source = source
+        self.parts: dict[str, Reader]
+        if not path.exists():
+            self.parts = {part: partial(_digits, part) for part in ("train", "test")}
+        elif path.is_dir():
+            self.parts = self._in_folder(path)
+        elif path.suffix.lower() in PICTURE_SUFFIXES:
+            self.parts = {"test": partial(_from_files, [path], None)}
+        elif path.suffix.lower() == ".npz":
+            self.parts = self._from_arrays(read_npz(path), np.asarray)
+        else:
+            self.parts = self._from_arrays({("test", "images"): path}, read_idx)
         if not self.parts:
-            raise ValueError(f"{source} holds no IDX files of images, such as train-images-idx3-ubyte.gz")
+            raise ValueError(f"{source} holds neither pictures nor IDX files such as train-images-idx3-ubyte.gz")
 
-    def read(self, wanted: Part) -> Pictures:
+    def _in_folder(self, folder: Path) -> dict[str, Reader]:
+        if idx_files := find_idx_files(folder):
+            return self._from_arrays(idx_files, read_idx)
+        split = {
+            PART_FOLDERS[each.name.lower()]: each for each in folder.iterdir() if each.name.lower() in PART_FOLDERS
+        }
+        # A class may be called "train" too, but then it holds pictures and no folders.
+        is_split = (
+            "train" in split and split["train"].is_dir() and any(each.is_dir() for each in split["train"].iterdir())
+        )
+        found = {part: (root, picture_paths(root)) for part, root in (split if is_split else {"train": folder}).items()}
+        return {
+            part: partial(_from_files, paths, folder_labels(root, paths))
+            for part, (root, paths) in found.items()
+            if paths
+        }
+
+    def _from_arrays(self, found: Mapping[tuple[str, str], Any], load: Callable[[Any], Array]) -> dict[str, Reader]:
+        def read(part: str, look: Look | None) -> Pictures:
+            images, labels = (
+                load(found[part, kind]) if (part, kind) in found else None for kind in ("images", "labels")
+            )
+            if images is None or images.ndim not in (3, 4) or not images.size:
+                raise FileFormatError(f"{self.source} holds no images: the shape is {np.shape(images)}")  # type: ignore[arg-type]
+            if labels is not None and labels.shape != images.shape[:1]:
+                raise FileFormatError(
+                    f"{self.source} has {len(images):,} images, but labels of the shape {labels.shape}"
+                )
+            return Pictures(images, labels)
+
+        return {part: partial(read, part) for part, kind in found if kind == "images"}
+
+    def read(self, wanted: Part, look: Look | None = None) -> Pictures:
         """The part that is `wanted`, or the only one that there is."""
-        part = wanted if wanted in self.parts else self.parts[0]
-        if not self.files:
-            return _digits(part)
-        path, labels_path = self.files[part, "images"], self.files.get((part, "labels"))
-        images, labels = read_idx(path), read_idx(labels_path) if labels_path else None
-        if images.ndim < 3:
-            raise FileFormatError(f"{path} holds no images: its shape is {images.shape}")
-        if labels is not None and labels.shape != images.shape[:1]:
-            raise FileFormatError(f"{path} has {len(images):,} images, but {labels_path} has the shape {labels.shape}")
-        return Pictures(images, labels)
+        return self.parts.get(wanted, next(iter(self.parts.values())))(look)
 
-    def read_labelled(self, wanted: Part) -> tuple[Array, Array]:
-        images, labels = self.read(wanted)
+    def read_labelled(self, wanted: Part, look: Look | None = None) -> tuple[Array, Array]:
+        images, labels, _ = self.read(wanted, look)
         if labels is None:
-            raise ValueError(f"{self.source} has images but no labels; name a folder that holds both IDX files")
+            advice = "put every picture in a folder named for its class, or name a folder with both IDX files"
+            raise ValueError(f"{self.source} has pictures but no labels; {advice}")
         return images, labels
 
 
-def _digits(part: str) -> Pictures:
+def _from_files(paths: list[Path], labels: Array | None, look: Look | None) -> Pictures:
+    shape, white = look or Look(common_shape(paths))
+    images = read_pictures(paths, shape)
+    # Training pictures of 8 bits need not have reached 255.
+    return Pictures(images if 64 < white <= 255.5 else images * np.float32(white / 255), labels, paths)
+
+
+def _digits(part: str, look: Look | None) -> Pictures:
     """scikit-learn's 8×8 digits, with every fifth one as the test set."""
     from sklearn.datasets import load_digits
 

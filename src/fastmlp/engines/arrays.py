@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fastmlp.engines.contract import Architecture, Array, Examples, Inputs, Method, NotFiniteError, Report, Steps
-from fastmlp.formulas import dropout
 from fastmlp.formulas.activations import SOFTMAX, Activation
 from fastmlp.formulas.bfloat16 import nearest_bfloat16
+from fastmlp.formulas.distortion import NUMBERS_DRAWN, Geometry, Pixel, distorted
+from fastmlp.formulas.draws import draw, dropout_factor, row_key, threshold
 from fastmlp.formulas.losses import PROJECTION, Objective, objective
 from fastmlp.formulas.namespace import NUMPY as xp
 from fastmlp.formulas.optimizers import Settings, update
@@ -106,7 +107,7 @@ class ArrayStepper:
     def __init__(self, engine: ArrayEngine, method: Method) -> None:
         self.engine, self.method = engine, method
 
-    def attach(self, examples: Examples) -> None:
+    def attach(self, examples: Examples, steps: int) -> None:
         self.examples = examples
 
     def detach(self) -> None:
@@ -115,11 +116,12 @@ class ArrayStepper:
     def run(self, steps: Steps) -> Report:
         examples = self.examples
         report = Report(*np.zeros((3, len(steps.table))))
-        for step, (*settings, row_scale) in enumerate(steps.table.tolist()):
+        for step, (*settings, row_scale, strength) in enumerate(steps.table.tolist()):
             rows = steps.order[steps.bounds[step] : steps.bounds[step + 1]]
             factors = row_scale * (np.ones(len(rows)) if examples.weights is None else examples.weights[rows])
             kept = self.dropout_factors(steps.first + step, len(rows))
-            losses, gradient = self.engine.gradient(examples.X[rows], examples.Y[rows], factors, kept)
+            X = self.distorted(examples.X[rows], steps.first + step, strength)
+            losses, gradient = self.engine.gradient(X, examples.Y[rows], factors, kept)
             report.losses[step] = losses @ factors
             report.capped_losses[step] = np.minimum(losses, self.method.loss_cap) @ factors
             if not np.isfinite(report.losses[step]):
@@ -146,14 +148,26 @@ class ArrayStepper:
                     p[:] = moved
         return squares
 
+    def keys(self, step: int, layer: int, rows: int) -> Array:
+        seed, number, place = np.array([[self.method.seed], [step], [layer]]).astype(np.uint32)
+        return np.asarray(row_key(seed, number, place, np.arange(rows, dtype=np.uint32))[:, None])
+
     def dropout_factors(self, step: int, rows: int) -> list[Array]:
-        if not any(self.method.dropout):
-            return []
         factors = []
-        for layer, rate in enumerate(self.method.dropout, 1):
-            seed, number, place = np.array([[self.method.seed], [step], [layer]]).astype(np.uint32)
-            keys = dropout.row_key(seed, number, place, np.arange(rows, dtype=np.uint32))
+        for layer, rate in enumerate(self.method.dropout if any(self.method.dropout) else (), 1):
             units = np.arange(self.engine.architecture.sizes[layer], dtype=np.uint32)
-            factor = dropout.dropout_factor(xp, keys[:, None], units, dropout.threshold(rate), 1 / (1 - rate))
+            factor = dropout_factor(xp, self.keys(step, layer, rows), units, threshold(rate), 1 / (1 - rate))
             factors.append(factor.astype(self.engine.parameters.dtype))
         return factors
+
+    def distorted(self, X: Inputs, step: int, strength: float) -> Inputs:
+        if self.method.distortion is None:
+            return X
+        (shape, places, fields), X = self.method.distortion, X.astype(self.engine.parameters.dtype)
+        *drawn, field_x, field_y = (draw(self.keys(step, 0, len(X)), number) for number in range(NUMBERS_DRAWN + 2))
+        pixel = Pixel._make([*places, *(fields[field[:, 0] % len(fields)] for field in (field_x, field_y))])
+
+        def read(indices: Array) -> Array:
+            return np.take_along_axis(X, indices.astype(int), axis=1)
+
+        return distorted(xp, read, Geometry(*shape), pixel, drawn, strength)

@@ -67,6 +67,14 @@ class Examples(NamedTuple):
     weights: Array | None = None
 
 
+class Distortion(NamedTuple):
+    """For dense rows that are pictures. Both tables have a column for each input, and the network's type."""
+
+    shape: tuple[int, int, int]  # height, width, channels
+    places: Array  # three rows: x and y from the centre, and the channel
+    fields: Array  # smooth random pushes, of which each picture draws two
+
+
 class Method(NamedTuple):
     """How steps are taken, for the length of a run."""
 
@@ -79,10 +87,11 @@ class Method(NamedTuple):
     seed: int = 0
     bfloat16: bool = False
     loss_cap: float = math.inf  # on a row's loss in `Report.capped_losses`
+    distortion: Distortion | None = None
 
 
-# The columns of `Steps.table`: the optimizer's settings, then the factor on each row's gradient.
-STEP_COLUMNS = (*Settings._fields, "row_scale")
+# The columns of `Steps.table`: the optimizer's settings, the factor on each row's gradient, and a strength.
+STEP_COLUMNS = (*Settings._fields, "row_scale", "distortion")
 
 
 class Steps(NamedTuple):
@@ -91,7 +100,7 @@ class Steps(NamedTuple):
     order: Array
     bounds: Array
     table: Array
-    first: int  # steps taken before these, which keys the dropout draws
+    first: int  # steps taken before these, which keys the random draws
 
 
 class Report(NamedTuple):
@@ -107,9 +116,9 @@ class NotFiniteError(ArithmeticError):
 
 
 class Stepper(Protocol):
-    """Takes steps on the examples that are attached to it."""
+    """Takes steps on the examples that are attached to it, for a run of about `steps`."""
 
-    def attach(self, examples: Examples) -> None: ...
+    def attach(self, examples: Examples, steps: int) -> None: ...
     def run(self, steps: Steps) -> Report: ...
     def detach(self) -> None: ...
 

@@ -21,7 +21,7 @@ class FullGradient:
         self.stepper = engine.stepper(
             Method(RULES["accumulate"], self.total[None], batch, (), loss_cap=loss_cap), threads
         )
-        self.stepper.attach(examples)
+        self.stepper.attach(examples, -(-rows // batch))
         bounds = np.append(np.arange(0, rows, batch), rows)
         table = np.zeros((len(bounds) - 1, len(STEP_COLUMNS)))
         table[:, STEP_COLUMNS.index("row_scale")] = 1 / (rows if examples.weights is None else examples.weights.sum())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from fastmlp import checks
 from fastmlp.formulas.optimizers import SGD, Adam, AdamW, Optimizer
@@ -15,7 +15,7 @@ OPTIMIZERS: dict[str, tuple[Callable[[float, float], Optimizer], float]] = {
     "adam": (lambda rate, decay: Adam(rate, beta2=0.95), 3e-3),
     "adamw": (lambda rate, decay: AdamW(rate, beta2=0.95, weight_decay=decay), 3e-3),
 }
-OVERRIDES = ("hidden", "activation", "loss", "optimizer", "rate", "batch_size", "epochs")
+OVERRIDES = ("hidden", "activation", "loss", "optimizer", "rate", "batch_size", "epochs", "distortion")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Recipe:
     weight_decay: float = 0.05
     schedule: str = "one_cycle"
     dropout: float = 0.0
+    distortion: float | str = 0.0  # for pictures: a strength, or "auto"
+    distortion_gain: float = 1.0  # on a strength that short trials chose: a long run can use more
     fewest_steps: int = 0  # a small data set gets smaller batches and more epochs, to reach this many
 
     def for_rows(self, rows: int) -> "Recipe":
@@ -37,7 +39,7 @@ class Recipe:
         steps = -(-rows // batch_size)
         return replace(self, batch_size=batch_size, epochs=max(self.epochs, -(-self.fewest_steps // steps)))
 
-    def overridden_by(self, estimator: Any) -> "Recipe":
+    def overridden_by(self, estimator: Any) -> Self:
         """With those of the estimator's parameters that are not None."""
         chosen = {name: getattr(estimator, name) for name in OVERRIDES if getattr(estimator, name, None) is not None}
         if "hidden" in chosen and not hasattr(chosen["hidden"], "__len__"):

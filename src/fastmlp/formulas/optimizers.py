@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from fastmlp.formulas.namespace import Namespace, Numbers
 
 State: TypeAlias = tuple[Numbers, ...]
@@ -128,7 +126,7 @@ class Adam:
 
     def settings(self, rates: Numbers, steps: Numbers) -> Settings:
         # Both bias corrections fold into the rate and epsilon, which saves two divisions per weight.
-        root = np.sqrt(1 - self.beta2**steps)
+        root = (1 - self.beta2**steps) ** 0.5
         rates = rates * root / (1 - self.beta1**steps)
         return Settings(rates, self.epsilon * root, self.beta1, self.beta2, 1 - self.beta1, 1 - self.beta2, 0.0, 0.0)
 

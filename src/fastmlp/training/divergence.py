@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples, NotFiniteError
+from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.errors import DivergenceError
 from fastmlp.network import Network
 
@@ -14,8 +14,7 @@ class Guard:
         self.net, self.examples, self.start = net, examples, net.parameters.copy()
         self.limit, self.measured = GROWTH, False
 
-    def check_losses(self, losses: Array) -> None:
-        worst = losses.max()
+    def check_loss(self, worst: float) -> None:
         if worst > self.limit and not self.measured:
             # Large targets or an outlier make large losses too, so first see what the start really scores.
             self.limit, self.measured = GROWTH * max(1.0, self._worst_at_start()), True
@@ -23,7 +22,7 @@ class Guard:
             raise NotFiniteError
 
     def check_parameters(self) -> None:
-        if not np.isfinite(self.net.parameters).all():
+        if np.count_nonzero(np.isfinite(self.net.parameters)) < self.start.size:
             raise NotFiniteError
 
     def _worst_at_start(self) -> float:

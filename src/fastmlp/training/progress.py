@@ -17,12 +17,13 @@ class ProgressBar:
         self.wanted, self.began = wanted, time.monotonic()
         self.display: Progress | None = None
 
-    def update(self, fraction: float, loss: float) -> None:
+    def update(self, fraction: float, label: str, *figures: float) -> None:
+        """`label` is formatted with `figures` only if the bar is shown."""
         if self.wanted is None and time.monotonic() - self.began > PATIENCE:
             self.wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         if self.wanted:
             self.display = self.display or _start_display()
-            self.display.update(self.display.task_ids[0], completed=fraction, description=f"loss {loss:<9.4g}")
+            self.display.update(self.display.task_ids[0], completed=fraction, description=label.format(*figures))
 
     def close(self) -> None:
         if self.display:

@@ -15,6 +15,8 @@ from fastmlp.training.history import Callback, History
 from fastmlp.training.precision import apply_precision
 from fastmlp.training.trainer import RandomOrder, Trainer, in_order
 
+MOST_DISTORTION = 4
+
 
 def train(
     net: Network,
@@ -29,6 +31,8 @@ def train(
     sample_weight: Any = None,
     dropout: float | Sequence[float] = 0.0,
     l2: float = 0.0,
+    distortion: float | Schedule = 0.0,
+    image_shape: tuple[int, ...] | None = None,
     shuffle: bool = True,
     seed: int | None = None,
     callbacks: Callback | Sequence[Callback] = (),
@@ -41,7 +45,9 @@ def train(
 
     `Y` holds a row of targets or a class index for each row of `X`. `validation` is (X, Y) or
     (X, Y, sample_weight). `dropout` is one rate for all hidden layers, or one for each. `l2` adds
-    ½·l2·Σw² to the cost. Without `seed`, the network's own seed decides the order of the rows.
+    ½·l2·Σw² to the cost. `distortion` is the strength of random warps of rows that are pictures
+    of `image_shape`, or a function from the run's progress to that strength.
+    Without `seed`, the network's own seed decides the order of the rows.
     """
     if not isinstance(optimizer, SGD | Adam):
         raise ValueError(f"optimizer must be a fastmlp.SGD, Adam or AdamW, such as Adam(1e-3), not {optimizer!r}")
@@ -58,9 +64,27 @@ def train(
     )
     shuffler = RandomOrder(order_seed) if shuffle else in_order
     trainer = Trainer(net, optimizer, batch_size, shuffler, rates, l2, dropout_seed, engine, bfloat16, threads)
+    if distortion:
+        trainer.image_shape = _picture_shape(image_shape, examples.X)
+        trainer.distortion = distortion if callable(distortion) else steady(distortion)
     return trainer.run(
         examples, epochs, schedule, held_out, [callbacks] if callable(callbacks) else callbacks, progress
     )
+
+
+def _picture_shape(shape: Any, X: Any) -> tuple[int, ...]:
+    sides = tuple(checks.whole_number("a side in image_shape", side) for side in (() if shape is None else shape))
+    if len(sides) not in (2, 3) or math.prod(sides) != X.shape[1] or not isinstance(X, np.ndarray):
+        raise ValueError(
+            f"distortion needs dense rows, and an image_shape (height, width[, channels]) of {X.shape[1]} values"
+        )
+    return sides
+
+
+def steady(strength: float) -> Schedule:
+    if not 0 <= strength <= MOST_DISTORTION:
+        raise ValueError(f"distortion runs from 0 to {MOST_DISTORTION}, not to {strength}")
+    return lambda progress: strength
 
 
 def dropout_rates(dropout: Any, hidden_layers: int) -> tuple[float, ...]:

@@ -102,7 +102,7 @@ class Plan(Record):
     pairs: Int
     lookahead: Int
     reductions: Int
-    gradient: Int  # a block of the weight gradient, or the backward pass's sums
+    gradient: Int  # a block of the weight gradient, the backward pass's sums, or a picture
     # How to read the rows. The two arrays belong to a CSR matrix.
     kind: Int
     row_starts: Integers
@@ -134,6 +134,18 @@ class Block(Record):
 
 
 @record
+class Pictures(Record):
+    """The fields of `contract.Distortion`."""
+
+    height: Int
+    width: Int
+    channels: Int
+    places: Reals
+    fields: Reals
+    field_count: Int  # 0 if the rows are not to be distorted
+
+
+@record
 class Job(Record):
     """A run of training steps."""
 
@@ -152,6 +164,7 @@ class Job(Record):
     mask: Reals
     seed: Int
     loss_cap: Double
+    pictures: Pictures
     # The examples.
     X: Untyped
     Y: Untyped

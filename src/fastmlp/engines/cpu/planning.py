@@ -21,8 +21,8 @@ from fastmlp.engines.cpu.layout import (
     Plan,
 )
 from fastmlp.engines.cpu.targets import Target
-from fastmlp.formulas import dropout
 from fastmlp.formulas.activations import IDENTITY, SOFTMAX, Activation
+from fastmlp.formulas.draws import threshold
 from fastmlp.formulas.losses import Objective
 
 TASK_ROWS = 256  # more would push a task's activations out of the L2 cache
@@ -104,13 +104,13 @@ def fill_plan(
     for layer, offset, activation in zip(layers[1:], architecture.offsets, applied, strict=False):
         layer.parameters, layer.activation = offset, ACTIVATION_NAMES.index(activation.name)
     for layer, rate in zip(layers[1:], rates, strict=False):
-        layer.drop_below, layer.boost = dropout.threshold(rate), 1 / (1 - rate)
+        layer.drop_below, layer.boost = threshold(rate), 1 / (1 - rate)
     plan.layers, plan.depth, plan.parameters, plan.batch = layers, len(layers) - 1, parameters, batch
     plan.input_scale, plan.softmax = architecture.input_scale, last is SOFTMAX
     plan.objective, plan.loss_parameter = OBJECTIVE_NAMES.index(goal.name), next(iter(goal.parameters), 0.0)
 
     widest = max(layer.stride for layer in layers[1 if blocks else 0 :])
-    gradient = max([backward_rows * widest, *(block.count * block.stride for block in blocks)])
+    gradient = max([backward_rows * widest, layers[0].stride, *(block.count * block.stride for block in blocks)])
     _place_scratch(
         plan, target, parameters.dtype, max([backward_rows or batch, *(block.count for block in blocks)]), gradient
     )
@@ -142,8 +142,8 @@ def attach_rows(plan: Plan, X: Inputs, dtype: np.dtype[Any]) -> Array:
     """Tell the plan how to read X. Returns the array to pass to the kernel: X itself whenever possible."""
     if not isinstance(X, np.ndarray):
         plan.kind = SPARSE_KIND
-        plan.row_starts, plan.columns = X.indptr.astype(np.int64, copy=False), X.indices.astype(np.int64, copy=False)
-        return np.asarray(X.data * plan.input_scale, dtype)
+        plan.row_starts, plan.columns = (np.ascontiguousarray(part, np.int64) for part in (X.indptr, X.indices))
+        return np.ascontiguousarray(X.data if plan.input_scale == 1 else X.data * plan.input_scale, dtype)
     if not is_readable(X):
         X = np.array(X, X.dtype if X.dtype in DENSE_KINDS else dtype, order="C")
     plan.kind = DENSE_KINDS.index(X.dtype)

@@ -34,11 +34,11 @@ class CompiledStepper:
         self.threads_pay: bool | None = None
         self.layout: tuple[bool, int, int] | None = None
 
-    def attach(self, examples: Examples) -> None:
+    def attach(self, examples: Examples, steps: int) -> None:
         sparse = not isinstance(examples.X, np.ndarray)
         batch = min(self.method.batch_size, examples.X.shape[0])
         self.work = self.parameters.nbytes // 4 * (3 * batch + UPDATE_WORK) + ROW_WORK * batch
-        useful = math.isqrt(self.work // THREAD_WORK)
+        useful = math.isqrt(self.work // THREAD_WORK) if self.work * steps >= WAKING_WORK else 1
         self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
         if self.layout != (sparse, batch, self.threads):
             self.layout = (sparse, batch, self.threads)
@@ -63,7 +63,7 @@ class CompiledStepper:
                 pays = self.work >= SURELY_PARALLEL if self.threads_pay is None else self.threads_pay
                 threads = threads if pays else 1
         self._take(start, count, threads)
-        return Report(report[:, 0], report[:, 1], report[:, 2:].sum(axis=1))
+        return Report(report[:, 0], report[:, 1], np.add.reduce(report[:, 2:], axis=1))
 
     def _try_both_ways(self, count: int) -> int:
         """Time the first steps on one thread and on all, if a trial is due. Returns how many it took."""
@@ -120,6 +120,10 @@ class CompiledStepper:
         )
         job.rule, job.state, job.state_stride = RULE_NAMES.index(method.rule.name), method.state, parameters.size
         job.masked, job.mask, job.seed = method.mask is not None, method.mask, method.seed
+        if method.distortion:
+            pictures, (shape, places, fields) = job.pictures, method.distortion
+            pictures.height, pictures.width, pictures.channels = shape
+            pictures.places, pictures.fields, pictures.field_count = places, fields, len(fields)
         job.loss_cap = method.loss_cap
         tasks = max(self.fewest_row_tasks + self.threads, len(blocks))
         job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)

@@ -243,6 +243,15 @@ class Pointer:
         arguments = (address, INT32(1), mask.node, constant(0, kind).node)
         return Value(call_intrinsic("masked.load", kind, *arguments, overloads=(kind, ADDRESS)))
 
+    def gather(self, indices: Value) -> Value:
+        """Read one element for each lane of `indices`."""
+        lanes = indices.type.count
+        vector = Value(ir.Constant(ir.VectorType(self.element, lanes), ir.Undefined))
+        for lane in range(lanes):
+            index = Value(builder().extract_element(indices.node, INT32(lane))).to(INT)
+            vector = Value(builder().insert_element(vector.node, self[index].node, INT32(lane)))
+        return vector
+
     def store_lanes(self, index: Index, value: Value, mask: Value | None) -> None:
         """Write a vector. Lanes outside `mask` touch no memory."""
         if mask is None:

@@ -23,8 +23,8 @@ from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS, VectorMath, as_vector, over_rows
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import SPARSE_KIND
-from fastmlp.formulas import dropout
 from fastmlp.formulas.activations import ACTIVATIONS, SOFTMAX
+from fastmlp.formulas.draws import dropout_factor, row_key
 from fastmlp.formulas.losses import Objective, built_in_objectives
 from fastmlp.formulas.namespace import Numbers
 
@@ -83,9 +83,9 @@ def _drop(space: Workspace, rows: Rows, layer: Value, draws: Draws) -> None:
     drop_below, boost = record.drop_below.to(INT32), record.boost.to(program().real)
     panels = space.values(layer), space.deltas(layer)
     for row in span(rows.first, rows.stop):
-        key = dropout.row_key(*(as_value(word).to(INT32) for word in (*draws, layer, row)))
+        key = row_key(*(as_value(word).to(INT32) for word in (*draws, layer, row)))
         for column in vectors_over(width):
-            factor = dropout.dropout_factor(VECTORS, key, lane_numbers() + column.to(INT32), drop_below, boost)
+            factor = dropout_factor(VECTORS, key, lane_numbers() + column.to(INT32), drop_below, boost)
             for panel in panels:
                 panel.at(row)[column] = panel.at(row).vector(column) * factor
 

@@ -13,6 +13,7 @@ from fastmlp.engines.cpu.jit.program import FLOAT64, INT, program
 from fastmlp.engines.cpu.jit.values import Value, Variable, constant, minimum
 from fastmlp.engines.cpu.kernels.inputs import Rows, gather, look_ahead
 from fastmlp.engines.cpu.kernels.passes import Draws, backward, forward, score, set_one_hot
+from fastmlp.engines.cpu.kernels.pictures import distort
 from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.update import update_block
 from fastmlp.engines.cpu.kernels.workspace import Workspace
@@ -38,10 +39,13 @@ def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
         rows = batch.part(task, tasks)
         _gather_targets(job, space, rows, settings[STEP_COLUMNS.index("row_scale")])
         gather(space, rows)
+        draws, strength = Draws(job.seed, job.first_step + step), settings[STEP_COLUMNS.index("distortion")]
+        with when(job.pictures.field_count > 0):
+            distort(space, rows, job.pictures, draws, strength.to(program().real))
         space.lookahead().clear()
         with when(step + 1 < job.stop):
             look_ahead(space, _batch(job, step + 1).part(task, tasks))
-        trouble = forward(space, rows, space.values(0), Draws(job.seed, job.first_step + step), slopes=True)
+        trouble = forward(space, rows, space.values(0), draws, slopes=True)
         score(space, rows)
         with when((trouble != 0) | (_total_losses(job, space, rows)[0] * 0 != 0)):
             member.stop_all()

@@ -62,6 +62,9 @@ class VectorMath:
     def abs(self, x: Value) -> Value:
         return abs(x)
 
+    def floor(self, x: Value) -> Value:
+        return x.apply("floor")
+
     def sqrt(self, x: Value) -> Value:
         return x.apply("sqrt")
 

@@ -1,4 +1,4 @@
-"""Dropout's random draws: a hash of seed, step, layer, row and unit, so that no order of work changes them."""
+"""Random draws inside a step: a hash of seed, step, layer, row and unit, so that no order of work changes them."""
 
 from fastmlp.formulas.namespace import Namespace, Numbers
 
@@ -17,10 +17,15 @@ def row_key(seed: Numbers, step: Numbers, layer: Numbers, row: Numbers) -> Numbe
     return scramble(scramble(scramble(scramble(seed) + step) + layer) + row)
 
 
+def draw(key: Numbers, unit: Numbers) -> Numbers:
+    """A whole number of `DRAW_BITS` bits."""
+    return scramble(key + unit * 0x0C6EF373) >> (32 - DRAW_BITS)
+
+
 def threshold(rate: float) -> int:
     return round(rate * (1 << DRAW_BITS))
 
 
 def dropout_factor(xp: Namespace, key: Numbers, unit: Numbers, drop_below: Numbers, boost: Numbers) -> Numbers:
     """0 for a dropped unit, and `boost` = 1 / (1 - rate) for a kept one."""
-    return xp.where(scramble(key + unit * 0x3C6EF373) >> (32 - DRAW_BITS) < drop_below, 0.0, boost)
+    return xp.where(draw(key, unit) < drop_below, 0.0, boost)

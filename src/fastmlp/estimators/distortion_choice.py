@@ -1,0 +1,47 @@
+"""Choose how strongly to distort pictures, by short trials that are scored on held-out ones."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from fastmlp.engines.contract import Array
+from fastmlp.engines.cpu.threads import allowed_threads
+from fastmlp.estimators.recipes import Recipe
+from fastmlp.network import Network
+from fastmlp.scores import classification_scores
+
+STRENGTHS = (0.0, 0.3, 0.6, 1.0)
+FEWEST_PICTURES, FOLDS, ENOUGH_HELD_OUT, MOST_HELD_OUT = 20, 5, 500, 5000
+MOST_TRIAL_PICTURES = 4000
+TRIAL = Recipe((128, 64), rate=6e-3, batch_size=128, epochs=16, fewest_steps=500)
+# (recipe, strength, the rows to learn from) -> a network trained on one thread
+Trial = Callable[[Recipe, float, Array], Network]
+
+
+def choose_strength(X: Array, labels: Array, trial: Trial, seed: int, threads: int | None) -> float:
+    """The strength that scores best on held-out pictures. A small set is cross-validated."""
+    if len(X) < FEWEST_PICTURES:
+        return 0.0
+    order = np.random.default_rng(seed).permutation(len(X))
+    held = min(len(X) // FOLDS, MOST_HELD_OUT)
+    folds = [np.roll(order, -held * fold) for fold in range(min(FOLDS, -(-ENOUGH_HELD_OUT // held)))]
+    learned = min(len(X) - held, MOST_TRIAL_PICTURES)
+    recipe = TRIAL.for_rows(learned)
+
+    def scores(strength: float) -> dict[str, float]:
+        nets = [trial(recipe, strength, fold[held : held + learned]) for fold in folds]
+        outputs = np.vstack([net(X[fold[:held]], threads=1) for net, fold in zip(nets, folds, strict=True)])
+        return classification_scores(outputs, np.concatenate([labels[fold[:held]] for fold in folds]))
+
+    with ThreadPoolExecutor(threads or allowed_threads()) as pool:
+        results = dict(zip(STRENGTHS, pool.map(scores, STRENGTHS), strict=True))
+    return _best(results, np.unique(labels, return_counts=True)[1] / len(labels))
+
+
+def _best(results: dict[float, dict[str, float]], class_shares: Array) -> float:
+    """Log loss is steadier than accuracy, but it also rewards a distortion that only makes the network unsure."""
+    plain, guessing = results[0.0], -class_shares @ np.log(class_shares)
+    least_accuracy = plain["accuracy"] - 2 * np.sqrt(plain["accuracy"] * (1 - plain["accuracy"]) / plain["rows"])
+    sound = [key for key, each in results.items() if each["accuracy"] >= least_accuracy and each["log_loss"] < guessing]
+    return min([0.0, *sound], key=lambda strength: results[strength]["log_loss"])

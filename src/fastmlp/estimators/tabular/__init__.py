@@ -1,0 +1,1 @@
+"""`TabularClassifier` and `TabularRegressor`: ensembles of plain networks, for raw tables."""

@@ -1,0 +1,54 @@
+"""A fitted ensemble: groups of networks, each with its own bins and its share of the answer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmlp.engines.contract import Array, Inputs
+from fastmlp.features.bins import Bins
+from fastmlp.features.encoder import Encoded
+from fastmlp.network import Network
+from fastmlp.parts import Parts
+
+PREDICTED_AT_ONCE = 2**22  # input values
+
+
+class Group(NamedTuple):
+    """Networks of one recipe. A target is output·scale + offset; for probabilities those are 1 and 0."""
+
+    bins: Bins
+    networks: list[Network]
+    scale: Array
+    offset: Array
+    share: float = 1.0
+
+    def answer(self, net: Network, X: Inputs, threads: int | None) -> Array:
+        return np.asarray(net(X, threads=threads) * self.scale + self.offset)
+
+
+def predict(groups: list[Group], encoded: Encoded, threads: int | None) -> Array:
+    total = np.zeros((len(encoded.z), len(groups[0].scale)))
+    for group in groups:
+        size = max(1, PREDICTED_AT_ONCE // group.networks[0].sizes[0])
+        for part in (slice(start, start + size) for start in range(0, len(total), size)):
+            X = encoded.take(part).inputs(group.bins)
+            total[part] += (
+                group.share / len(group.networks) * sum(group.answer(net, X, threads) for net in group.networks)
+            )
+    return total
+
+
+def store_group(group: Group, parts: Parts) -> dict[str, Any]:
+    first = len(parts.networks)
+    parts.networks += group.networks
+    parts.tensors |= {f"bins.{first}.{name}": values for name, values in group.bins._asdict().items()}
+    numbers = {"scale": group.scale.tolist(), "offset": group.offset.tolist(), "share": group.share}
+    return {"first_network": first, "networks": len(group.networks), **numbers}
+
+
+def restore_group(stored: dict[str, Any], parts: Parts) -> Group:
+    first = stored["first_network"]
+    bins = Bins(*(parts.tensors[f"bins.{first}.{name}"] for name in Bins._fields))
+    networks = [parts.networks[number] for number in range(first, first + stored["networks"])]
+    scale, offset = (np.array(stored[name], float).reshape(networks[0].sizes[-1]) for name in ("scale", "offset"))
+    return Group(bins, networks, scale, offset, float(stored["share"]))

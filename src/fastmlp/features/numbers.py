@@ -1,0 +1,51 @@
+"""Numbers and dates: each gives one or more quantities, centred and scaled robustly."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmlp.data.tables import Column
+from fastmlp.engines.contract import Array
+
+# The cycles in a date, as (days added, period). Day 0 was a Thursday.
+CYCLES = {"weekday": (3.0, 7.0), "season": (0.0, 365.2425), "time of day": (0.0, 1.0)}
+LARGEST = 1e30  # keeps every later float32 product finite
+
+
+class Quantity(NamedTuple):
+    """z = (value − median) / spread, and 0 where the value is missing."""
+
+    column: str
+    cycle: str | None
+    median: float
+    spread: float
+    flags_missing: bool  # whether an input says so
+
+    def standardised(self, values: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.clip((_in_cycle(values, self.cycle) - self.median) / self.spread, -LARGEST, LARGEST)
+
+
+def quantities(column: Column) -> Iterator[Quantity]:
+    """Nothing for a column that tells no rows apart."""
+    present = column.values[~np.isnan(column.values)]
+    if not len(present):
+        return
+    for cycle in (None, *(CYCLES if column.kind == "date" else ())):
+        if cycle and np.ptp(present) < 2 * CYCLES[cycle][1]:
+            continue  # one turn says no more than the date itself
+        values, flags_missing = _in_cycle(present, cycle), cycle is None and len(present) < len(column.values)
+        lowest, low, median, high, highest = np.quantile(values, [0, 0.25, 0.5, 0.75, 1], method="nearest")
+        if highest > lowest or flags_missing:
+            spread = (high - low) or _typical_departure(values - median) or 1.0
+            yield Quantity(column.name, cycle, float(median), float(spread), flags_missing)
+
+
+def _in_cycle(values: Array, cycle: str | None) -> Array:
+    return values if cycle is None else (values + CYCLES[cycle][0]) % CYCLES[cycle][1]
+
+
+def _typical_departure(departures: Array) -> float:
+    """For a column that mostly holds one value."""
+    return float(np.median(np.abs(departures[departures != 0]))) if departures.any() else 0.0

@@ -1,0 +1,138 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from test_tabular import houses
+
+import fastmlp
+from fastmlp.cli.jobs import Job, Labelled, hold_out
+from fastmlp.data.tables import read_table
+
+FAST = ("--preset", "fast", "-o", "m")
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    X, y = houses(150)
+    X.assign(price=y).to_csv(tmp_path / "houses.csv", index=False)
+    return "houses.csv"
+
+
+def rows_of(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def test_train_says_what_it_understood_and_scores_unseen_rows(cli, sheet):
+    status, out, err = cli("train", sheet, "--target", "PRICE", "--drop", "built", "--json", *FAST)
+    report = json.loads(out)
+    assert status == 0
+    assert (report["rows"], report["test"]["rows"]) == (150, 30)
+    assert report["test"]["rmse"] < report["baseline"]["rmse"] / 2
+    for words in ("150 rows", "1 date", "(as asked): built", "(an id): House ID", "regression on price", "all 150"):
+        assert words in err
+    assert "House ID=an id" in cli("inspect", "m")[1]
+
+
+def test_a_named_test_file_is_scored_as_evaluate_would(cli, sheet, tmp_path):
+    X, y = houses(40, seed=1)
+    X.assign(price=y).iloc[:, ::-1].to_csv(tmp_path / "next.csv", index=False, sep=";", decimal=",")
+    report = json.loads(cli("train", sheet, "--target", "price", "--test", "next.csv", "--json", *FAST)[1])
+    assert json.loads(cli("evaluate", "m", "next.csv", "--json")[1]) == report["test"]
+    assert list(report["test"]) == ["rows", "rmse", "r2"]
+    assert report["test"]["rmse"] == pytest.approx(np.sqrt(np.mean((fastmlp.load("m").predict(X) - y) ** 2)), rel=1e-4)
+
+
+def test_every_input_row_gets_its_output_row(cli, tmp_path):
+    lines = [f"{number},{'=cmd()' if number > 20 else '+1'}" for number in range(40)]
+    (tmp_path / "a.csv").write_text("\n".join(["x,label", *lines, "41,"]))
+    assert "1 rows have no target" in cli("train", "a.csv", "--target", "label", *FAST)[2]
+    (tmp_path / "b.csv").write_text("Next month\n\nname,X\n@home,-3\n,\n007,39\n\n\n")
+    table = rows_of(cli("predict", "m", "b.csv", "--keep", "name", "--keep", "x", "--probabilities")[1])
+    assert [row[:3] for row in table] == [
+        ["name", "x", "prediction"],
+        ["'@home", "-3", "+1"],
+        [""] * 3,
+        ["007", "39", "'=cmd()"],
+    ]
+    assert table[0][3:] == ["probability_+1", "probability_=cmd()"]
+    assert len(rows_of(cli("predict", "m", "b.csv", "b.csv")[1])) == 7
+    for name in ("p.xlsx", "p.parquet"):
+        assert cli("predict", "m", "b.csv", "-o", name)[0] == 0
+        assert read_table(name).as_typed("prediction").levels == ("+1", "=cmd()")
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "words"),
+    [
+        (["1", "2", "3", "2.0"], [], "3 classes (1, 2, 3)"),
+        (["1", "2", "3"], ["--task", "regression"], "regression"),
+        (["007", "010"], [], "(007, 010)"),
+        (["0.5", "1.5", "2.5"], [], "regression"),
+        (list(map(str, range(12))), [], "regression"),
+        (list(map(str, range(12))), ["--task", "Classification"], "12 classes"),
+    ],
+)
+def test_the_task_is_inferred_and_can_be_named(values, options, words, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("\n".join(["x,y", *(f"{n},{values[n % len(values)]}" for n in range(48))]))
+    assert words in cli("train", "a.csv", "--target", "y", "--epochs", 1, *options, *FAST)[2]
+    assert cli("evaluate", "m", "a.csv")[0] == 0
+
+
+def test_a_column_that_gives_the_target_away_is_named(cli, tmp_path):
+    X, y = houses(150)
+    X.assign(price=y, tax=np.sqrt(y), dear=y > y.median()).to_csv(tmp_path / "a.csv", index=False)
+    for target, givers in (("price", ["tax"]), ("dear", ["price", "tax"])):
+        lines = cli("train", "a.csv", "--target", target, "--epochs", 1, *FAST)[2].splitlines()
+        assert [line.split()[0] for line in lines if "nearly determines" in line] == givers
+
+
+def test_several_targets_get_a_column_each(cli, sheet):
+    for targets in (["price", "area"], ["town", "garden"]):
+        assert cli("train", sheet, "--target", targets[0], "--target", targets[1], "--epochs", 2, *FAST)[0] == 0
+        assert rows_of(cli("predict", "m", sheet)[1])[0] == [f"prediction_{name}" for name in targets]
+        assert cli("evaluate", "m", sheet)[0] == 0
+
+
+def test_a_model_fitted_in_python_reads_files(cli, sheet):
+    X, y = houses(150)
+    model = fastmlp.TabularRegressor("fast", epochs=5).fit(X, y)
+    fastmlp.save(model, "m")
+    assert json.loads(cli("evaluate", "m", sheet, "--json")[1])["r2"] == pytest.approx(model.score(X, y), abs=1e-5)
+
+
+def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
+    X = rng.integers(0, 60, (300, 1))
+    y = np.where(X[:, 0] < 20, X[:, 0], 20)
+    learned, held = hold_out(Job(None, Labelled(X, [y]), None, lambda: X, True), seed=0)
+    assert learned.rows + held.rows == 300
+    assert held.rows > 20
+    assert not set(learned.X[:, 0]) & set(held.X[:, 0])
+    assert set(learned.y[0]) == set(y)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train houses.csv", "--target. The columns are: House ID, area, town"),
+        ("train houses.csv --target prise", "price"),
+        ("train houses.csv --target price --drop aera", "area"),
+        ("train houses.csv --target sold", "holds dates"),
+        ("train houses.csv --target town --task regression", "needs numbers"),
+        ("train houses.csv --target country", "class"),
+        ("train houses.csv --target remarks", "an id"),
+        ("train houses.csv --target price --weight town", "must be numbers"),
+        ("train houses.csv --target price --preset classic", "unknown preset"),
+        ("train houses.csv --target price -o houses.csv", "also an input"),
+        ("train digits --target price", "for tables"),
+        ("predict m houses.csv -o p.docx", "suffix"),
+        ("predict m houses.csv --probabilities", "no probabilities"),
+        ("predict m .", "no table file"),
+    ],
+)
+def test_a_mistake_is_named(command, message, cli, sheet):
+    cli("train", sheet, "--target", "price", "--epochs", 1, *FAST)
+    status, out, err = cli(*command.split())
+    assert (status, out) == (1, "")
+    assert message in err.splitlines()[-1]
