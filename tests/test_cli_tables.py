@@ -83,9 +83,8 @@ def test_the_task_is_inferred_and_can_be_named(values, options, words, cli, tmp_
 def test_a_column_that_gives_the_target_away_is_named(cli, tmp_path):
     X, y = houses(150)
     X.assign(price=y, tax=np.sqrt(y), dear=y > y.median()).to_csv(tmp_path / "a.csv", index=False)
-    for target, givers in (("price", ["tax"]), ("dear", ["price", "tax"])):
-        lines = cli("train", "a.csv", "--target", target, "--epochs", 1, *FAST)[2].splitlines()
-        assert [line.split()[0] for line in lines if "nearly determines" in line] == givers
+    for target, givers in (("price", "tax"), ("dear", "price, tax")):
+        assert f"by any one of: {givers}. " in cli("train", "a.csv", "--target", target, "--epochs", 1, *FAST)[2]
 
 
 def test_several_targets_get_a_column_each(cli, sheet):

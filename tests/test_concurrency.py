@@ -7,7 +7,7 @@ from helpers import run_python
 from threadpoolctl import threadpool_limits
 
 import fastmlp
-from fastmlp.engines.cpu.threads import allowed_threads
+from fastmlp.engines.cpu.threads import allowed_threads, single_threaded_blas
 
 
 def trained(seed):
@@ -79,3 +79,24 @@ def test_thread_limits_are_kept(monkeypatch):
         assert allowed_threads() == 1
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert allowed_threads() == 1
+
+
+def test_a_thread_that_outlives_the_main_one_still_trains():
+    done = run_python(
+        """
+        import threading
+        from test_concurrency import trained
+        expected = trained(0)
+        threading.Thread(target=lambda: (threading.main_thread().join(), print(trained(0) == expected))).start()
+        """
+    )
+    assert done.stdout == "True\n"
+
+
+def test_overlapping_blas_limits_are_lifted_by_the_last_to_leave():
+    before = allowed_threads()
+    with single_threaded_blas:
+        with single_threaded_blas:
+            pass
+        assert allowed_threads() == 1
+    assert allowed_threads() == before

@@ -6,9 +6,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.special
 from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 
+import fastmlp
 from fastmlp import DivergenceError, MLPClassifier, MLPRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -130,3 +132,65 @@ def test_a_bad_batch_costs_no_training():
         with pytest.raises(ValueError, match=r"NaN|features|inconsistent|0 sample|shape"):
             model.partial_fit(*bad)
     np.testing.assert_array_equal(model.partial_fit(X, y).predict(X), twin.partial_fit(X, y).predict(X))
+
+
+def test_weights_that_were_set_aside_can_be_put_back_and_trained_on():
+    model, twin = (MLPRegressor(random_state=0).partial_fit(X, y) for _ in range(2))
+    coefs, intercepts = model.coefs_, model.intercepts_
+    model.coefs_, model.intercepts_ = [0 * each for each in coefs], [0 * each for each in intercepts]
+    assert not model.predict(X).any()
+    model.coefs_, model.intercepts_ = coefs, intercepts
+    np.testing.assert_array_equal(model.partial_fit(X, y).predict(X), twin.partial_fit(X, y).predict(X))
+
+
+def test_dropping_an_input_keeps_the_intercepts():
+    model = MLPRegressor(max_iter=1).fit(X, y)
+    expected = model.predict(X * [1, 1, 1, 1, 1, 0])
+    model.coefs_ = [model.coefs_[0][:5], model.coefs_[1]]
+    np.testing.assert_allclose(model.predict(X[:, :5]), expected)
+
+
+def test_a_subclass_keeps_its_own_fitted_attributes():
+    class Centred(MLPRegressor):
+        def fit(self, X, y):
+            self.mean_ = y.mean()
+            return super().fit(X, y - self.mean_)
+
+    assert Centred(max_iter=1).fit(X, y).mean_ == y.mean()
+
+
+@pytest.mark.parametrize(
+    "change", [{"activation": "tanh"}, {"dropout": 0.5}, {"precision": "float32"}, {"loss": "huber"}]
+)
+def test_a_setting_changed_between_partial_fits_takes_effect(change):
+    model, twin = (MLPRegressor(random_state=0).partial_fit(X, y) for _ in range(2))
+    assert model.set_params(**change).partial_fit(X, y).loss_ != twin.partial_fit(X, y).loss_
+
+
+def test_partial_fit_notices_divergence_across_calls_and_takes_the_advice():
+    model = MLPRegressor(solver="sgd", learning_rate_init=1e6, random_state=0).partial_fit(X, y)
+    with pytest.raises(DivergenceError):
+        model.partial_fit(X, y)
+    model = MLPRegressor(solver="sgd", learning_rate_init=1e3, batch_size=2)
+    with pytest.raises(DivergenceError):
+        model.partial_fit(X, y)
+    assert model.set_params(learning_rate_init=1e-3).partial_fit(X, y).loss_ < 2
+
+
+def test_the_output_activation_can_be_switched_off_for_logits():
+    model = MLPClassifier(max_iter=1).fit(X, y)
+    expected, model.out_activation_ = model.predict_proba(X), "identity"
+    np.testing.assert_allclose(scipy.special.softmax(model.predict_proba(X), axis=1), expected)
+
+
+def test_nan_weights_give_no_class():
+    model = MLPClassifier(max_iter=1).fit(X, y)
+    model.coefs_[1][:] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(X)
+
+
+def test_endless_patience_and_labels_of_minus_one_are_fitted_and_saved(tmp_path):
+    model = MLPClassifier(n_iter_no_change=np.inf, max_iter=1).fit(X, np.sign(X[:, :2]))
+    fastmlp.save(model, tmp_path / "m")
+    assert fastmlp.load(tmp_path / "m").get_params() == model.get_params()

@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import fastmlp
 from fastmlp import SGD, Adam, Network, train
@@ -190,3 +191,40 @@ def test_the_progress_bar_goes_to_a_terminal_only(line, capsys, monkeypatch):
     out, err = capsys.readouterr()
     assert not out
     assert "loss" in err
+
+
+def test_a_callback_can_prune_and_freeze(line):
+    net, frozen_at = Network([4, 4, 2], seed=0), []
+
+    def restrict(epoch):
+        if epoch.number == 1:
+            net.masks[1], net.frozen = np.eye(2, 4), {0}
+            frozen_at.append(net.weights[0].copy())
+
+    train(net, *line, callbacks=(each for each in [restrict]))
+    np.testing.assert_array_equal(net.weights[0], frozen_at[0])
+    np.testing.assert_array_equal(net.weights[1] != 0, np.eye(2, 4))
+
+
+def test_a_schedule_is_called_with_one_number_at_a_time(line):
+    stopped, halved = (Network([4, 2], seed=0) for _ in range(2))
+    train(stopped, *line, epochs=4, schedule=lambda progress: 1 if progress < 0.5 else 0)
+    train(halved, *line, epochs=2)
+    np.testing.assert_array_equal(stopped.parameters, halved.parameters)
+
+
+def test_a_refused_run_rounds_no_weight(line):
+    net = Network([4, 2], seed=0, dtype="float64")
+    before = net.parameters.copy()
+    with pytest.raises(ValueError, match="rows"):
+        train(net, line[0], line[1][:5], precision="float32")
+    np.testing.assert_array_equal(net.parameters, before, strict=True)
+
+
+def test_a_sparse_matrix_that_wrongly_claims_to_be_sorted_trains_right(rng):
+    X = scipy.sparse.random_array((64, 5000), density=0.02, format="csr", rng=0).sorted_indices()
+    X.indices = rng.permutation(5000).astype(X.indices.dtype)[X.indices]
+    sparse, dense = (Network([5000, 100, 1], seed=0, dtype="float64") for _ in range(2))
+    for net, rows in ((sparse, X), (dense, X.toarray())):
+        train(net, rows, np.ones(64), optimizer=SGD(0.1), epochs=1)
+    np.testing.assert_allclose(sparse.parameters, dense.parameters, atol=1e-12)

@@ -64,8 +64,12 @@ def inputs(X: Any, width: int) -> Inputs:
 
 
 def _sparse_rows(X: Any) -> Inputs:
-    X = X.tocsr()
-    X.check_format(full_check=True)  # the kernels trust its indices
+    from scipy.sparse import csr_array
+
+    given = (X.reshape(-1, 1) if X.ndim == 1 else X).tocsr()
+    # The kernels trust its indices. A fresh object has no stale note that they are sorted.
+    X = csr_array((given.data, given.indices, given.indptr), given.shape)
+    X.check_format(full_check=True)
     if np.any(np.diff(X.indptr) < 0):
         raise ValueError("the sparse matrix X is damaged: its row pointers go backwards")
     if not np.isfinite(numbers("X", X.data)).all():

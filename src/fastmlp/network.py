@@ -1,5 +1,6 @@
 """The mathematical object: layers of σ(Wa + b), and a loss."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -135,7 +136,7 @@ class Network:
 
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
         """The outputs for rows (rows, n0), or for one row given as a vector."""
-        outputs = self.engine.predict_plain(X, threads) if type(X) is np.ndarray else None
+        outputs = self.engine.predict_plain(X, checks.threads(threads)) if type(X) is np.ndarray else None
         return self._on_rows(self.engine.predict, X, threads) if outputs is None else outputs
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:
@@ -156,8 +157,7 @@ class Network:
 
     def cost(self, X: Any, Y: Any, sample_weight: Any = None, *, threads: int | None = None) -> float:
         """The mean loss over the rows."""
-        examples = self.examples(X, Y, sample_weight)
-        return float(np.average(self.row_losses(examples, checks.threads(threads)), weights=examples.weights))
+        return self.mean_loss(self.examples(X, Y, sample_weight), checks.threads(threads))
 
     def gradient(self, X: Any, Y: Any, sample_weight: Any = None, *, threads: int | None = None) -> Gradient:
         """The gradient of `cost`, masked and frozen weights included."""
@@ -170,6 +170,9 @@ class Network:
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
         return checks.examples(self.architecture, self.dtype, X, Y, sample_weight)
+
+    def mean_loss(self, examples: Examples, threads: int | None = None) -> float:
+        return float(np.average(self.row_losses(examples, threads), weights=examples.weights))
 
     def row_losses(self, examples: Examples, threads: int | None = None) -> Array:
         (X, Y, _), size = examples, max(1, SCORED_AT_ONCE // self.sizes[-1])
@@ -196,8 +199,8 @@ class Network:
     def explain_not_finite(self, X: Inputs, otherwise: ValueError | None = None) -> ValueError:
         """The error that names why an engine met NaN or infinity."""
         try:
-            if isinstance(X, np.ndarray):
-                checks.require_finite("X", X, self.dtype, self.architecture.input_scale)
+            what, values = ("X", X) if isinstance(X, np.ndarray) else ("X.data", np.append(X.data, 0))
+            checks.require_finite(what, values, self.dtype, self.architecture.input_scale)
         except ValueError as error:
             return error
         if not np.isfinite(self._parameters).all():
@@ -209,7 +212,7 @@ class Network:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The kernels need the padding that pickle and copy leave behind.
-        self.__dict__.update(state)
+        self.__dict__.update({name: copy.copy(value) for name, value in state.items()})
         self._allocate(state["_parameters"].dtype)
         self._parameters[:] = state["_parameters"]
 

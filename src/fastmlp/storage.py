@@ -94,5 +94,5 @@ def _restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Arr
     net.weights, net.biases = weights, [tensors.pop(f"{prefix}.biases.{layer}") for layer in layers]
     if f"{prefix}.masks.0" in tensors:
         net.masks = [tensors.pop(f"{prefix}.masks.{layer}") for layer in layers]
-    net.frozen = {layers[layer] for layer in stored["frozen"]}
+    net.frozen = set(map(int, stored["frozen"]))
     return net

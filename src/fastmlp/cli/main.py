@@ -1,5 +1,7 @@
 """The commands and their options. The work is imported late, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -141,6 +143,8 @@ def _sizes(text: str | None) -> tuple[int, ...] | None:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(200_000)  # importing scikit-learn makes many objects, and no garbage
+    atexit.register(gc.freeze)
     try:
         status = app(prog_name="fastmlp", standalone_mode=False)
         sys.stdout.flush()

@@ -102,5 +102,6 @@ def _describe(data: Labelled, used: list[Column], left_out: dict[str, str], targ
             say(f"Task: classify {name} into {len(classes):,} classes ({listed(classes.tolist())}).")
         else:
             say(f"Task: regression on {name}, from {y.min():,.6g} to {y.max():,.6g}.")
-        for column in (column for column in used if gives_away(column, y, task)):
-            say(f"{column.name} alone nearly determines {name}. If it is not known beforehand, --drop it.")
+        if givers := [column.name for column in used if gives_away(column, y, task)]:
+            advice = "If that is not known beforehand, --drop it."
+            say(f"{name} is nearly determined by any one of: {listed(givers)}. {advice}")

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from fastmlp import checks
 from fastmlp.engines.cpu.threads import MOST_THREADS, allowed_threads
+from fastmlp.formulas.activations import Activation
 
 
 def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
@@ -37,22 +38,29 @@ def threads_for(n_jobs: int | None) -> int | None:
 
 def plain_parameters(estimator: Any) -> dict[str, Any]:
     """The estimator's parameters as JSON. Callbacks and random generators are code or state, and become None."""
-    return {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+    return {name: plain(value) for name, value in estimator.get_params(deep=False).items()}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
+        return plain(value.tolist())
     if isinstance(value, tuple | list | range):
-        items = [_plain(item) for item in value]
+        items = [plain(item) for item in value]
         return None if None in items else items
     if isinstance(value, dict):
-        return {"items": _plain(list(value.items()))}  # JSON's own keys can only be text
-    return value if isinstance(value, str | Real) else None
+        return {"items": plain(list(value.items()))}  # JSON's own keys can only be text
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"number": str(value)}
+    return value.name if isinstance(value, Activation) else value if isinstance(value, str | Real) else None
+
+
+def restored(value: Any) -> Any:
+    if isinstance(value, dict):
+        return float(value["number"]) if "number" in value else dict(value["items"])
+    return list(map(restored, value)) if isinstance(value, list) else value
 
 
 def restored_parameters(stored: dict[str, Any]) -> dict[str, Any]:
     return {
-        name: dict(value["items"]) if isinstance(value, dict) else tuple(value) if isinstance(value, list) else value
-        for name, value in stored.items()
+        name: tuple(restored(value)) if isinstance(value, list) else restored(value) for name, value in stored.items()
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmlp.engines.contract import Examples, NotFiniteError
+from fastmlp.engines.contract import Array, Examples, NotFiniteError
 from fastmlp.errors import DivergenceError
 from fastmlp.network import Network
 
@@ -10,7 +10,8 @@ GROWTH = 1e6  # a loss this many times the worst at the start has diverged, even
 
 
 class Guard:
-    def __init__(self, net: Network, examples: Examples) -> None:
+    def __init__(self, net: Network, examples: Examples, untrained: Array) -> None:
+        self.untrained = untrained
         self.net, self.examples, self.start = net, examples, net.parameters.copy()
         self.limit, self.measured = GROWTH, False
 
@@ -27,7 +28,7 @@ class Guard:
 
     def _worst_at_start(self) -> float:
         reached = self.net.parameters.copy()
-        self.net.parameters[:] = self.start
+        self.net.parameters[:] = self.untrained
         try:
             worst = float(self.net.row_losses(self.examples).max())
         finally:

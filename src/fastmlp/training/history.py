@@ -1,6 +1,6 @@
 """What a run tells its caller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -30,3 +30,12 @@ class Epoch:
 
 
 Callback: TypeAlias = Callable[[Epoch], object]  # a true result ends the run
+
+
+def as_list(callbacks: Callback | Iterable[Callback] | None) -> list[Callback]:
+    return [callbacks] if callable(callbacks) else list(callbacks or ())
+
+
+def any_asks_to_stop(callbacks: Iterable[Callback], epoch: Epoch) -> bool:
+    answers = [callback(epoch) for callback in callbacks]  # every one is called, even after a stop
+    return any(answers)

@@ -1,5 +1,8 @@
 """The `precision` option."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from fastmlp import checks
 from fastmlp.engines.cpu.targets import host
 from fastmlp.network import Network
@@ -17,3 +20,16 @@ def apply_precision(net: Network, precision: str | None, batch_size: int) -> boo
     net.dtype = WEIGHT_TYPES[name]
     gains = net.n_parameters >= BFLOAT16_FROM_PARAMETERS and batch_size >= BFLOAT16_FROM_ROWS
     return name == "bfloat16" or (name == "auto" and gains and host().multiplies_pairs)
+
+
+@contextmanager
+def in_precision(net: Network, precision: str | None, batch_size: int) -> Iterator[bool]:
+    """`apply_precision`, undone if the run is refused or diverges: rounding to float32 loses digits."""
+    before = net.parameters
+    try:
+        yield apply_precision(net, precision, batch_size)
+    except ValueError:
+        if net.dtype != before.dtype:
+            net.dtype = before.dtype
+            net.parameters[:] = before
+        raise

@@ -52,7 +52,7 @@ class Run:
         self.batch = min(trainer.batch_size, self.rows)
         self.epoch_steps = -(-self.rows // self.batch)
         self.total, self.done = epochs * self.epoch_steps, 0
-        self.guard = Guard(trainer.net, examples)
+        self.guard = Guard(trainer.net, examples, trainer.first_parameters)
         first_call = FIRST_CALL_WORK // ((self.batch + 8) * (self.guard.start.size + 1000))
         self.call_steps = max(1, min(FIRST_CALL_STEPS, int(first_call)))
 

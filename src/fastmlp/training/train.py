@@ -11,8 +11,8 @@ from fastmlp import checks
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
 from fastmlp.formulas.schedules import SCHEDULES, Schedule
 from fastmlp.network import Network
-from fastmlp.training.history import Callback, History
-from fastmlp.training.precision import apply_precision
+from fastmlp.training.history import Callback, History, as_list
+from fastmlp.training.precision import in_precision
 from fastmlp.training.trainer import RandomOrder, Trainer, in_order
 
 MOST_DISTORTION = 4
@@ -54,22 +54,18 @@ def train(
     if not 0 <= l2 < math.inf:
         raise ValueError(f"l2 must be at least 0, not {l2}")
     epochs, batch_size = checks.whole_number("epochs", epochs, least=0), checks.whole_number("batch_size", batch_size)
-    schedule = schedule if callable(schedule) else checks.choose("schedule", schedule, SCHEDULES)
+    schedule = np.vectorize(schedule, [float]) if callable(schedule) else checks.choose("schedule", schedule, SCHEDULES)
     rates, threads = dropout_rates(dropout, len(net.sizes) - 2), checks.threads(threads)
-    bfloat16 = apply_precision(net, precision, batch_size)
-    examples = net.examples(X, Y, sample_weight)
-    held_out = None if validation is None else validation_examples(net, validation)
-    order_seed, dropout_seed = (
-        (net.rng if seed is None else np.random.default_rng(seed)).integers(2**31, size=2).tolist()
-    )
-    shuffler = RandomOrder(order_seed) if shuffle else in_order
-    trainer = Trainer(net, optimizer, batch_size, shuffler, rates, l2, dropout_seed, engine, bfloat16, threads)
-    if distortion:
-        trainer.image_shape = _picture_shape(image_shape, examples.X)
-        trainer.distortion = distortion if callable(distortion) else steady(distortion)
-    return trainer.run(
-        examples, epochs, schedule, held_out, [callbacks] if callable(callbacks) else callbacks, progress
-    )
+    with in_precision(net, precision, batch_size) as bfloat16:
+        examples = net.examples(X, Y, sample_weight)
+        held_out = None if validation is None else validation_examples(net, validation)
+        order_seed, draw_seed = (net.rng if seed is None else np.random.default_rng(seed)).integers(2**31, size=2)
+        shuffler = RandomOrder(int(order_seed)) if shuffle else in_order
+        trainer = Trainer(net, optimizer, batch_size, shuffler, rates, l2, int(draw_seed), engine, bfloat16, threads)
+        if distortion:
+            trainer.image_shape = _picture_shape(image_shape, examples.X)
+            trainer.distortion = np.vectorize(distortion, [float]) if callable(distortion) else steady(distortion)
+        return trainer.run(examples, epochs, schedule, held_out, as_list(callbacks), progress)
 
 
 def _picture_shape(shape: Any, X: Any) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """The training loop. It decides which rows and which rate each step gets; an engine takes the steps."""
 
+import copy
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from fastmlp.engines.contract import Array, Examples, Method, NotFiniteError, St
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.formulas.schedules import Schedule, constant
 from fastmlp.network import Network
-from fastmlp.training.history import Callback, Epoch, History
+from fastmlp.training.history import Callback, Epoch, History, any_asks_to_stop
 from fastmlp.training.pictures import distortion_tables
 from fastmlp.training.progress import ProgressBar
 from fastmlp.training.run import Run
@@ -70,6 +71,7 @@ class Trainer:
     def __post_init__(self) -> None:
         shape = self.optimizer.rule.states, self.net.n_parameters
         self.state = padded_zeros(shape[0] * shape[1], self.net.dtype).reshape(shape)
+        self.first_parameters = self.net.parameters.copy()  # what divergence is measured against
         self._prepared: tuple[Any, Stepper] | None = None
 
     def run(
@@ -81,12 +83,13 @@ class Trainer:
         callbacks: Sequence[Callback] = (),
         progress: bool | None = False,
     ) -> History:
-        history, stepper = History(), self._stepper()
-        run = Run(self, stepper, examples, epochs, schedule, ProgressBar(progress))
-        stepper.attach(examples, run.total)
+        history, dtype, watched = History(), self.net.dtype, bool(callbacks) or validation is not None
+        run = Run(self, self._stepper(), examples, epochs, schedule, ProgressBar(progress))
+        run.stepper.attach(examples, run.total)
         try:
             while len(history.loss) < epochs:
-                watched = bool(callbacks) or validation is not None
+                if history.loss and callbacks:
+                    self._follow_changes(run, examples, dtype)
                 history.loss += run.take_epochs(1 if watched else epochs - len(history.loss))
                 if watched and self._after_epoch(history, validation, callbacks):
                     break
@@ -95,36 +98,51 @@ class Trainer:
             self.state[:], self.steps_taken = 0, 0
             raise run.guard.undo(min(run.done // run.epoch_steps + 1, epochs), self.optimizer.rate) from None
         finally:
-            stepper.detach()
+            run.stepper.detach()
             run.bar.close()
         return history
 
     def _after_epoch(self, history: History, validation: Examples | None, callbacks: Sequence[Callback]) -> bool:
-        cost = None
-        if validation is not None:
-            cost = float(np.average(self.net.row_losses(validation, self.threads), weights=validation.weights))
+        cost = None if validation is None else self.net.mean_loss(validation, self.threads)
+        if cost is not None:
             history.validation_loss.append(cost)
-        epoch = Epoch(len(history.loss), history.loss[-1], cost, self.net)
-        answers = [callback(epoch) for callback in callbacks]  # every one is called, even after a stop
-        return any(answers)
+        return any_asks_to_stop(callbacks, Epoch(len(history.loss), history.loss[-1], cost, self.net))
+
+    def _follow_changes(self, run: Run, examples: Examples, dtype: np.dtype[Any]) -> None:
+        """A callback may have pruned or frozen something."""
+        if self.net.dtype != dtype:
+            raise ValueError("a callback cannot change the network's dtype in the middle of a run")
+        if (stepper := self._stepper()) is not run.stepper:
+            run.stepper = stepper
+            stepper.attach(examples, run.total)
 
     def _stepper(self) -> Stepper:
-        """Kept from run to run, unless something that it was laid out for has changed."""
-        net, mask = self.net, self.net.flat_mask
-        key = (net.dtype, self.batch_size, self.dropout, frozenset(net.frozen), self.bfloat16, self.threads)
-        if self._prepared is None or self._prepared[0] != key or mask is not None:
-            layers = range(len(net.sizes) - 1)
-            if not net.frozen < set(layers):
-                raise ValueError(f"frozen must hold some but not all of the layers 0 to {layers[-1]}, not {net.frozen}")
+        """Kept for as long as nothing that it was laid out for changes."""
+        net, mask, frozen = self.net, self.net.flat_mask, frozenset(self.net.frozen)
+        if mask is not None:
             net.apply_masks()
+        restrictions = frozen, None if mask is None else mask.tobytes()
+        key = (id(net.parameters.base), restrictions, self.batch_size, self.dropout, self.bfloat16, self.threads)
+        if self._prepared is None or self._prepared[0] != key:
+            layers = range(len(net.sizes) - 1)
+            if not frozen < set(layers):
+                raise ValueError(f"frozen must hold some but not all of the layers 0 to {layers[-1]}, not {net.frozen}")
             self.state = np.require(self.state, net.dtype, ["C", "W"])
             flat = None if mask is None else mask.astype(net.dtype)
-            fixed = (self.optimizer.rule, self.state, self.batch_size, self.dropout, frozenset(net.frozen), flat)
+            if flat is not None:
+                self.state *= flat  # or momentum would move a weight that has just been pruned
+            fixed = (self.optimizer.rule, self.state, self.batch_size, self.dropout, frozen, flat)
             tables = distortion_tables(self.image_shape, self.seed, net.dtype) if self.image_shape else None
             method = Method(*fixed, self.seed, self.bfloat16, self.conventions.loss_cap, tables)
             engine = choose_engine(net.architecture, net.parameters, self.engine)
-            self._prepared = (key if mask is None else None, engine.stepper(method, self.threads))
+            self._prepared = key, engine.stepper(method, self.threads)
         return self._prepared[1]
+
+    def moved_to(self, net: Network) -> "Trainer":
+        """The same optimizer state, for other weights of the same shapes."""
+        moved = copy.copy(self)
+        moved.net, moved.first_parameters = net, net.parameters.copy()
+        return moved
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_prepared": None}

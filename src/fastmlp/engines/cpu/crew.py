@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 
 from fastmlp.engines.contract import Array, padded_zeros
 from fastmlp.engines.cpu.layout import CELL, DENSE_KINDS, Crew, Plan, Shared
 from fastmlp.engines.cpu.library import Library
-from fastmlp.engines.cpu.threads import allowed_threads, pool
+from fastmlp.engines.cpu.threads import allowed_threads, start_helpers
 
 MOST_MEMBERS = 4
 BUSY_SECONDS = 3e-4  # helpers are woken only if requests follow each other this closely
@@ -21,7 +22,7 @@ class StandingCrew:
     def __init__(self, kernels: Library) -> None:
         self.kernels, self.lock, self.last_answer = kernels, threading.Lock(), 0.0
         self.record: Crew | None = None
-        self.helpers: list[Future[int]] = []
+        self.helpers: list[Future[object]] = []
 
     def predict(self, X: Array, out: Array, lay_out: Callable[[Plan, int], object]) -> bool:
         """False if the caller must do it alone: another one has the crew, or an input is not finite."""
@@ -32,7 +33,7 @@ class StandingCrew:
             if self.record is None or self.record.threads != threads:
                 self.record, self.helpers = _new_record(threads, lay_out), []
             if time.perf_counter() - self.last_answer < BUSY_SECONDS and all(each.done() for each in self.helpers):
-                self.helpers = [pool().submit(self._stand_by, self.record, thread) for thread in range(1, threads)]
+                self.helpers = start_helpers(partial(self._stand_by, self.record), range(1, threads))
             self.record.plan.kind = DENSE_KINDS.index(X.dtype)
             return not self.kernels.predict_with_crew(ctypes.addressof(self.record), X, out)
         finally:

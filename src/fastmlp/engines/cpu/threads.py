@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
@@ -19,9 +20,29 @@ def allowed_threads() -> int:
     return max(1, min(limit for limit in limits if limit is not None))
 
 
-def single_threaded_blas() -> contextlib.AbstractContextManager[object]:
-    """For BLAS calls between ours: its idle threads spin, and take the cores from under the kernels."""
-    return _controller().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+class SingleThreadedBlas:
+    """For BLAS calls between ours: its idle threads spin, and take the cores from under the kernels.
+
+    The limit is the whole process's, so it is lifted only when the last of its users leaves.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _controller().limit(limits=1, user_api="blas")
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+single_threaded_blas = SingleThreadedBlas()
 
 
 @cache
@@ -39,12 +60,21 @@ def _controller() -> Any:
 
 
 @cache
-def pool() -> ThreadPoolExecutor:
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastmlp")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)  # the threads do not survive a fork
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads do not survive a fork
+
+
+def start_helpers(work: Callable[[int], object], threads: range) -> list[Future[object]]:
+    """Fewer than asked for, or none, once the main thread has ended or the system has no more threads."""
+    helpers = []
+    with contextlib.suppress(RuntimeError):
+        for thread in threads:
+            helpers.append(_pool().submit(work, thread))
+    return helpers
 
 
 def run_together(work: Callable[[int], object], threads: int, stop: Callable[[], None], watch: bool = False) -> None:
@@ -54,8 +84,8 @@ def run_together(work: Callable[[int], object], threads: int, stop: Callable[[],
     """
     helpers: list[Future[object]] = []
     try:
-        helpers.extend(pool().submit(work, thread) for thread in range(0 if watch else 1, threads))
-        if watch:
+        helpers = start_helpers(work, range(0 if watch else 1, threads))
+        if watch and helpers:
             while wait(helpers, WAKE_EVERY).not_done:
                 pass
         else:

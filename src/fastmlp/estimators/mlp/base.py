@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastmlp import checks
 from fastmlp.engines.contract import Array, Examples
+from fastmlp.errors import DivergenceError
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.fitted import FittedMLP
@@ -34,6 +35,8 @@ only_with_steps = available_if(takes_steps)
 
 class BaseMLP(FittedMLP):
     """A subclass says how targets are read, scored and reported."""
+
+    _settings: tuple[Any, ...] = ()  # those that the trainer was made for
 
     def _learn_targets(self, y: Any, classes: Any) -> int:
         """Note what a first y says about the task. Returns the number of outputs."""
@@ -95,20 +98,29 @@ class BaseMLP(FittedMLP):
         if self.early_stopping or self.learning_rate in epochs.WHOLE_RUN_SCHEDULES:
             option = "early_stopping=True" if self.early_stopping else f"learning_rate={self.learning_rate!r}"
             raise ValueError(f"partial_fit does not support {option}")
-        examples = self._plain_examples(X, y) if sample_weight is None else None
-        if examples is None:
-            parameters.check_parameters(self)
-            with self._undone_on_error():
-                first = not hasattr(self, "network_")
-                examples = self._prepare(X, y, sample_weight, classes, first=first, incremental=True)
-                self._trainer = getattr(self, "_trainer", None) or self._new_trainer(len(examples.Y))
-                self._continue_curves(None)
-        self._run(examples, 1, None, None)
+        settings = parameters.network_settings(self)
+        examples = self._plain_examples(X, y) if sample_weight is None and settings == self._settings else None
+        if examples is not None:
+            self._run(examples, 1, None, None)
+            return self
+        parameters.check_parameters(self)
+        with self._undone_on_error():
+            first = not hasattr(self, "network_")
+            if not first and settings != self._settings:
+                self._replace_network(list(self.network_.sizes), self.network_.dtype)
+            examples = self._prepare(X, y, sample_weight, classes, first=first, incremental=True)
+            fresh = self._new_trainer(len(examples.Y)) if self._trainer is None or settings != self._settings else None
+            if fresh and self._trainer:  # other settings, but the same optimizer
+                kept = self._trainer
+                fresh.optimizer, fresh.state, fresh.steps_taken = kept.optimizer, kept.state, kept.steps_taken
+            self._trainer, self._settings = fresh or self._trainer, settings
+            self._continue_curves(None)
+            self._run(examples, 1, None, None)
         return self
 
     def _plain_examples(self, X: Any, y: Any) -> Examples | None:
         """The checked fast path: scikit-learn's validation takes far longer than a small step does."""
-        if getattr(self, "_trainer", None) is None or type(y) is not np.ndarray or not self._is_plain(X):
+        if self._trainer is None or type(y) is not np.ndarray or not self._is_plain(X):
             return None
         if y.shape[:1] != X.shape[:1] or self.best_loss_ is None or not np.isfinite(X).all():
             return None
@@ -146,17 +158,14 @@ class BaseMLP(FittedMLP):
         hidden = parameters.hidden_activations(self, len(net.sizes) - 2) or parameters.hidden_activations(self, 1)
         logistic = [each.name == "sigmoid" for each in [*hidden[: len(net.sizes) - 2], hidden[-1]]]
         parameters.draw_parameters(self._random, net.weights, net.biases, logistic)
-        self.network_, self.t_, self.n_iter_ = net, 0, 0
+        self.network_, self.t_, self.n_iter_, self.validation_loss_curve_ = net, 0, 0, None
 
     def _refresh_network(self) -> None:
         """Carry the weights over to whatever activation and loss are now asked for."""
         old: Network = self.network_
         if list(old.sizes[1:-1]) != parameters.hidden_sizes(self):
             raise ValueError(f"warm_start needs the hidden layers of the last fit, {old.sizes[1:-1]}")
-        self.network_ = self._network(list(old.sizes), old.dtype)
-        self.network_.parameters[:], self.network_.frozen = old.parameters, set(old.frozen)
-        if old.flat_mask is not None:
-            self.network_.masks = old.masks
+        self._replace_network(list(old.sizes), old.dtype)
 
     def _new_trainer(self, rows: int) -> Trainer:
         rates = dropout_rates(self.dropout, len(self.network_.sizes) - 2)
@@ -171,7 +180,7 @@ class BaseMLP(FittedMLP):
             examples, validation = self._split(examples)
         if validation is not None:
             self.validation_loss_curve_ = list(self.validation_loss_curve_ or [])
-        self._trainer = self._new_trainer(len(examples.Y))
+        self._trainer, self._settings = self._new_trainer(len(examples.Y)), parameters.network_settings(self)
         score = (lambda: self._validation_score(validation)) if validation and self.early_stopping else None
         stopped = self._run(examples, self.max_iter, validation, score)
         if not stopped and self.learning_rate not in epochs.WHOLE_RUN_SCHEDULES:
@@ -220,6 +229,9 @@ class BaseMLP(FittedMLP):
         referee, self.n_iter_ = epochs.Referee(self, trainer, rows, score), 0
         try:
             trainer.run(examples, count, SCHEDULES.get(self.learning_rate, constant), validation, [referee])
+        except DivergenceError:
+            self._trainer = None  # so that a lower learning_rate_init takes effect
+            raise
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=4)
             referee.stopped = True

@@ -87,10 +87,13 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             return np.asarray(np.log(self.predict_proba(X)))
 
     def predict(self, X: Any) -> Any:
-        chosen = self._choose(self._outputs(X))
+        outputs = self._outputs(X)
+        if np.isnan(outputs).any():
+            raise ValueError("the outputs are NaN: the weights hold NaN or infinity, or X is far too large")
+        chosen = self._choose(outputs)
         if self._multilabel:
             return scipy.sparse.csr_matrix(chosen) if self._sparse_labels else chosen
-        return self.classes_.take(chosen.ravel(), mode="clip")  # a lone class has an output that means nothing
+        return self.classes_[chosen.ravel() * (len(self.classes_) > 1)]  # a lone class's output means nothing
 
     def _choose(self, outputs: Array) -> Array:
         """Shaped like the engine's targets."""
@@ -125,7 +128,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             wanted = "several labels" if self._multilabel else "one label"
             raise ValueError(f"y has shape {y.shape}, but this model takes {wanted} a row")
         if self._multilabel:
-            return np.asarray(y.toarray() if scipy.sparse.issparse(y) else y)
+            return np.asarray((y.toarray() if scipy.sparse.issparse(y) else y) > 0)
         labels, places = np.unique(y, return_inverse=True)
         known = {label: place for place, label in enumerate(self.classes_.tolist())}
         if not known.keys() >= set(labels.tolist()):

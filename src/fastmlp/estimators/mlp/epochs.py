@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastmlp.engines.contract import Array
-from fastmlp.training.history import Epoch
+from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 from fastmlp.training.trainer import Trainer
 
 ADAPTIVE_DIVISOR, SMALLEST_RATE = 5, 1e-6
@@ -47,8 +47,7 @@ class Referee:
             self._set_rate(model.learning_rate_init / (model.t_ + 1) ** model.power_t)
         self.stopped = model._epochs_without_gain > model.n_iter_no_change and self._stop_on_plateau()
         if model.callbacks:
-            answers = [call(epoch) for call in ([model.callbacks] if callable(model.callbacks) else model.callbacks)]
-            self.stopped |= any(answers)
+            self.stopped |= any_asks_to_stop(as_list(model.callbacks), epoch)
         return self.stopped
 
     def _judge_loss(self, loss: float) -> bool:

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmlp.engines.contract import Array
-from fastmlp.estimators.conventions import plain_parameters, restored_parameters, threads_for
+from fastmlp.estimators.conventions import plain, plain_parameters, restored, restored_parameters, threads_for
 from fastmlp.estimators.mlp import parameters
 from fastmlp.formulas.losses import Loss
 from fastmlp.network import Network
@@ -27,6 +27,8 @@ RECORDS = (
     "best_validation_score_",
     "validation_loss_curve_",
 )
+DERIVED = ("n_layers_", "n_outputs_", "out_activation_")
+LEARNED = ("network_", "classes_", "n_features_in_", "feature_names_in_")
 PRIVATE_STATE = ("_trainer", "_random", "_fingerprint", "_epochs_without_gain")
 
 
@@ -36,7 +38,7 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
     loss_curve_: list[float]
     validation_scores_: list[float] | None
     validation_loss_curve_: list[float] | None
-    _trainer: Any
+    _trainer: Any = None
 
     def _head(self, outputs: int) -> tuple[str, str | Loss]:
         """The output activation and the loss."""
@@ -65,22 +67,41 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
             raise ValueError("coefs_ takes one matrix for each layer")
         sizes = [len(arrays[0]), *(each.shape[1] for each in arrays)]
         with self._undone_on_error():
-            if not hasattr(self, "network_") or list(self.network_.sizes) != sizes:
-                self.network_ = self._network(sizes, np.result_type(np.float32, *arrays))
-                self.n_features_in_, self._trainer = sizes[0], None
-            self.coefs_[:] = arrays
+            # Always new memory: the caller may hold the old views, to put them back later.
+            same = hasattr(self, "network_") and list(self.network_.sizes) == sizes
+            self._replace_network(sizes, self.network_.dtype if same else np.result_type(np.float32, *arrays))
+            self.coefs_[:], self.n_features_in_ = arrays, sizes[0]
+        self._trainer = self._trainer and (self._trainer.moved_to(self.network_) if same else None)
 
     @property
     def intercepts_(self) -> list[Array]:
+        """Writable views. To change a layer's size, assign `coefs_` first."""
         return LayerViews("intercepts_", self._fitted_network().biases)
 
     @intercepts_.setter
     def intercepts_(self, values: Sequence[Any]) -> None:
-        self.intercepts_[:] = values
+        with self._undone_on_error():
+            self.coefs_ = self.coefs_
+            self.intercepts_[:] = values
+
+    def _replace_network(self, sizes: list[int], dtype: Any) -> None:
+        """A network for the present settings, with all of the old one that still fits."""
+        old, self.network_ = self.__dict__.get("network_"), self._network(sizes, dtype)
+        if old is None:
+            return
+        for new_biases, old_biases in zip(self.network_.biases, old.biases, strict=False):
+            new_biases[:] = old_biases if new_biases.shape == old_biases.shape else 0
+        if list(old.sizes) == sizes:
+            self.network_.parameters[:], self.network_.frozen = old.parameters, set(old.frozen)
+            if old.flat_mask is not None:
+                self.network_.masks = old.masks
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(DERIVED if self.__sklearn_is_fitted__() else ())]
 
     def __getattr__(self, name: str) -> Any:
         # Only reached when nobody has set the attribute, as those who assemble a model by hand do.
-        if name not in ("n_layers_", "n_outputs_", "out_activation_"):
+        if name not in DERIVED:
             return object.__getattribute__(self, name)
         net = self._fitted_network()
         output = net.architecture.activations[-1].name.replace("sigmoid", "logistic")
@@ -95,8 +116,8 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _forget(self) -> None:
-        for name in [name for name in self.__dict__ if name.endswith("_") or name in PRIVATE_STATE]:
-            del self.__dict__[name]
+        for name in (*LEARNED, *RECORDS, *DERIVED, *PRIVATE_STATE):
+            self.__dict__.pop(name, None)
 
     @contextmanager
     def _undone_on_error(self) -> Iterator[None]:
@@ -127,8 +148,16 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: Any) -> Array:
         X = self._rows(X)
-        outputs = self.network_(X, threads=threads_for(self.n_jobs))
+        net = self._with_named_output() if "out_activation_" in self.__dict__ else self.network_
+        outputs = net(X, threads=threads_for(self.n_jobs))
         return outputs.astype(np.float64, copy=False) if X.dtype.char == "d" else outputs
+
+    def _with_named_output(self) -> Network:
+        """Setting `out_activation_` to "identity" is the usual way to get scikit-learn's logits."""
+        names = [*self.network_.architecture.activations[:-1], self.out_activation_.replace("logistic", "sigmoid")]
+        net = Network(self.network_.sizes, names, init="zeros", dtype=self.network_.dtype)
+        net.parameters[:] = self.network_.parameters
+        return net
 
     def hidden_activations(self, X: Any) -> list[Array]:
         """Each hidden layer's outputs, as (rows, units)."""
@@ -140,7 +169,7 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
 
     def to_parts(self) -> Parts:
         check_is_fitted(self)
-        records = {name: _plain_record(getattr(self, name)) for name in RECORDS if hasattr(self, name)}
+        records = {name: plain(getattr(self, name)) for name in RECORDS if hasattr(self, name)}
         names = getattr(self, "feature_names_in_", np.array([])).tolist()
         return Parts(
             {"parameters": plain_parameters(self), "records": records, "feature_names": names}, [self.network_]
@@ -150,7 +179,7 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
     def from_parts(cls, parts: Parts) -> Self:
         model = cls(**restored_parameters(parts.facts["parameters"]))
         (model.network_,) = parts.networks
-        model.adopt_records({name: _restored_record(value) for name, value in parts.facts["records"].items()})
+        model.adopt_records({name: restored(value) for name, value in parts.facts["records"].items()})
         if parts.facts["feature_names"]:
             names = np.array([str(name) for name in parts.facts["feature_names"]], object)
             model.feature_names_in_ = names.reshape(model.n_features_in_)
@@ -162,14 +191,3 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
         if "loss_curve_" in records:
             self.validation_loss_curve_ = None
         self.__dict__.update({name: records[name] for name in RECORDS if name in records})
-
-
-def _plain_record(value: Any) -> Any:
-    """JSON has no infinity, so that one number is spelled out."""
-    if isinstance(value, list):
-        return [_plain_record(each) for each in value]
-    return value if value is None or isinstance(value, int) else float(value) if np.isfinite(value) else str(value)
-
-
-def _restored_record(value: Any) -> Any:
-    return list(map(float, value)) if isinstance(value, list) else float(value) if isinstance(value, str) else value

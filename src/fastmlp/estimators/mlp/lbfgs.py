@@ -11,7 +11,7 @@ from fastmlp.engines.contract import Array, Examples, NotFiniteError
 from fastmlp.engines.cpu.threads import single_threaded_blas
 from fastmlp.engines.gradient import FullGradient
 from fastmlp.errors import DivergenceError
-from fastmlp.training.history import Epoch
+from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 from fastmlp.training.trainer import Conventions
 
 
@@ -41,12 +41,11 @@ def minimize(model: Any, examples: Examples, conventions: Conventions, threads: 
     def after_iteration(intermediate_result: Any) -> None:
         model.n_iter_ += 1
         epoch = Epoch(model.n_iter_, float(intermediate_result.fun), None, net)
-        if any([callback(epoch) for callback in callbacks]):  # noqa: C419
+        if any_asks_to_stop(as_list(model.callbacks), epoch):
             raise StopIteration
 
-    callbacks = [model.callbacks] if callable(model.callbacks) else model.callbacks or []
     options, model.n_iter_ = {"maxfun": model.max_fun, "maxiter": model.max_iter, "gtol": model.tol}, 0
-    with single_threaded_blas():
+    with single_threaded_blas:
         start = net.parameters.astype(np.float64)
         result = scipy.optimize.minimize(
             cost_and_gradient, start, method="L-BFGS-B", jac=True, options=options, callback=after_iteration

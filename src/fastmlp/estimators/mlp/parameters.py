@@ -74,6 +74,12 @@ def hidden_activations(model: Any, layers: int) -> list[Activation]:
     return named * layers if shared else named
 
 
+def network_settings(model: Any) -> tuple[Any, ...]:
+    """The parameters that shape the network and its step, in a form that can be compared."""
+    values = map(model.__dict__.get, ("activation", "dropout", "precision", "loss", "delta", "quantile"))
+    return tuple([tuple(value) if isinstance(value, list | np.ndarray) else value for value in values])
+
+
 def batch_size(model: Any) -> int:
     if isinstance(model.batch_size, Integral) or model.batch_size != "auto":
         return checks.whole_number("batch_size", model.batch_size)

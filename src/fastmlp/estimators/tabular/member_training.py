@@ -42,7 +42,7 @@ def fit_network(
     for number in range(stops):
         start, end = epochs * number // stops, epochs * (number + 1) // stops
         trainer.run(training, end - start, _part_of(one_cycle, start / epochs, end / epochs))
-        loss = np.average(net.row_losses(validation, 1), weights=validation.weights)
+        loss = net.mean_loss(validation, threads=1)
         if loss < lowest:
             lowest, best = loss, net.parameters.copy()
     net.parameters[:] = best
