@@ -133,6 +133,32 @@ def inspect(model: Model, as_json: AsJson = False) -> None:
     inspection.show(model, as_json)
 
 
+@app.command()
+def explore(
+    model: Annotated[Path | None, Argument(metavar="[MODEL]", help="A model to look into.", show_default=False)] = None,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help=DATA_HELP)] = None,
+    target: Targets = None,
+    port: Annotated[int, Option(min=0, max=65535, help="[default: any free one]", show_default=False)] = 0,
+    browser: Annotated[bool, Option("--browser/--no-browser", help="Whether to open the page.")] = True,
+) -> None:
+    """Open a local page that shows what a network does and how it learns."""
+    from fastmlp.cli import exploring
+
+    exploring.explore(model, data, target or [], port, browser)
+
+
+@app.command()
+def export(
+    model: Model,
+    to: Annotated[str, Option(help="onnx or c.", show_default=False)],
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.", show_default=False)],
+) -> None:
+    """Write a model, with its preprocessing and labels, for use without fastmlp."""
+    from fastmlp.cli import exporting
+
+    exporting.export(model, to, output)
+
+
 def _sizes(text: str | None) -> tuple[int, ...] | None:
     if text is None:
         return None
@@ -160,7 +186,7 @@ def main() -> NoReturn:
         _fail(f"out of memory. {error}")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
+    except (ValueError, ModuleNotFoundError) as error:
         _fail(str(error))
     if status == 130:
         _fail("interrupted", 130)

@@ -1,0 +1,17 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+EXTRAS = {
+    "plot": ("matplotlib",),
+    "explore": ("starlette", "uvicorn", "websockets"),
+    "onnx": ("onnx",),
+    "dask": ("dask", "distributed"),
+    "torch": ("torch",),
+}
+
+
+def require(extra: str) -> None:
+    """Call it before importing what the extra installs."""
+    if missing := [name for name in EXTRAS[extra] if find_spec(name) is None]:
+        raise ModuleNotFoundError(f"this needs {missing[0]}. Install it with: pip install 'fastmlp[{extra}]'")
