@@ -1,10 +1,11 @@
 """Results go to stdout and messages to stderr. No command overwrites its input."""
 
 import sys
-import tempfile
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
+
+from fastmlp.files import require_writable
 
 LONGEST_SHOWN = 60
 
@@ -19,15 +20,9 @@ def printable(text: object) -> str:
 
 
 def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
-    """Fail now, not after the work."""
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder; name a file")
+    require_writable(path)
     if path.exists() and any(_is_part_of(path, each) for each in map(Path, inputs) if each.exists()):
         raise ValueError(f"{path} is also an input; choose another name for the output")
-    try:
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _is_part_of(path: Path, source: Path) -> bool:
