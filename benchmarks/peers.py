@@ -90,8 +90,8 @@ SHAPES = {
 
 
 def fastmlp_epoch(shape, X, y, **options):
-    net = shape.network()
-    return lambda: fastmlp.train(net, X, y, optimizer=fastmlp.Adam(1e-3), batch_size=shape.batch, epochs=1, **options)
+    net, options = shape.network(), {"epochs": 1} | options
+    return lambda: fastmlp.train(net, X, y, optimizer=fastmlp.Adam(1e-3), batch_size=shape.batch, **options)
 
 
 def sklearn_epoch(shape, X, y):
@@ -105,22 +105,22 @@ def sklearn_epoch(shape, X, y):
     return lambda: model.set_params(warm_start=True).fit(X, y)
 
 
-def torch_epoch(shape, X, y, compiled=False, bfloat16=False):
-    model, X, y = shape.torch_model(), torch.from_numpy(X), torch.from_numpy(y)
+def torch_epoch(shape, X, y, compiled=False, bfloat16=False, device="cpu", mode=None):
+    model, X, y = (each.to(device) for each in (shape.torch_model(), torch.from_numpy(X), torch.from_numpy(y)))
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
 
     def loss(x, target):
-        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
             z = model(x)
         z = z.float()
         return nn.functional.cross_entropy(z, target) if shape.classifies else nn.functional.mse_loss(z[:, 0], target)
 
     if compiled:
         torch.compiler.reset()
-        loss = torch.compile(loss, dynamic=False)
+        loss = torch.compile(loss, dynamic=False, mode=mode)
 
     def epoch():
-        for rows in torch.randperm(len(X)).view(-1, shape.batch):
+        for rows in torch.randperm(len(X), device=device).view(-1, shape.batch):
             optimizer.zero_grad()
             loss(X[rows], y[rows]).backward()
             optimizer.step()

@@ -9,6 +9,8 @@ import scipy.sparse
 from helpers import random_options, random_problem
 
 import fastmlp
+from fastmlp import extras
+from fastmlp.engines import check_device, choose_engine
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.cpu import engine
 from fastmlp.engines.cpu.targets import SHAPES, host
@@ -89,3 +91,19 @@ def test_uint8_rows_train_like_their_values(rng):
     for net, rows in zip(nets, (X, X.astype(np.float32)), strict=True):
         fastmlp.train(net, rows, y, batch_size=16)
     np.testing.assert_array_equal(nets[0].parameters, nets[1].parameters)
+
+
+@pytest.mark.parametrize("device", ["gpu", "CUDA", "cuda:", "cuda:-1", "cuda:01", "cuda:0\n", "mps", "", None, 0])
+def test_an_unknown_device_is_refused(device):
+    with pytest.raises(ValueError, match=r"^unknown device .* Choose from: cpu, cuda"):
+        check_device(device)
+
+
+def test_a_gpu_needs_pytorch_and_the_array_engine(monkeypatch):
+    net = fastmlp.Network([2, 1])
+    with pytest.raises(ValueError, match="only on the CPU"):
+        choose_engine(net.architecture, net.parameters, "compiled", "cuda")
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    for choice in ({"device": "cuda"}, {"name": "torch"}):
+        with pytest.raises(ModuleNotFoundError, match=r"fastmlp\[torch\]"):
+            choose_engine(net.architecture, net.parameters, **choice)

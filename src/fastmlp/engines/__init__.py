@@ -1,16 +1,47 @@
 """Engines run forward passes and training steps. `contract` says what they are given."""
 
+import re
+
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.contract import Architecture, Array, Engine
 from fastmlp.engines.cpu.engine import CompiledEngine
+from fastmlp.extras import require
+
+NAMES = ("compiled", "arrays", "torch")
 
 
-def choose_engine(architecture: Architecture, parameters: Array, name: str | None = None) -> Engine:
-    """The compiled engine, unless the network has a user's own formula or `name` is "arrays"."""
-    if name not in (None, "compiled", "arrays"):
-        raise ValueError(f"unknown engine {name!r}. Choose from: compiled, arrays")
+def choose_engine(
+    architecture: Architecture, parameters: Array, name: str | None = None, device: str = "cpu"
+) -> Engine:
+    """The compiled engine, unless the network has a user's own formula, the device is a GPU, or `name` differs."""
+    if name is not None and name not in NAMES:
+        raise ValueError(f"unknown engine {name!r}. Choose from: {', '.join(NAMES)}")
+    if name == "torch" or str(device) != "cpu":
+        return _torch_engine(architecture, parameters, name, str(device))
     if name != "arrays" and architecture.is_built_in:
         return CompiledEngine(architecture, parameters)
     if name == "compiled":
         raise ValueError("your own activation or loss needs engine='arrays'")
     return ArrayEngine(architecture, parameters)
+
+
+def check_device(device: object) -> None:
+    """Refuse a device that cannot be trained on here. Only a GPU's name loads PyTorch."""
+    if str(device) == "cpu":
+        return
+    if not (named := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,3}))?", str(device))):
+        raise ValueError(f"unknown device {device!r}. Choose from: cpu, cuda, or one GPU such as cuda:1")
+    require("torch")
+    from fastmlp.engines.gpu.devices import require_gpu
+
+    require_gpu(int(named[1] or 0))
+
+
+def _torch_engine(architecture: Architecture, parameters: Array, name: str | None, device: str) -> Engine:
+    if name == "compiled":
+        raise ValueError(f"the compiled engine runs only on the CPU, not on {device!r}")
+    check_device(device)
+    require("torch")
+    from fastmlp.engines.gpu.stepper import TorchEngine
+
+    return TorchEngine(architecture, parameters, device)

@@ -58,6 +58,11 @@ class Architecture:
         layers = [flat[start:stop].reshape(-1, outputs) for (start, stop), outputs in bounds]
         return [layer[:-1].T for layer in layers], [layer[-1] for layer in layers]
 
+    def spans(self, without: frozenset[int]) -> list[slice]:
+        """The flat vector without some layers, in as few pieces as can be."""
+        cuts = (-1, *sorted(without), len(self.activations))
+        return [slice(self.offsets[low + 1], self.offsets[high]) for low, high in pairwise(cuts) if high > low + 1]
+
 
 class Examples(NamedTuple):
     """Checked training data. `Y` holds int64 class indices, or one row of targets per row of `X`."""
@@ -102,6 +107,11 @@ class Steps(NamedTuple):
     table: Array
     first: int  # steps taken before these, which keys the random draws
 
+    @property
+    def regularised(self) -> bool:
+        """Whether any of them has L2 or weight decay."""
+        return bool(self.table[:, [STEP_COLUMNS.index("l2"), STEP_COLUMNS.index("decay")]].any())
+
 
 class Report(NamedTuple):
     """For each step, before its update: Σ row_scale · weight · loss over its rows, and Σ w² if it has L2."""
@@ -116,7 +126,11 @@ class NotFiniteError(ArithmeticError):
 
 
 class Stepper(Protocol):
-    """Takes steps on the examples that are attached to it, for a run of about `steps`."""
+    """Takes steps on the examples that are attached to it, for a run of about `steps`.
+
+    Between two calls of `run`, the parameters and `Method.state` are the caller's to read and to change, and other
+    examples may be attached. A stepper may work on a copy of the examples, so changed ones must be attached again.
+    """
 
     def attach(self, examples: Examples, steps: int) -> None: ...
     def run(self, steps: Steps) -> Report: ...

@@ -3,12 +3,14 @@
 from fastmlp.formulas.namespace import Namespace, Numbers
 
 DRAW_BITS = 24
+WORD = 2**32 - 1  # cuts a wider integer down to a word: PyTorch has no arithmetic on unsigned ones
 
 
 def scramble(x: Numbers) -> Numbers:
     """A bijection on 32-bit words in which each input bit flips about half of the output bits."""
-    x = (x ^ (x >> 16)) * 0x21F0AAAD
-    x = (x ^ (x >> 15)) * 0x735A2D97
+    x = x & WORD
+    x = ((x ^ (x >> 16)) * 0x21F0AAAD) & WORD
+    x = ((x ^ (x >> 15)) * 0x735A2D97) & WORD
     return x ^ (x >> 15)
 
 

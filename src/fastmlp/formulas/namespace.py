@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-# A NumPy array of shape (rows, units), or a vector register of the compiled engine.
+# An array or tensor of shape (rows, units), or a vector register of the compiled engine.
 Numbers: TypeAlias = Any
 Formula: TypeAlias = Callable[..., Numbers]
 
@@ -26,7 +26,7 @@ class Namespace(Protocol):
     def row_max(self, x: Numbers, /) -> Numbers: ...
 
 
-class _NumPy:
+class NumPy:
     """NumPy, and the two reductions over a layer's units."""
 
     def __getattr__(self, name: str) -> Any:
@@ -39,4 +39,4 @@ class _NumPy:
         return x.max(axis=-1, keepdims=True)
 
 
-NUMPY: Namespace = _NumPy()
+NUMPY: Namespace = NumPy()
