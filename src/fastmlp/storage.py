@@ -1,6 +1,8 @@
 """`save` and `load`. `docs/model-file.md` describes the format."""
 
+import json
 import os
+import zlib
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,48 +13,89 @@ import fastmlp
 from fastmlp import tensorfile
 from fastmlp.engines.contract import Array
 from fastmlp.errors import FileFormatError
-from fastmlp.formulas.losses import built_in_loss
+from fastmlp.formulas.losses import LOSSES, built_in_loss
 from fastmlp.network import Network
-from fastmlp.parts import Parts
+from fastmlp.parts import NUMBER, Parts, expect
 
 FORMAT_VERSION = 1
 KINDS = ("Network", "ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
+NETWORK = {
+    "sizes": [int],
+    "activations": [str],
+    "loss": set(LOSSES),
+    "loss_parameters": [NUMBER],
+    "input_scale": NUMBER,
+    "frozen": [int],
+}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a network or a fitted estimator. An older file at `path` stays whole until the new one is."""
-    kind = _kind(model)
+    kind = kind_of(model, "save")
     parts = Parts({}, [model]) if isinstance(model, Network) else model.to_parts()
     tensors = dict(parts.tensors)
     networks = [_store_network(net, f"networks.{number}", tensors) for number, net in enumerate(parts.networks)]
     description = {"version": FORMAT_VERSION, "kind": kind, "networks": networks, "facts": parts.facts}
-    tensorfile.write(Path(path), description, tensors)
+    tensorfile.write(Path(path), description | {"checksum": _checksum(description, tensors)}, tensors)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. Nothing in the file is run, and its sizes are checked against its content."""
     description, tensors = tensorfile.read(Path(path))
     try:
-        if description["version"] != FORMAT_VERSION or description["kind"] not in KINDS:
-            found = f"a {str(description['kind'])[:40]} in format {str(description['version'])[:20]}"
-            raise FileFormatError(f"{path} holds {found}, which needs a newer fastmlp than {fastmlp.__version__}")
-        stored = enumerate(description["networks"])
-        networks = [_restore_network(each, f"networks.{number}", tensors) for number, each in stored]
-        if description["kind"] == "Network":
-            return networks[0]
-        return getattr(fastmlp, description["kind"]).from_parts(Parts(description["facts"], networks, tensors))
+        _check_version(description, path)
+        stated = description.pop("checksum", None)
+        is_intact = stated is None or stated == _checksum(description, tensors)
+        model = _restore(description, tensors)  # first, as its errors say more
+        if not is_intact:
+            raise ValueError("its content does not match its checksum")
+        return model
     except FileFormatError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise FileFormatError(f"{path} is damaged: {cause[:200]}") from None
 
 
-def _kind(model: Any) -> str:
+def kind_of(model: Any, verb: str) -> str:
     for base in type(model).__mro__:
         if base.__name__ in KINDS and base.__module__.startswith("fastmlp."):
             return base.__name__
-    raise ValueError(f"save takes a model and then a path; it can save {', '.join(KINDS)}, not {type(model).__name__}")
+    raise ValueError(f"to {verb}, give a model and then a path: one of {', '.join(KINDS)}, not {type(model).__name__}")
+
+
+def _checksum(description: dict[str, Any], tensors: dict[str, Array]) -> int:
+    total = zlib.crc32(json.dumps(description).encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(np.ascontiguousarray(tensors[name]).data, total)
+    return total
+
+
+def _check_version(description: Any, path: str | os.PathLike[str]) -> None:
+    expect("description", description, {"version": int, "kind": str})
+    version, kind = description["version"], description["kind"]
+    if kind == "Checkpoint":
+        raise FileFormatError(f"{path} is the checkpoint of an unfinished run, not a model; resume that run")
+    if version != FORMAT_VERSION or kind not in KINDS:
+        found = f"a {kind[:40]!r} in format {str(version)[:20]}"
+        raise FileFormatError(f"{path} holds {found}, which needs a newer fastmlp than {fastmlp.__version__}")
+
+
+def _restore(description: dict[str, Any], tensors: dict[str, Array]) -> Any:
+    expect("description", description, {"networks": [NETWORK], "facts": dict})
+    kind, stored = description["kind"], description["networks"]
+    if len(stored) != 1 and not kind.startswith("Tabular"):
+        raise ValueError(f"it has {len(stored)} networks instead of one")
+    networks = [_restore_network(each, f"networks.{number}", tensors) for number, each in enumerate(stored)]
+    if kind == "Network":
+        return networks[0]
+    from fastmlp.estimators.conventions import threads_for  # a plain network needs no scikit-learn
+
+    expect("facts", description["facts"], {"parameters": dict})
+    model = getattr(fastmlp, kind).from_parts(Parts(description["facts"], networks, tensors))
+    threads_for(model.n_jobs)  # the one setting that predicting reads
+    json.dumps(model.to_parts().facts, allow_nan=False)  # what can be loaded can be inspected and saved
+    return model
 
 
 def _store_network(net: Network, prefix: str, tensors: dict[str, Array]) -> dict[str, Any]:
@@ -71,7 +114,7 @@ def _store_network(net: Network, prefix: str, tensors: dict[str, Array]) -> dict
         "loss": architecture.loss.name,
         "loss_parameters": architecture.loss.parameters,
         "input_scale": architecture.input_scale,
-        "frozen": sorted(map(int, net.frozen)),
+        "frozen": [layer for layer in range(len(architecture.activations)) if layer in net.frozen],
     }
 
 
@@ -82,17 +125,24 @@ def _restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Arr
     # Checked before anything is allocated, so that a small file cannot ask for a large network.
     if [W.shape for W in weights] != [(outputs, inputs) for inputs, outputs in pairwise(sizes)]:
         raise ValueError("its weights do not have the sizes that it states")
+    biases = [tensors.pop(f"{prefix}.biases.{layer}") for layer in layers]
+    if len({each.dtype for each in (*weights, *biases)}) != 1:
+        raise ValueError("its weights and biases are not all of one type")
     net = Network(
         sizes,
-        list(stored["activations"]),
+        stored["activations"],
         loss=built_in_loss(stored["loss"], tuple(stored["loss_parameters"])),
         init="zeros",
         seed=0,
         dtype=weights[0].dtype,
         input_scale=stored["input_scale"],
     )
-    net.weights, net.biases = weights, [tensors.pop(f"{prefix}.biases.{layer}") for layer in layers]
+    net.weights, net.biases, net.frozen = weights, biases, set(stored["frozen"])
     if f"{prefix}.masks.0" in tensors:
-        net.masks = [tensors.pop(f"{prefix}.masks.{layer}") for layer in layers]
-    net.frozen = set(map(int, stored["frozen"]))
+        net.masks = [tensors.pop(f"{prefix}.masks.{layer}").view(np.uint8) != 0 for layer in layers]
+    if not net.frozen <= set(layers):
+        raise ValueError("it freezes a layer that it does not have")
+    limits = np.finfo(net.dtype)
+    if not float(limits.smallest_subnormal) <= abs(net.architecture.input_scale) <= float(limits.max):
+        raise ValueError(f"its input_scale does not fit {net.dtype}")
     return net

@@ -16,6 +16,7 @@ from fastmlp.errors import FileFormatError
 
 DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MOST_BYTES, MOST_DIMENSIONS, READ_AT_ONCE = 2**33, 4, 2**22
+ALWAYS_UNPACKED, MOST_PACKING = 2**27, 100  # MNIST packs to a fifth, and a file of zeros to a thousandth
 NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.IGNORECASE)
 
 
@@ -53,13 +54,34 @@ def _read(file: BufferedIOBase, path: Path) -> Array:
     size = math.prod(shape) * dtype.itemsize
     if not 0 < size <= MOST_BYTES:
         raise FileFormatError(f"{path} states the shape {shape}; an IDX file must hold from 1 byte to 8 GiB")
-    content = bytearray()  # grows with what is really there, not with what the header claims
-    while len(content) <= size and (part := file.read(READ_AT_ONCE)):
-        content += part
-    if len(content) != size:
-        fault = "is cut short" if len(content) < size else "is too long"
-        raise FileFormatError(f"{path} {fault}: its shape {shape} needs {size:,} bytes of values")
-    return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+    _check_room(file, path, shape, size)
+    try:
+        values = np.empty(size, np.uint8)  # takes memory only as it is filled
+    except MemoryError:
+        raise FileFormatError(f"{path} states the shape {shape}, whose {size:,} bytes do not fit in memory") from None
+    found = sum(file.readinto(values[start : start + READ_AT_ONCE].data) for start in range(0, size, READ_AT_ONCE))
+    if found < size or file.read(1):
+        raise _wrong_length(path, shape, size, found < size)
+    typed = values.view(dtype).reshape(shape)
+    return typed if dtype.isnative else typed.byteswap(inplace=True).view(dtype.newbyteorder())
+
+
+def _check_room(file: BufferedIOBase, path: Path, shape: tuple[int, ...], size: int) -> None:
+    """Refuse from the file's length, before anything is read or unpacked. A pipe has none."""
+    if not path.is_file():
+        return
+    if not isinstance(file, gzip.GzipFile):
+        if (room := path.stat().st_size - file.tell()) != size:
+            raise _wrong_length(path, shape, size, room < size)
+    elif size > max(ALWAYS_UNPACKED, MOST_PACKING * path.stat().st_size):
+        raise FileFormatError(
+            f"{path} states the shape {shape}, over {MOST_PACKING} times its own size; if so, unpack it first"
+        )
+
+
+def _wrong_length(path: Path, shape: tuple[int, ...], size: int, is_short: bool) -> FileFormatError:
+    fault = "is cut short" if is_short else "is too long"
+    return FileFormatError(f"{path} {fault}: its shape {shape} needs {size:,} bytes of values")
 
 
 def find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:

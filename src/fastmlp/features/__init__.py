@@ -1,1 +1,4 @@
-"""Columns of a table, turned into a network's inputs by lookup tables and plain arithmetic."""
+"""Columns of a table, turned into a network's inputs by lookup tables and plain arithmetic.
+
+The exporters trace the functions that take `Numbers`, so those keep to what `export/tracing.py` can follow.
+"""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmlp.engines.contract import Array
+from fastmlp.formulas.namespace import Numbers
 
 FAR = 1e36  # beyond every standardised value
 MOST_SAMPLED = 100_000
@@ -32,11 +33,11 @@ class Bins(NamedTuple):
     gain: Array
     centre: Array
 
-    def of(self, z: Array) -> Array:
+    @np.errstate(over="ignore")
+    def of(self, z: Numbers) -> Numbers:
         spread = z[:, self.source]
-        with np.errstate(over="ignore"):
-            heights = np.minimum((spread - self.start) * self.rise, (self.end - spread) * self.fall)
-        return np.asarray(heights.clip(0, 1, out=heights) * self.gain - self.centre)
+        heights = np.minimum((spread - self.start) * self.rise, (self.end - spread) * self.fall)
+        return heights.clip(0, 1) * self.gain - self.centre
 
 
 def fit_bins(z: Array, binnings: Sequence[Binning], most: int) -> Bins:

@@ -29,16 +29,27 @@ class Categories:
     def width(self) -> int:
         return len(self.levels) + 2
 
+    @property
+    def other_place(self) -> int:
+        return len(self.levels) if self.has_other else -1
+
+    @property
+    def missing_place(self) -> int:
+        return len(self.levels) + 1 if self.has_missing else -1
+
     @cached_property
-    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
-        exact = {level: place for place, level in enumerate(self.levels)}
-        return exact, {fold(level): place for level, place in reversed(exact.items())}
+    def exact_places(self) -> dict[str, int]:
+        return {level: place for place, level in enumerate(self.levels)}
+
+    @cached_property
+    def folded_places(self) -> dict[str, int]:
+        return {fold(level): place for level, place in reversed(self.exact_places.items())}
 
     def places(self, column: Column) -> Array:
         """Each row's input, or -1."""
-        (exact, folded), other = self._places, len(self.levels) if self.has_other else -1
+        exact, folded, other = self.exact_places, self.folded_places, self.other_place
         lookup = [exact[level] if level in exact else folded.get(fold(level), other) for level in column.levels]
-        return np.asarray(np.array([*lookup, len(self.levels) + 1 if self.has_missing else -1])[column.values])
+        return np.asarray(np.array([*lookup, self.missing_place])[column.values])
 
 
 def categories(column: Column, most_levels: int) -> Categories | str:

@@ -11,15 +11,20 @@ from fastmlp.data.tables import Column, Table
 from fastmlp.engines.contract import Array, Inputs
 from fastmlp.features.bins import Bins
 from fastmlp.features.categories import Categories, categories
-from fastmlp.features.numbers import Quantity, quantities
+from fastmlp.features.numbers import CYCLES, Quantity, quantities, squashed
+from fastmlp.parts import NUMBER, expect
 
 MOST_LEVELS, LEVELS_FOR_ANY_COLUMN = 5000, 100  # of all text columns together, and the least share of one
-SQUASH = 3.0  # z / √(1 + (z/3)²) stays within ±3
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(p?id|index|idx|key|no|nr|num|number|order|row|unnamed(\W*\d+)?)\W*$)|[a-z](Id|ID)$"
 )
 FEWEST_ID_ROWS = 10
 ENCODED_AT_ONCE = 2**17  # values, so that the passes over them stay in cache
+STORED = {
+    "quantities": [(str, {None, *CYCLES}, NUMBER, NUMBER, bool)],
+    "categories": [(str, [str], bool, bool)],
+    "left_out": {str: str},
+}
 
 
 class Encoded(NamedTuple):
@@ -41,7 +46,7 @@ class Encoded(NamedTuple):
         size = max(1, ENCODED_AT_ONCE // max(1, numeric))
         for part in (slice(start, start + size) for start in range(0, len(X), size)):
             z = self.z[part]
-            X[part, :numeric] = np.hstack([z / np.hypot(1, z / SQUASH), self.flags[part], bins.of(z)])
+            X[part, :numeric] = np.hstack([squashed(z), self.flags[part], bins.of(z)])
         rows, columns = np.nonzero(self.places >= 0)
         if not sparse:
             X[rows, numeric + self.places[rows, columns]] = 1
@@ -89,6 +94,11 @@ class Encoder:
             dict.fromkeys([*(each.column for each in self.quantities), *(each.column for each in self.categories)])
         )
 
+    @property
+    def width(self) -> int:
+        """The number of inputs, without the bins."""
+        return sum(1 + each.flags_missing for each in self.quantities) + sum(each.width for each in self.categories)
+
     def encode(self, table: Table) -> Encoded:
         z = np.empty((table.rows, len(self.quantities)), np.float32)
         for number, quantity in enumerate(self.quantities):
@@ -107,9 +117,11 @@ class Encoder:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoder":
-        numbers = [Quantity(str(a), b, float(c), float(d), bool(e)) for a, b, c, d, e in stored["quantities"]]
-        texts = [Categories(str(a), list(map(str, b)), bool(c), bool(d)) for a, b, c, d in stored["categories"]]
-        return cls(numbers, texts, dict(stored["left_out"]))
+        expect("encoder", stored, STORED)
+        numbers = [Quantity(a, b, float(c), float(d), e) for a, b, c, d, e in stored["quantities"]]
+        if not all(each.spread > 0 for each in numbers):
+            raise ValueError("a column's spread is not above 0")
+        return cls(numbers, [Categories(*each) for each in stored["categories"]], stored["left_out"])
 
 
 def _is_id(column: Column) -> bool:

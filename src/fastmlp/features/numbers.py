@@ -7,10 +7,12 @@ import numpy as np
 
 from fastmlp.data.tables import Column
 from fastmlp.engines.contract import Array
+from fastmlp.formulas.namespace import Numbers
 
 # The cycles in a date, as (days added, period). Day 0 was a Thursday.
 CYCLES = {"weekday": (3.0, 7.0), "season": (0.0, 365.2425), "time of day": (0.0, 1.0)}
 LARGEST = 1e30  # keeps every later float32 product finite
+SQUASH, LEVEL_FROM = 3.0, 1e9  # further out the squashed value is level, and z² could overflow
 
 
 class Quantity(NamedTuple):
@@ -24,7 +26,22 @@ class Quantity(NamedTuple):
 
     def standardised(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.clip((_in_cycle(values, self.cycle) - self.median) / self.spread, -LARGEST, LARGEST)
+            return np.asarray(standardised(_in_cycle(values, self.cycle), self.median, self.spread))
+
+
+def standardised(values: Numbers, median: Numbers, spread: Numbers) -> Numbers:
+    return ((values - median) / spread).clip(-LARGEST, LARGEST)
+
+
+def squashed(z: Numbers) -> Numbers:
+    """z / √(1 + (z/3)²), which stays within ±3."""
+    z = z.clip(-LEVEL_FROM, LEVEL_FROM)
+    return z / np.sqrt(1 + z * z / SQUASH**2)
+
+
+def phase(days: Numbers, shift: Numbers, period: Numbers) -> Numbers:
+    shifted = days + shift
+    return shifted - np.floor(shifted / period) * period
 
 
 def quantities(column: Column) -> Iterator[Quantity]:
@@ -43,7 +60,7 @@ def quantities(column: Column) -> Iterator[Quantity]:
 
 
 def _in_cycle(values: Array, cycle: str | None) -> Array:
-    return values if cycle is None else (values + CYCLES[cycle][0]) % CYCLES[cycle][1]
+    return values if cycle is None else phase(values, *CYCLES[cycle])
 
 
 def _typical_departure(departures: Array) -> float:

@@ -13,7 +13,7 @@ from fastmlp import checks
 from fastmlp.engines.contract import Array, Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.mlp.base import BaseMLP, only_with_steps
-from fastmlp.parts import Parts, labels_from_json, labels_to_json
+from fastmlp.parts import Parts, expect, labels_from_json, labels_to_json
 from fastmlp.training.trainer import Conventions
 
 
@@ -173,8 +173,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:
         model = super().from_parts(parts)
-        outputs, stored = model.n_outputs_, parts.facts["classes"]
+        expect("facts", parts.facts, {"classes": {"values": list}, "sparse_labels": bool})
+        outputs, stored, last = model.n_outputs_, parts.facts["classes"], model.network_.architecture.activations[-1]
+        if last.name not in ("sigmoid", "softmax"):
+            raise ValueError(f"a classifier's network cannot end in {last.name}")
         model.classes_ = labels_from_json(stored, outputs if outputs > 1 else 1 if len(stored["values"]) == 1 else 2)
-        model._multilabel = outputs > 1 and model.out_activation_ == "logistic"
-        model._sparse_labels = bool(parts.facts["sparse_labels"])
+        model._multilabel, model._sparse_labels = outputs > 1 and last.name == "sigmoid", parts.facts["sparse_labels"]
         return model

@@ -14,19 +14,12 @@ from fastmlp.estimators.conventions import plain, plain_parameters, restored, re
 from fastmlp.estimators.mlp import parameters
 from fastmlp.formulas.losses import Loss
 from fastmlp.network import Network
-from fastmlp.parts import Parts
+from fastmlp.parts import NUMBER, Parts, expect
 from fastmlp.views import LayerViews
 
-RECORDS = (
-    "n_iter_",
-    "t_",
-    "loss_",
-    "best_loss_",
-    "loss_curve_",
-    "validation_scores_",
-    "best_validation_score_",
-    "validation_loss_curve_",
-)
+CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
+RECORDS = ("n_iter_", "t_", "loss_", "best_loss_", "best_validation_score_", *CURVES)
+STORED = {"records": dict, "feature_names": [str], "out_activation": str | None}
 DERIVED = ("n_layers_", "n_outputs_", "out_activation_")
 LEARNED = ("network_", "classes_", "n_features_in_", "feature_names_in_")
 PRIVATE_STATE = ("_trainer", "_random", "_fingerprint", "_epochs_without_gain")
@@ -148,12 +141,13 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: Any) -> Array:
         X = self._rows(X)
-        net = self._with_named_output() if "out_activation_" in self.__dict__ else self.network_
-        outputs = net(X, threads=threads_for(self.n_jobs))
+        outputs = self._answering_network()(X, threads=threads_for(self.n_jobs))
         return outputs.astype(np.float64, copy=False) if X.dtype.char == "d" else outputs
 
-    def _with_named_output(self) -> Network:
+    def _answering_network(self) -> Network:
         """Setting `out_activation_` to "identity" is the usual way to get scikit-learn's logits."""
+        if "out_activation_" not in self.__dict__:
+            return self.network_
         names = [*self.network_.architecture.activations[:-1], self.out_activation_.replace("logistic", "sigmoid")]
         net = Network(self.network_.sizes, names, init="zeros", dtype=self.network_.dtype)
         net.parameters[:] = self.network_.parameters
@@ -171,18 +165,26 @@ class FittedMLP(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         records = {name: plain(getattr(self, name)) for name in RECORDS if hasattr(self, name)}
         names = getattr(self, "feature_names_in_", np.array([])).tolist()
-        return Parts(
-            {"parameters": plain_parameters(self), "records": records, "feature_names": names}, [self.network_]
-        )
+        facts = {"parameters": plain_parameters(self), "records": records, "feature_names": names}
+        return Parts(facts | {"out_activation": self.__dict__.get("out_activation_")}, [self.network_])
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:
-        model = cls(**restored_parameters(parts.facts["parameters"]))
+        facts = parts.facts
+        expect("facts", facts, STORED)
+        model = cls(**restored_parameters(facts["parameters"]))
         (model.network_,) = parts.networks
-        model.adopt_records({name: restored(value) for name, value in parts.facts["records"].items()})
-        if parts.facts["feature_names"]:
-            names = np.array([str(name) for name in parts.facts["feature_names"]], object)
-            model.feature_names_in_ = names.reshape(model.n_features_in_)
+        records = {name: restored(value) for name, value in facts["records"].items()}
+        expect("records", {name: records.get(name) or [] for name in CURVES}, {str: [NUMBER]})
+        expect("records", {name: records.get(name) for name in RECORDS if name not in CURVES}, {str: NUMBER | None})
+        model.adopt_records(records)
+        if facts["feature_names"]:
+            if len(facts["feature_names"]) != model.n_features_in_:
+                raise ValueError(f"it names {len(facts['feature_names'])} features, but has {model.n_features_in_}")
+            model.feature_names_in_ = np.array(facts["feature_names"], object)
+        if facts.get("out_activation"):
+            model.out_activation_ = facts["out_activation"]
+            model._answering_network()  # refuses one that does not fit
         return model
 
     def adopt_records(self, records: dict[str, Any]) -> None:

@@ -7,10 +7,12 @@ import numpy as np
 from fastmlp.engines.contract import Array, Inputs
 from fastmlp.features.bins import Bins
 from fastmlp.features.encoder import Encoded
+from fastmlp.formulas.namespace import Numbers
 from fastmlp.network import Network
-from fastmlp.parts import Parts
+from fastmlp.parts import NUMBER, Parts, expect
 
 PREDICTED_AT_ONCE = 2**22  # input values
+STORED = {"first_network": int, "networks": int, "scale": [NUMBER], "offset": [NUMBER], "share": NUMBER}
 
 
 class Group(NamedTuple):
@@ -23,7 +25,10 @@ class Group(NamedTuple):
     share: float = 1.0
 
     def answer(self, net: Network, X: Inputs, threads: int | None) -> Array:
-        return np.asarray(net(X, threads=threads) * self.scale + self.offset)
+        return np.asarray(self.in_target_units(net(X, threads=threads)))
+
+    def in_target_units(self, outputs: Numbers) -> Numbers:
+        return outputs * self.scale + self.offset
 
 
 def predict(groups: list[Group], encoded: Encoded, threads: int | None) -> Array:
@@ -47,8 +52,14 @@ def store_group(group: Group, parts: Parts) -> dict[str, Any]:
 
 
 def restore_group(stored: dict[str, Any], parts: Parts) -> Group:
-    first = stored["first_network"]
-    bins = Bins(*(parts.tensors[f"bins.{first}.{name}"] for name in Bins._fields))
-    networks = [parts.networks[number] for number in range(first, first + stored["networks"])]
-    scale, offset = (np.array(stored[name], float).reshape(networks[0].sizes[-1]) for name in ("scale", "offset"))
-    return Group(bins, networks, scale, offset, float(stored["share"]))
+    """It takes its bins out of `parts`, so that a small file cannot name one group a million times."""
+    expect("ensembles", stored, STORED)
+    first, count = stored["first_network"], stored["networks"]
+    if not 0 <= first < first + count <= len(parts.networks) or not 0 < stored["share"] <= 1:
+        raise ValueError("an ensemble names networks that the file lacks, or a share that is not from 0 to 1")
+    bins = Bins(*(parts.tensors.pop(f"bins.{first}.{name}") for name in Bins._fields))
+    kinds = [(each.dtype.name, each.shape, bool(np.isfinite(each).all())) for each in bins]
+    if kinds != [(dtype, (bins.source.size,), True) for dtype in ("int64", *["float32"] * 6)]:
+        raise ValueError("its bins are not seven equally long lists of finite numbers")
+    scale, offset = (np.array(stored[name], float) for name in ("scale", "offset"))
+    return Group(bins, parts.networks[first : first + count], scale, offset, float(stored["share"]))

@@ -11,6 +11,7 @@ from fastmlp import checks
 from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.estimators.tabular.base import TabularBase
+from fastmlp.estimators.tabular.file_checks import checked_model
 from fastmlp.parts import Parts, labels_from_json, labels_to_json
 
 MOST_CLASSES = 10_000
@@ -60,7 +61,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:
-        model = super().from_parts(parts)
+        model = checked_model(super().from_parts, parts, classifies=True)
         stored = zip(parts.facts["classes"], model.ensembles_, strict=True)
         lists = [labels_from_json(classes, len(groups[0].scale)) for classes, groups in stored]
         model.classes_ = lists if len(lists) > 1 else lists[0]
@@ -93,6 +94,10 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     def _learn_targets(self, y: Array) -> list[Array]:
         return [y]
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        return checked_model(super().from_parts, parts, classifies=False)
 
 
 def _missing(y: Array) -> Array:

@@ -1,0 +1,17 @@
+"""`export`."""
+
+from pathlib import Path
+
+import fastmlp
+from fastmlp import checks
+from fastmlp.cli.output import check_output, say
+from fastmlp.export.c_file import c_name, to_c
+from fastmlp.export.onnx_file import to_onnx
+
+
+def export(model: Path, to: str, output: Path) -> None:
+    write = checks.choose("format", to, {"onnx": to_onnx, "c": to_c})
+    check_output(output, [model])
+    write(fastmlp.load(model), output)
+    advice = f" Its first lines say how to call {c_name(output)}_predict, and how much stack that takes."
+    say(f"Wrote {output} ({output.stat().st_size:,} bytes).{advice if write is to_c else ''}")

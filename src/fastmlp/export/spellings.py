@@ -1,0 +1,105 @@
+"""Which texts mean which level of a category, as a table and as regular expressions.
+
+ONNX can change letter case only through a locale, which many machines lack, and cannot change spacing at all.
+"""
+
+import sys
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+from fastmlp.data.tables.kinds import WHOLE_WITH_POINT
+from fastmlp.data.tables.numerals import MISSING_TEXT
+from fastmlp.features.categories import Categories
+
+LONGEST_FOLD = 3  # one letter can fold to three, as ﬃ does
+LONGEST_RUN = 8  # of letters whose ligatures overlap, as in "sss": each one more nearly doubles the pattern
+MOST_LEVELS, MOST_CHARACTERS = 255, 30_000  # in one set of patterns, well within RE2's memory
+LONGEST_LOOSE = 1000  # a longer level is matched only as it is spelled
+
+
+def exact_places(categories: Categories) -> dict[str, int]:
+    """What the table reader and `Categories.places` make of a trimmed text, unless its case or spacing is new."""
+    exact = categories.exact_places
+    decomposed = {unicodedata.normalize("NFD", level): place for level, place in exact.items()}
+    with_point = {f"{level}.0": place for level, place in exact.items() if WHOLE_WITH_POINT.fullmatch(f"{level}.0")}
+    return decomposed | exact | with_point | dict.fromkeys(["", *sorted(MISSING_TEXT)], categories.missing_place)
+
+
+def loose_patterns(categories: Categories) -> Iterator[tuple[list[str], list[int]]]:
+    """Sets of patterns, each with places. A text that means `places[n − 1]` matches the patterns of n's bits.
+
+    So a column takes a few passes over its rows, and not one for each level.
+    """
+    patterns: list[str] = []
+    places: list[int] = []
+    for folded, place in categories.folded_places.items():
+        if 0 < len(folded) <= LONGEST_LOOSE:
+            patterns.append(f"{_space()}+".join(map(_word, folded.split())))
+            places.append(place)
+        if len(places) == MOST_LEVELS or sum(map(len, patterns)) > MOST_CHARACTERS:
+            yield _by_bits(patterns), places
+            patterns, places = [], []
+    if places:
+        yield _by_bits(patterns), places
+
+
+def _by_bits(patterns: list[str]) -> list[str]:
+    bits = range(len(patterns).bit_length())
+    chosen = ([each for number, each in enumerate(patterns, 1) if number >> bit & 1] for bit in bits)
+    return [f"{_space()}*{_either(each)}{_space()}*" for each in chosen]
+
+
+def _word(folded: str) -> str:
+    """Cut wherever no single letter, such as ß, could stand for the letters on both sides."""
+    pieces, start, reach = [], 0, 0
+    for place in range(len(folded)):
+        reach = max([reach, place + 1, *(place + size for size in _ligatures(folded[place : place + LONGEST_FOLD]))])
+        if reach == place + 1 or place + 1 - start == LONGEST_RUN:
+            pieces.append(_run(folded[start : place + 1]))
+            start = place + 1
+    return "".join(pieces)
+
+
+def _ligatures(folded: str) -> list[int]:
+    """The lengths of its beginnings that one letter can fold to."""
+    return [size for size in range(2, min(len(folded), LONGEST_FOLD) + 1) if folded[:size] in _unfolded()]
+
+
+@lru_cache(4096)
+def _run(folded: str) -> str:
+    if not folded:
+        return ""
+    return _either([_letter(folded[:size]) + _run(folded[size:]) for size in (1, *_ligatures(folded))])
+
+
+def _letter(folded: str) -> str:
+    """Every letter that folds to this, with any accents joined to it or apart."""
+    letters = [*_unfolded().get(folded, ()), *([folded] if len(folded) == 1 else [])]
+    apart = sorted({unicodedata.normalize("NFD", letter) for letter in letters} - set(letters))
+    return _either([f"[{_literal(letters)}]", *map(_literal, apart)])
+
+
+def _either(patterns: list[str]) -> str:
+    return patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})"
+
+
+def _literal(letters: Iterable[str]) -> str:
+    """Half of a surrogate pair is no UTF-8, so no input can hold it."""
+    text = "".join(letters).encode(errors="replace").decode()
+    return "".join(rf"\x{ord(each):02x}" if each.isascii() and not each.isalnum() else each for each in text)
+
+
+@cache
+def _unfolded() -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for letter in map(chr, range(sys.maxunicode + 1)):
+        if letter.casefold() != letter:
+            found[letter.casefold()].append(letter)
+    return dict(found)
+
+
+@cache
+def _space() -> str:
+    return f"[{_literal(filter(str.isspace, map(chr, range(2**16))))}]"

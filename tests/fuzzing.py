@@ -1,0 +1,199 @@
+"""Damage files at random. Each is refused with a `FileFormatError`, or else all that can be done with it works.
+
+`python tests/fuzzing.py SEED CASES` caps its own memory, so it belongs in a process of its own.
+"""
+
+import contextlib
+import gzip
+import io
+import json
+import random
+import resource
+import struct
+import sys
+import tempfile
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from helpers import idx_bytes
+from models import RECIPES, answers, fitted
+
+import fastmlp
+from fastmlp import FileFormatError, tensorfile
+from fastmlp.cli import applying, inspection
+from fastmlp.cli.jobs import table_options
+from fastmlp.data.idx import DTYPES, is_idx, read_idx
+from fastmlp.export.c_file import to_c
+from fastmlp.export.onnx_file import to_onnx
+
+SPARE_MEMORY = 2**29
+NESTED = json.loads("[" * 400 + "]" * 400)
+STRANGE = [
+    *(None, True, False, 0, 1, -1, 2, 7, 2**31, 2**63, -(10**400), 0.5, 1e-320, 1e300, float("nan"), float("inf")),
+    *(
+        "",
+        "x",
+        "1",
+        "\0\n\ud800",
+        "y" * 9999,
+        "softmax",
+        "exp",
+        "huber",
+        "text",
+        "date",
+        "weekday",
+        "object",
+        "U999999999",
+    ),
+    *([], [[]], [None], [0], [2**40] * 2, ["a", "a"], NESTED, {}, {"number": "nan"}, {"items": [[1, 2]]}),
+    *("Network", "ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor"),
+]
+
+
+def places(node):
+    """Every (container, key), with a long list's first items standing for the rest."""
+    for key in list(node) if isinstance(node, dict) else range(len(node))[:7] if isinstance(node, list) else ():
+        yield node, key
+        yield from places(node[key]) if node[key] != NESTED else ()
+
+
+def damage_description(rng, description):
+    found = list(places(description))
+    (node, key), (other, other_key) = rng.choice(found), rng.choice(found)
+    old, how = node[key], rng.randrange(7)
+    if how == 0:
+        del node[key]
+    elif how == 1:
+        node[key] = json.loads(json.dumps(other[other_key]))
+    elif how == 2 and isinstance(old, list):
+        node[key] = json.loads(json.dumps(rng.choice([old * 2, old[::-1], old[1:], old * 50])))
+    elif how <= 3 and isinstance(old, int | float):
+        node[key] = rng.choice([old + 1, old - 1, -old, not old])
+    else:
+        node[key] = json.loads(json.dumps(rng.choice(STRANGE)))
+
+
+def damage_tensor(rng, tensors):
+    name = rng.choice(sorted(tensors))
+    old = np.atleast_1d(tensors.pop(name))
+    spoiled = old.copy()
+    spoiled.reshape(-1)[-1:] = rng.choice([np.nan, np.inf, -1, 0] if old.dtype.kind == "f" else [-1, 99, 2**40])
+    retyped = np.nan_to_num(old).clip(0, 9).astype(rng.choice(["f2", "f4", "f8", "i8", "u1", "?"]))
+    changes = [spoiled, spoiled, retyped, old[1:], old[:0], old.T, old[None], np.r_[old, old], np.zeros(()), None]
+    if (new := rng.choice(changes)) is not None:
+        tensors[name] = np.array(new, order="C")
+
+
+def damage_bytes(rng, content, start_length):
+    """Mostly near the start, where the sizes are."""
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 1, 2, 8])):
+        at, how = rng.randrange(min(rng.choice([start_length, len(content)]), len(content)) or 1), rng.randrange(5)
+        if how == 0:
+            content[at : at + rng.choice([1, 4, 10**9])] = b""
+        elif how == 1:
+            content[at:at] = rng.choice([rng.randbytes(3), b"9" * 12, b"\0" * 8])
+        else:
+            content[at : at + 1] = rng.choice([rng.randbytes(1), b"\xff", b"\0", b"7"])
+    return bytes(content)
+
+
+def rows_for(model):
+    """Rows that suit what the file now claims to be."""
+    if hasattr(model, "schema_"):
+        cells = {"number": [1.5, np.nan], "date": pd.to_datetime(["2020-01-31", None]), "text": ["a", None]}
+        return pd.DataFrame({each["name"]: cells[each["kind"]] for each in model.schema_["columns"]})
+    X = np.ones((2, getattr(model, "network_", model).sizes[0]))
+    return pd.DataFrame(X, columns=model.feature_names_in_) if hasattr(model, "feature_names_in_") else X
+
+
+def use(model, path):
+    X = rows_for(model)
+    assert len(answers(model, X)) == getattr(model, "predict", model)(X).shape[0] == 2
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())), contextlib.redirect_stderr(io.StringIO()):
+        inspection.show(path, as_json=False)
+        inspection.show(path, as_json=True)
+        if hasattr(model, "schema_") and model.schema_["header"]:
+            X.to_csv("rows.csv", index=False, errors="replace")
+            applying.predict(path, ["rows.csv"], None, table_options(None, ",", "utf-8", True), [], False)
+    fastmlp.save(model, "again")
+    to_onnx(model, "m.onnx")
+    if not hasattr(model, "encoder_") or not model.encoder_.categories:
+        to_c(model, "m.c")
+
+
+def model_case(rng, originals):
+    original, path, how = rng.choice(originals), Path("damaged"), rng.randrange(6)
+    description, tensors = tensorfile.read(original)
+    if how == 0:
+        path.write_bytes(damage_bytes(rng, original.read_bytes(), 1500))
+    else:
+        del description["checksum"]  # whoever means harm can make it fit
+        for _ in range(rng.choice([1, 1, 1, 2])):
+            damage_tensor(rng, tensors) if how == 1 and len(tensors) else damage_description(rng, description)
+        path.write_bytes(safetensors.numpy.save(tensors, {tensorfile.KEY: json.dumps(description)}))
+    model = fastmlp.load(path)
+    if how == 0:
+        X = rows_for(model)
+        np.testing.assert_array_equal(answers(model, X), answers(fastmlp.load(original), X))
+    return lambda: use(model, path)
+
+
+def idx_case(rng, bomb):
+    content, path = idx_bytes(np.arange(60).reshape(5, 3, 4)), Path("damaged")
+    if rng.random() < 0.5:
+        shape = [rng.choice([0, 1, 2, 3, 5, 60, 2**10, 2**16, 2**30, 2**32 - 1]) for _ in range(rng.randrange(6))]
+        content = struct.pack(f">4B{len(shape)}I", 0, 0, rng.choice(list(DTYPES)), len(shape), *shape) + content[16:]
+    plain = damage_bytes(rng, content, 16) if rng.random() < 0.5 else content
+    packed = gzip.compress(plain, mtime=0)
+    path.write_bytes(rng.choices([plain, packed, damage_bytes(rng, packed, 20), packed + bomb], [9, 9, 9, 1])[0])
+    is_idx(path)
+    values = read_idx(path)
+    return lambda: np.testing.assert_equal(values.astype(DTYPES[plain[2]]).tobytes(), plain[4 + 4 * values.ndim :])
+
+
+def cap_memory():
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + SPARE_MEMORY,) * 2)
+
+
+def fuzz(seed, cases):
+    originals = [Path(str(number)) for number in range(len(RECIPES))]
+    for name, path in zip(RECIPES, originals, strict=True):
+        fastmlp.save(fitted(name)[0], path)
+        use(fastmlp.load(path), path)  # loads the libraries and kernels before the cap
+    bomb, outcomes, longest = gzip.compress(bytes(2**24), mtime=0) * 64, Counter(), 0
+    cap_memory()
+    for number in range(cases):
+        for case, material in ((model_case, originals), (idx_case, bomb)):
+            began, name = time.process_time(), f"{case.__name__} {seed}.{number}"
+            try:
+                outcomes[f"{case.__name__} {outcome(case, random.Random(name), material)}"] += 1
+            except Exception as error:
+                outcomes["faults"] += 1
+                print(name, repr(error)[:300], file=sys.stderr)
+            longest = max(longest, time.process_time() - began)
+    print(json.dumps({**outcomes, "longest seconds": longest}))
+    return outcomes["faults"] > 0
+
+
+def outcome(case, rng, material):
+    try:
+        carry_on = case(rng, material)
+    except FileFormatError as error:
+        assert "damaged" in str(error) and len(str(error)) < 400  # the file's name
+        return "refused"
+    carry_on()
+    return "accepted"
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", "overflow encountered")  # a scale of 1e300 is absurd, but it is a model
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        sys.exit(fuzz(*map(int, sys.argv[1:])))

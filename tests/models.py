@@ -1,0 +1,133 @@
+"""Small fitted models of every kind, with rows to try them on. Awkward text is everywhere."""
+
+import functools
+import warnings
+
+import numpy as np
+import pandas as pd
+from helpers import bars
+
+import fastmlp
+
+AWKWARD = ['say "hi" \\', "*/ #error /*", "what??/", "two\nlines", "naïve 日本 7", "%s {0} VALUE"]
+TOWNS = ["Ayr", "New York", "Straße", "US", "us", "Ærø É", "3", "a.b*(c)", "Na"]
+
+
+def frame(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    seconds = rng.integers(0, 2000 * 86_400, rows)
+    columns = {
+        "id": np.arange(rows),
+        'area "m²" */': np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(4, 1, rows)),
+        "town": np.where(rng.random(rows) < 0.1, None, rng.choice(TOWNS, rows)),
+        "stamp??/": 1.7e12 + rng.integers(0, 1000, rows),  # float32 cannot tell these apart
+        "label": rng.random(rows) < 0.5,
+        "sold": pd.Series(pd.to_datetime(1.5e9 + seconds, unit="s")).mask(rng.random(rows) < 0.1),
+        "v0": rng.choice(["a", "b", *(f"rare {number}" for number in range(rows))], rows, p=_mostly_two(rows)),
+    }
+    return pd.DataFrame(columns)
+
+
+def _mostly_two(rows):
+    return [0.4, 0.4, *[0.2 / rows] * rows]
+
+
+def price(X):
+    town = X.town.map({town: number for number, town in enumerate(TOWNS)}).fillna(4) if "town" in X else 0
+    numbers = np.log(X.iloc[:, 1].fillna(50)) + (X["stamp??/"] - 1.7e12) / 300 + X.sold.dt.day_of_week.fillna(9) / 2
+    return (1000 * (numbers + X.label + town)).rename("price\n*/")
+
+
+def numeric(X):
+    return X.drop(columns=["town", "v0"])
+
+
+def as_days(column):
+    return (column - pd.Timestamp(0)) / pd.Timedelta(days=1) if column.dtype.kind == "M" else column
+
+
+def _table(kind, target, select=lambda X: X):
+    X, model = select(frame(300)), kind("fast", hidden=(6,), epochs=8, random_state=0)
+    return model.fit(X, target(price(X))), select(frame(60, seed=1))
+
+
+def _plain(model, target, dtype=np.float64):
+    X = np.random.default_rng(0).standard_normal((90, 4)).astype(dtype)
+    return model.set_params(random_state=0).fit(X, target(X)), X
+
+
+def _mlp(kind, target, dtype=np.float64, **settings):
+    with warnings.catch_warnings(action="ignore"):
+        return _plain(kind(hidden_layer_sizes=(6, 5), max_iter=20, learning_rate_init=0.03, **settings), target, dtype)
+
+
+def _pictures(preset, colour=False):
+    images, labels = bars(60)
+    images = np.stack([images, images // 2, 255 - images], axis=-1) if colour else images
+    model = fastmlp.ImageClassifier(preset, hidden=(8,), epochs=5, distortion=0, random_state=0)
+    return model.fit(images, np.array(AWKWARD)[labels]), images
+
+
+def _network():
+    net = fastmlp.Network([4, 5, 3], "tanh", loss=fastmlp.huber(0.5), seed=0, input_scale=0.25)
+    net.masks, net.frozen = [np.tri(5, 4), np.ones((3, 5))], {1}
+    return net, np.random.default_rng(0).standard_normal((20, 4)).astype(np.float32)
+
+
+def _grades(y):
+    return pd.qcut(y, len(AWKWARD), AWKWARD).astype(str)
+
+
+def _two_grades(y):
+    return pd.DataFrame({"grade": _grades(y), "dear": np.where(y > y.median(), "yes", "no")})
+
+
+RECIPES = {
+    "Network": _network,
+    "ImageClassifier": lambda: _pictures("fast"),
+    "MLPClassifier": lambda: _mlp(fastmlp.MLPClassifier, lambda X: np.array(AWKWARD[2:])[X.argmax(axis=1)]),
+    "MLPRegressor": lambda: _mlp(fastmlp.MLPRegressor, lambda X: X[:, 0] * X[:, 1]),
+    "TabularClassifier": lambda: _table(fastmlp.TabularClassifier, _grades),
+    "TabularRegressor": lambda: _table(fastmlp.TabularRegressor, lambda y: y),
+    "colour, sigmoid outputs": lambda: _pictures("classic", colour=True),
+    "binary": lambda: _mlp(fastmlp.MLPClassifier, lambda X: X[:, 0] > 0, np.float32),
+    "large labels": lambda: _mlp(fastmlp.MLPClassifier, lambda X: 2**60 + X.argmax(axis=1), activation="logistic"),
+    "one class": lambda: _mlp(fastmlp.MLPClassifier, lambda X: np.full(len(X), 7.0)),
+    "multilabel": lambda: _mlp(fastmlp.MLPClassifier, lambda X: (X[:, :3] > 0).astype(int)),
+    "two counts": lambda: _mlp(fastmlp.MLPRegressor, lambda X: np.exp(X[:, :2]), np.float32, loss="poisson"),
+    "numeric table": lambda: _table(fastmlp.TabularRegressor, lambda y: np.c_[y, -y / 9], numeric),
+    "two targets": lambda: _table(fastmlp.TabularClassifier, _two_grades, numeric),
+    "array as a table": lambda: _plain(fastmlp.TabularClassifier("fast", hidden=(6,), epochs=5), lambda X: X.argmax(1)),
+}
+
+
+@functools.cache
+def fitted(name):
+    """The model and its rows. Both are shared between tests, so copy before changing either."""
+    return RECIPES[name]()
+
+
+def answers(model, X):
+    """Probabilities or predictions, as one matrix."""
+    given = getattr(model, "predict_proba", getattr(model, "predict", model))(X)
+    return np.hstack(given) if isinstance(given, list) else given.reshape(len(X), -1)
+
+
+def assert_agree(got, wanted):
+    """To 1e-5 of each column's size, or of 1 for probabilities."""
+    assert got.shape == wanted.shape
+    size = 1 if 0 <= wanted.min() <= wanted.max() <= 1 else np.abs(wanted).max(axis=0)
+    np.testing.assert_allclose(got / size, wanted / size, rtol=0, atol=1e-5, equal_nan=False)
+
+
+def _odd(xp, z):
+    bumps = xp.where((z > -1) & ~(z >= 2) | (z == 5), xp.sin(z) ** 2, xp.floor(z)) * (z != 7)
+    return bumps - xp.sqrt(abs(z)) / xp.row_sum(xp.abs(z) + 1) + xp.minimum(-0.5, z) - xp.where(z <= 0, -1, 0)
+
+
+# Their derivatives play no part in exporting.
+OWN_ACTIVATIONS = [
+    fastmlp.Activation("mish", lambda xp, z: z * xp.tanh(xp.log1p(xp.exp(z))), lambda xp, z, a: 1.0),
+    fastmlp.Activation("relu", lambda xp, z: 1e6 * xp.expm1(z / 1e6) + 1e6 * xp.log1p(z * z / 1e6), lambda *_: 1.0),
+    fastmlp.Activation("odd */", _odd, lambda xp, z, a: 1.0),
+]
