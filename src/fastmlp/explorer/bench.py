@@ -1,0 +1,110 @@
+"""A network in training. It learns on a thread of its own, and a frame only copies the weights in passing."""
+
+import copy
+import tempfile
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+from fastmlp import checks
+from fastmlp.explorer import frames, wire
+from fastmlp.explorer.choices import Chosen
+from fastmlp.insight.descent import affordable_examples
+from fastmlp.insight.design import MOST_EPOCHS, Design
+from fastmlp.storage import save
+
+PACES = {"slow": 0.0, "gradual": 0.05, "full": float("inf")}  # a frame's steps, as a share of those taken so far
+SHORT_WAIT = 0.02  # seconds; a frame shows the steps that it asked for, if they are this quick
+MEASURING_WORK = 1.3e7  # rows × parameters, for each curve's next point
+MOST_PLANE_NEURONS = 16
+
+
+class Bench:
+    """Each frame that the page asks for grants some more steps, until a run has had its `epochs`."""
+
+    def __init__(self, chosen: Chosen, design: Design) -> None:
+        if chosen.extent:
+            checks.whole_number("a layer's size here", max(design.hidden, default=1), most=MOST_PLANE_NEURONS)
+        self.chosen, self.data, self.design = chosen, chosen.data, design
+        self.net, self.stepwise = design.start(self.data)
+        self.shown, self.lock = copy.copy(self.net), threading.Lock()
+        pairs = {"training": (self.data.X, self.data.Y), "validation": self.data.validation}
+        self.samples = {name: affordable_examples(self.net, *pair, MEASURING_WORK) for name, pair in pairs.items() if pair}
+        self.first_epoch: int | None = None  # of the run that is under way
+        self.worker = ThreadPoolExecutor(1)
+        self.job: Future[None] = self.worker.submit(lambda: None)
+        self.job.result()
+
+    def run(self, pace: str, epochs: int) -> wire.Reply:
+        share, epoch_steps = checks.choose("pace", pace, PACES), self.stepwise.epoch_steps
+        checks.whole_number("the number of epochs", epochs, most=MOST_EPOCHS)
+        with self.lock:
+            if self.first_epoch is None:
+                self.first_epoch = self.stepwise.steps // epoch_steps
+            goal = (self.first_epoch + epochs) * epoch_steps
+            if self.job.done() and not self.job.exception() and (steps := self.stepwise.steps) < goal:
+                self._start(int(min(goal - steps, max(1, share * (steps + 30)))))
+                wait([self.job], SHORT_WAIT)
+            if finished := self.stepwise.steps >= goal:
+                self._halt()
+                self.first_epoch = None
+            return self._frame() | {"finished": finished}
+
+    def step(self) -> wire.Reply:
+        with self.lock:
+            self._halt()
+            if not self.job.exception():
+                self._start(1)
+                wait([self.job])
+            return self._frame()
+
+    def pause(self) -> wire.Reply:
+        with self.lock:
+            self._halt()
+            return self._frame()
+
+    def close(self) -> None:
+        self.stepwise.stop.set()
+        self.worker.shutdown(wait=False)
+
+    def _start(self, steps: int) -> None:
+        self.job = self.worker.submit(self.stepwise.advance, steps)
+
+    def _halt(self) -> None:
+        self.stepwise.stop.set()
+        wait([self.job])
+        self.stepwise.stop.clear()
+
+    def _frame(self) -> wire.Reply:
+        if self.job.done() and (error := self.job.exception()):
+            return {"failure": str(error)}
+        steps, self.shown.parameters[:] = self.stepwise.steps, self.net.parameters
+        frame: wire.Reply = {"steps": steps, "epochs": steps / self.stepwise.epoch_steps}
+        try:
+            frame |= {name: frames.measure(self.shown, self.data, rows) for name, rows in self.samples.items()}
+            if self.chosen.extent:
+                return frame | frames.plane(self.shown, self.data, self.chosen.extent)
+        except ValueError:  # NaN on the way, which the trainer is about to notice
+            self._halt()
+            return {"failure": "training diverged: the weights blew up. Try a lower rate."}
+        return frame | {"weights": frames.weights(self.shown, self.data)}
+
+    def model(self) -> Any:
+        """A copy, as it is now."""
+        return self.data.model(copy.copy(self.net))
+
+    def takeaway(self, with_file: bool) -> wire.Reply:
+        """Training stops first, so that the file and the Python describe one moment."""
+        with self.lock:
+            self._halt()
+            if self.job.exception():
+                raise ValueError("training diverged, so there is no model to take away; reset it")
+            python = self.design.python(self.data, self.chosen.python, self.stepwise.steps, self.stepwise.epoch_steps)
+            return {"python": python, "file": _file(self.model()) if with_file else None}
+
+
+def _file(model: Any) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, path := Path(folder, "model"))
+        return path.read_bytes()

@@ -1,0 +1,47 @@
+// A run's figures and curves.
+
+import { curves } from "../charts.js";
+import { card, figures, h, key } from "../dom.js";
+import { figure, fixed, percent, whole } from "../words.js";
+
+const LINES = [["positive"], ["negative", [7, 4]]];
+const MOST_POINTS = 1200;
+const PARTS = ["training", "validation"];
+
+export function progress(height) {
+  const list = h("dl.figures", { "data-test": "figures" });
+  let [history, classifies] = [[], true];
+  const scoreText = (score) => (score === null ? "−∞" : classifies ? percent(score) : fixed(score, 3));
+  const cost = curves("Cost in each epoch", LINES, { logarithmic: true, height });
+  const score = curves("Score in each epoch", LINES, { height, tick: (value) => (classifies ? `${figure(100 * value)}%` : figure(value)) });
+  const scoreTitle = h("h2");
+  const heading = (title) => h("div.row.spread", title, key(["positive", "training", "solid"], ["negative", "validation", "dashed"]));
+  const charts = h("div.columns", card("", heading(h("h2", "Cost")), cost.element), card("", heading(scoreTitle), score.element));
+
+  function restart(facts) {
+    [history, classifies] = [[], Boolean(facts.classes)];
+    scoreTitle.textContent = classifies ? "Accuracy" : "R²";
+  }
+
+  function add({ epochs, steps, training, validation }) {
+    if (history.at(-1)?.epochs === epochs) history.pop();
+    if (history.length >= MOST_POINTS) history = history.filter((_, index) => index % 2 === 0);
+    history.push({ epochs, training, validation });
+    const scoreName = classifies ? "accuracy" : "R²";
+    figures(list, [
+      ["Epoch", Number.isInteger(epochs) || epochs >= 100 ? whole(Math.floor(epochs)) : fixed(epochs)],
+      ["Steps", whole(steps)],
+      ["Training cost", figure(training.cost)],
+      ...(validation ? [["Validation cost", figure(validation.cost)]] : []),
+      [`${validation ? "Validation" : "Training"} ${scoreName}`, scoreText((validation ?? training).score)],
+    ]);
+  }
+
+  function draw() {
+    const lines = (name) => PARTS.map((part) => history.map((entry) => entry[part]?.[name] ?? null));
+    const epochs = history.map((entry) => entry.epochs);
+    cost.show(epochs, ...lines("cost"));
+    score.show(epochs, ...lines("score").map((line) => line.map((value) => value && Math.max(value, -1))));
+  }
+  return { figures: list, charts, restart, add, draw };
+}

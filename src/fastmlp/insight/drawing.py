@@ -1,0 +1,54 @@
+"""Pen strokes, photos and scikit-learn's digits as pictures like MNIST's, from 0 for paper to 1 for ink."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from sklearn.datasets import load_digits
+
+from fastmlp.data.picture_files import open_picture
+from fastmlp.engines.contract import Array
+from fastmlp.handwriting.normalising import WORKING_SIZE, normalise
+from fastmlp.handwriting.reader import LONGEST_SIDE, find_digits
+from fastmlp.handwriting.recogniser import Recogniser, open_reader
+
+PEN = 0.15  # of the drawing's size, however small it was drawn
+SMALLEST_DRAWING = 0.06  # of the pad: a tremor in a dot is no shape
+FINENESS = 2  # Pillow's lines are jagged, so they are drawn larger
+
+
+def from_strokes(strokes: Sequence[Array], shape: tuple[int, int]) -> Array:
+    """Each stroke is rows of (x, y), on a pad that runs from 0 to 1."""
+    if not strokes:
+        return np.zeros(shape, np.float32)
+    points, size = np.concatenate(strokes), FINENESS * WORKING_SIZE
+    radius, scale = PEN * size / 2, (1 - PEN) * size / max(np.ptp(points, axis=0).max(), SMALLEST_DRAWING)
+    page, corner = Image.new("L", (size, size)), points.min(axis=0)
+    pen = ImageDraw.Draw(page)
+    for stroke in strokes:
+        places = (stroke - corner) * scale + radius
+        pen.line(places.ravel().tolist(), 255, round(2 * radius))
+        for place in places.tolist():
+            pen.circle(place, radius - 0.5, 255)
+    return normalise(np.asarray(page.reduce(FINENESS), np.float32) / 255, shape)
+
+
+def from_photo(path: Path, shape: tuple[int, int]) -> Array:
+    """The tallest digit in a picture file."""
+    marks = find_digits(open_picture(path, LONGEST_SIDE), Recogniser(open_reader(None)))
+    if not marks:
+        raise ValueError(f"{path} shows no digit")
+    return normalise(max(marks, key=lambda mark: mark.box.height).ink, shape)
+
+
+@cache
+def enlarged_digits() -> tuple[Array, Array]:
+    """scikit-learn's 1,797 digits of 8×8 as 28×28 bytes, and their labels."""
+    digits = load_digits()
+    boxes = [Image.fromarray(each).resize((24, 24), Image.Resampling.BICUBIC) for each in digits.images.astype("f4")]
+    inks = np.interp(boxes, [5, 13], [0, 1]).astype(np.float32)  # enlarging blurs, and this restores the edges
+    pictures = np.rint([255 * normalise(ink) for ink in inks]).astype(np.uint8)
+    pictures.flags.writeable = False
+    return pictures, digits.target
