@@ -166,10 +166,11 @@ def test_what_is_no_table_is_refused(content, message, file):
         read_table(file(content))
 
 
-def test_an_accent_after_the_sampled_bytes_is_named(file, monkeypatch):
-    monkeypatch.setattr("fastmlp.data.tables.decoding.DETECTED_BYTES", 16)
-    with pytest.raises(FileFormatError, match=r"line 2 .* --encoding"):
-        read_table(file(PLAIN.encode("cp1252")))
+def test_the_first_accent_settles_the_encoding_however_late(file, monkeypatch):
+    monkeypatch.setattr("fastmlp.data.tables.decoding.DETECTED_BYTES", 4)
+    assert contents(read_table(file(PLAIN.encode("cp1252")))) == EXPECTED
+    with pytest.raises(FileFormatError, match=r"line 5 .* --encoding"):
+        read_table(file(PLAIN.encode() + "Köln,1,2\n".encode("cp1252")))
 
 
 def test_unpacking_stops_at_the_limit(file, monkeypatch):

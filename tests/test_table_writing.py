@@ -4,7 +4,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 from test_table_files import contents
 
-from fastmlp.data.tables import check_table_suffix, read_table, write_table
+from fastmlp.data.tables import check_table_suffix, read_table, write_pieces, write_table, writing
 
 RISKY = {"=name": ["=1+1", "-3", "+1", "@x", "-2+3", None], "p": [0.5, None, np.float32(0.1), np.nan, -1, 2]}
 
@@ -42,3 +42,37 @@ def test_refusals_leave_no_file(tmp_path):
     with pytest.raises(ValueError, match="32,767 characters"):
         write_table({"a": ["x" * 40_000]}, tmp_path / "a.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet", "a.xlsx"])
+def test_pieces_with_masked_and_changing_columns(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "BLOCK_CELLS", 3)
+    numbers, words = np.ma.array([1, 2, 3], mask=[0, 1, 0]), np.ma.array(["a", "b", "c"], mask=[0, 0, 1])
+    first = {"n": numbers, "w": words, "x": [None] * 3}
+    later = {"x": np.array([[0.5, 9], [np.nan, 9]], np.float32)[:, 0], "n": [4.5, 5], "w": [None, "e"]}
+    write_pieces(iter([first, dict.fromkeys(first, ()), later]), tmp_path / name)
+    assert contents(read_table(tmp_path / name)) == {
+        "n": [1, None, 3, 4.5, 5],
+        "w": ["a", "b", None, None, "e"],
+        "x": [None, None, None, 0.5, None],
+    }
+
+
+@pytest.mark.parametrize("many", [1, 10**9])
+def test_fractions_come_back_exactly(many, rng, capsys, monkeypatch):
+    values = np.ma.array(rng.normal(size=300) * 10.0 ** rng.integers(-9, 6, 300), mask=rng.random(300) < 0.1)
+    columns = {"a": values, "b": values.astype(np.float32), "c": -values}
+    monkeypatch.setattr(writing, "MANY_FRACTIONS", many)
+    write_table(columns, None)
+    rows = [line.split(",") for line in capsys.readouterr().out.splitlines()[1:]]
+    for cells, written in zip(zip(*rows, strict=True), columns.values(), strict=True):
+        assert [written.dtype.type(cell) if cell else None for cell in cells] == written.tolist()
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
+def test_a_fault_in_a_later_piece_leaves_the_old_file(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / name).write_text("old")
+    with pytest.raises(ValueError, match="same columns"):
+        write_pieces([{"a": [1]}, {"b": [2]}], tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

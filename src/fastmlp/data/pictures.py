@@ -12,6 +12,7 @@ from fastmlp.data.idx import find_idx_files, is_idx, read_idx
 from fastmlp.data.npz import read_npz
 from fastmlp.data.picture_files import PICTURE_SUFFIXES
 from fastmlp.data.picture_folders import common_shape, folder_labels, picture_paths, read_pictures
+from fastmlp.data.tables.folders import table_files
 from fastmlp.engines.contract import Array
 from fastmlp.errors import FileFormatError
 
@@ -37,9 +38,13 @@ Reader = Callable[[Look | None], Pictures]
 
 
 def holds_pictures(source: str) -> bool:
-    """False for a file that can only be a table."""
+    """False for a file that can only be a table, and for a folder of those."""
     path = Path(source)
-    return not path.is_file() or path.suffix.lower() in (*PICTURE_SUFFIXES, ".npz") or is_idx(path)
+    if path.is_dir():
+        return not table_files(path) or bool(find_idx_files(path) or picture_paths(path))
+    if not path.is_file():
+        return not path.exists()  # a data set's name, unless it is a pipe
+    return path.suffix.lower() in (*PICTURE_SUFFIXES, ".npz") or is_idx(path)
 
 
 class PictureSet:

@@ -1,10 +1,10 @@
 """A source's columns typed together, by inference or by a training file's schema."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from fastmlp.data.tables.dates import ORDERS
-from fastmlp.data.tables.kinds import ColumnReader
+from fastmlp.data.tables.kinds import ColumnReader, Habits
 from fastmlp.data.tables.names import Names, listed, shown, unique_names
 from fastmlp.data.tables.source import Source
 from fastmlp.data.tables.table import Column, Schema, Table
@@ -31,12 +31,46 @@ def infer_table(source: Source, target: str | None = None, ignore: Iterable[str]
 
 
 def table_like(source: Source, schema: Schema, needed: Iterable[str]) -> Table:
-    entries = {entry["name"]: entry for entry in schema["columns"]}
-    wanted = list(dict.fromkeys(needed))
-    names, found = match_columns(source.names, source.header or bool(source.libsvm), schema, wanted, source.is_file)
-    readers = [ColumnReader(name, source.cells[found[name]], source.place, entries[name]) for name in wanted]
+    names, readers = _readers_like(source, schema, list(dict.fromkeys(needed)), {})
     mark, order = _conventions(readers)
     return _table(source, [reader.read(mark, order)[0] for reader in readers], schema, names, readers)
+
+
+class PieceTyper:
+    """Types the pieces of some data as `table_like` would type the whole. `sample` is drawn only to settle a doubt."""
+
+    def __init__(self, schema: Schema, needed: Iterable[str], sample: Callable[[], Source]) -> None:
+        self._schema, self._wanted = schema, list(dict.fromkeys(needed))
+        self._sample: Callable[[], Source] | None = sample
+        self._habits = {name: Habits() for name in self._wanted}
+        self._said: set[str] = set()
+
+    def table(self, source: Source) -> Table:
+        """Its notes are those that no earlier piece had."""
+        names, readers = _readers_like(source, self._schema, self._wanted, self._habits)
+        if self._sample and any(reader.is_ambiguous for reader in readers):
+            sample, self._sample = self._sample(), None
+            for reader in _readers_like(sample, self._schema, self._wanted, self._habits)[1]:
+                reader.habits.convention = reader.habits.convention or reader.own_convention
+            return self.table(source)
+        mark, order = _conventions(readers)
+        read = [reader.read(mark, order) for reader in readers]
+        table = _table(source, [column for column, _ in read], self._schema, names, readers)
+        for reader, (_, entry) in zip(readers, read, strict=True):
+            reader.remember(entry)
+        table.notes = [note for note in table.notes if note not in self._said]
+        self._said.update(table.notes)
+        return table
+
+
+def _readers_like(
+    source: Source, schema: Schema, wanted: list[str], habits: dict[str, Habits]
+) -> tuple[list[str], list[ColumnReader]]:
+    entries = {entry["name"]: entry for entry in schema["columns"]}
+    names, found = match_columns(source.names, source.is_named, schema, wanted, source.is_file)
+    return names, [
+        ColumnReader(name, source.cells[found[name]], source.place, entries[name], habits.get(name)) for name in wanted
+    ]
 
 
 def match_columns(

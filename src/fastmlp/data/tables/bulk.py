@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_THREADS = 8
 FEWEST_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
+FEWEST_NUMBERS_IN = 10  # casting a word in vain costs about a tenth of reading a number in Python
 SAMPLED_CELLS, CAST_AT_ONCE = 5_000, 2**19
 # Each mark becomes a point if it is the decimal one, and otherwise a letter, so that the cast fails on it.
 RESPELL = {
@@ -37,7 +38,7 @@ def plain_numbers(records: list[str], width: int) -> tuple[dict[int, NDArray[np.
         return {}, None
     sample = JOINT.join(records[:: len(records) * width // SAMPLED_CELLS + 1]).split(JOINT)
     numerals = read_numerals([cell.strip() for cell in sample])
-    if 2 * numerals.readable().sum() < len(sample) - sample.count(""):
+    if FEWEST_NUMBERS_IN * numerals.readable().sum() < len(sample) - sample.count(""):
         return {}, None
     mark = _only_mark(numerals.by_mark)
     columns = _cast(records, width, mark)

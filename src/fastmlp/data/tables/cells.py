@@ -2,10 +2,12 @@
 
 import datetime
 import numbers
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -32,9 +34,8 @@ class Cells:
 
 
 def encode(items: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
-    distinct = list(dict.fromkeys(items))
-    code_of = dict(zip(distinct, range(len(distinct)), strict=True))
-    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), distinct
+    code_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
 
 
 def text_column(codes: NDArray[Any], words: Sequence[str]) -> Column:

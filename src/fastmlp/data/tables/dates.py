@@ -8,6 +8,8 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmlp.data.tables.numerals import is_missing
+
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:length]: month for month, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -25,11 +27,14 @@ def is_date(word: str) -> bool:
     return any(not np.isnan(_days(word, order)) for order in ORDERS)
 
 
-def read_dates(words: Sequence[str]) -> dict[str, NDArray[np.float64]]:
-    """The days under each order of day, month and year that reads the most words; NaN for the others."""
-    if all(word[:4].isdigit() for word in words):
-        return {"ymd": _all_days(words, "ymd")}
-    readings = {order: _all_days(words, order) for order in ORDERS}
+def read_dates(words: Sequence[str], settled: str | None = None) -> dict[str, NDArray[np.float64]]:
+    """The days under each order of day, month and year that reads the most words; NaN for the others.
+
+    Years of four digits in front need no order, and come under "".
+    """
+    if all(word[:4].isdigit() or is_missing(word) for word in words):
+        return {"": _all_days(words, "ymd")}
+    readings = {order: _all_days(words, order) for order in ([settled] if settled else ORDERS)}
     unread = {order: np.isnan(days).sum() for order, days in readings.items()}
     return {order: days for order, days in readings.items() if unread[order] == min(unread.values())}
 

@@ -11,6 +11,7 @@ from fastmlp.data.tables.grid import FILLED, JOINT, Grid, joined
 from fastmlp.data.tables.limits import MOST_CELL_CHARACTERS
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.numerals import is_missing, is_number
+from fastmlp.data.tables.source import EMPTY, NoRowsError
 from fastmlp.errors import FileFormatError
 
 SEPARATORS = "\t;|,"
@@ -19,8 +20,8 @@ SNIFFED_LINES, SNIFFED_CHARACTERS, REPLACED_AT_ONCE = 100, 2**20, 256
 LONG_CELL = f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters"
 
 
-def delimited_grid(lines: list[str], sep: str | None) -> Grid:
-    """Takes `lines` over, so that a large file is not held twice."""
+def separator_of(lines: list[str], sep: str | None) -> str:
+    """From a file's first lines, or as the user spelled it. Blanks a line that only declares it."""
     if declared := re.fullmatch(r'"?sep=(.)"?[\s,;]*', lines[0], re.IGNORECASE):  # Excel's own hint
         sep, lines[0] = sep or declared[1], ""
     head = _head(lines)
@@ -28,16 +29,24 @@ def delimited_grid(lines: list[str], sep: str | None) -> Grid:
     sep = _separator(head) if sep is None else SPELLED_SEPARATORS.get(sep.lower(), sep)
     if len(sep) != 1 or sep in '"\n':
         raise ValueError(f"--sep must be one character, tab or space, not {sep!r}")
+    return sep
+
+
+def delimited_grid(lines: list[str], sep: str, first: int = 1, is_last: bool = True) -> tuple[Grid, list[str]]:
+    """The records from line `first` on, and the lines of one whose quote is still open.
+
+    Takes `lines` over, so that a large file is not held twice.
+    """
     if sep == " ":
         lines = [" ".join(line.removeprefix("# ").split()) for line in lines]
     if any(map(contains, lines, repeat('"'))):
-        return _quoted_grid(lines, sep)
-    if max(map(len, lines)) > MOST_CELL_CHARACTERS:
-        _refuse_long_cells(lines, sep)
+        return _quoted_grid(lines, sep, first, is_last)
+    if max(map(len, lines), default=0) > MOST_CELL_CHARACTERS:
+        _refuse_long_cells(lines, sep, first)
     for start in range(0, len(lines), REPLACED_AT_ONCE):
         block = slice(start, start + REPLACED_AT_ONCE)
         lines[block] = map(str.replace, lines[block], repeat(sep), repeat(JOINT))
-    return Grid(lines, range(1, len(lines) + 1), sep=sep)
+    return Grid(lines, range(first, first + len(lines)), sep=sep), []
 
 
 def commonest_width(widths: Iterable[int]) -> int:
@@ -53,7 +62,7 @@ def _head(lines: list[str]) -> list[str]:
         if size > SNIFFED_CHARACTERS and len(head) > 4:
             break
     if not head:
-        raise FileFormatError("the file is empty; export it again")
+        raise NoRowsError(EMPTY)
     return head
 
 
@@ -65,8 +74,8 @@ def _refuse_other_text(head: list[str], lines: list[str]) -> None:
             raise FileFormatError(f"line {lines.index(line) + 1} is a code fence ({shown(line)}); remove both fences")
 
 
-def _refuse_long_cells(lines: list[str], sep: str) -> None:
-    for number, line in enumerate(lines, 1):
+def _refuse_long_cells(lines: list[str], sep: str, first: int) -> None:
+    for number, line in enumerate(lines, first):
         if len(line) > MOST_CELL_CHARACTERS and max(map(len, line.split(sep))) > MOST_CELL_CHARACTERS:
             raise FileFormatError(f"line {number}: {LONG_CELL}; shorten it, or name the separator with --sep")
 
@@ -114,16 +123,18 @@ def _aligned_words(head: list[str]) -> bool:
     return any(all(is_number(row[side]) or is_missing(row[side]) for row in rows) for side in (0, -1))
 
 
-def _quoted_grid(lines: list[str], sep: str) -> Grid:
+def _quoted_grid(lines: list[str], sep: str, first: int, is_last: bool) -> tuple[Grid, list[str]]:
     ended = (line.rstrip(" ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=sep, skipinitialspace=True, strict=True)
-    records, starts = [], [1]
+    records, starts = [], [first]
     try:
         for row in reader:
             records.append(joined(row))
-            starts.append(reader.line_num + 1)
+            starts.append(first + reader.line_num)
     except csv.Error as error:
-        fault = f"{LONG_CELL}, or " * ("limit" in str(error)) + "a quote is not closed at the end of its cell"
-        where = f"line {starts[-1]} ({shown(lines[starts[-1] - 1])})"
-        raise FileFormatError(f'{where}: {fault}; close it, and write a quote inside a cell as ""') from None
-    return Grid(records, starts, sep="," if sep == JOINT else sep, quoted=True)
+        if is_last or "end of data" not in str(error):
+            fault = f"{LONG_CELL}, or " * ("limit" in str(error)) + "a quote is not closed at the end of its cell"
+            where = f"line {starts[-1]} ({shown(lines[starts[-1] - first])})"
+            raise FileFormatError(f'{where}: {fault}; close it, and write a quote inside a cell as ""') from None
+    rest = lines[starts.pop() - first :]
+    return Grid(records, starts, sep="," if sep == JOINT else sep, quoted=True), rest

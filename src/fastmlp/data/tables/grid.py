@@ -1,8 +1,9 @@
 """The rows of a text file or sheet in one spelling: a string for each, with its cells joined and unquoted."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, count, islice
 
 from fastmlp.data.tables.names import shown, tidy
 
@@ -21,6 +22,16 @@ class Grid:
     sep: str = ","
     quoted: bool = False
     pointed: set[int] = field(default_factory=set)
+    locate: Callable[[int], int] = int  # a sample counts the lines that it skipped only if a message needs them
+
+    def filled_rows(self, start: int = 0, most: int | None = None) -> list[int]:
+        return list(islice(compress(count(start), map(FILLED.search, islice(self.records, start, None))), most))
+
+    def after(self, start: int) -> "Grid":
+        return replace(self, records=self.records[start:], lines=self.lines[start:])
+
+    def followed_by(self, other: "Grid") -> "Grid":
+        return replace(self, records=self.records + other.records, lines=[*self.lines, *other.lines])
 
     def cells(self, index: int) -> list[str]:
         return [cell_text(cell) for cell in self.records[index].split(JOINT)]
@@ -29,7 +40,7 @@ class Grid:
         return self.records[index].count(JOINT) + 1
 
     def place(self, index: int) -> str:
-        return f"{self.unit} {self.lines[index]}"
+        return f"{self.unit} {self.locate(self.lines[index])}"
 
     def quote(self, index: int) -> str:
         return f"{self.place(index)} ({shown(self.records[index].rstrip(JOINT).replace(JOINT, self.sep))})"

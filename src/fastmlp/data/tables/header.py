@@ -10,7 +10,7 @@ from fastmlp.data.tables.grid import Grid, filled
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import loosely, numbered
 from fastmlp.data.tables.numerals import WITH_UNIT, is_missing, is_number
-from fastmlp.data.tables.source import Request
+from fastmlp.data.tables.source import EMPTY, NoRowsError, Request
 from fastmlp.errors import FileFormatError
 
 HEAD_ROWS, HEAD_CELLS, FEWEST_HEAD_ROWS = 100, 50_000, 12
@@ -20,12 +20,12 @@ Row = list[str]
 
 @dataclass
 class Top:
-    """`names` is None with no header. Positions count from record `origin`, and the data is `rows`."""
+    """`names` is None with no header. Positions count from record `origin`, and the data starts at record `first`."""
 
     names: Row | None
     width: int
     origin: int
-    rows: list[int]
+    first: int
     shapes: dict[int, str]
 
 
@@ -36,8 +36,10 @@ def shape(cell: str) -> str:
     return "number" if is_number(cell) or WITH_UNIT.fullmatch(cell) else "date" if is_date(cell) else "text"
 
 
-def find_top(grid: Grid, rows: list[int], request: Request, notes: list[str]) -> Top:
-    """`rows` are the indices of the records that are not empty."""
+def find_top(grid: Grid, request: Request, notes: list[str]) -> Top:
+    rows = grid.filled_rows(most=HEAD_ROWS)
+    if not rows:
+        raise NoRowsError(EMPTY)
     head = _head(grid, rows)
     width = commonest_width(map(len, head))
     start = _first_table_row(head, rows, width, request)
@@ -52,19 +54,19 @@ def find_top(grid: Grid, rows: list[int], request: Request, notes: list[str]) ->
             notes.append(
                 f"There is no header: {grid.place(rows[start])} is read as data. Pass --header if it is names."
             )
-        return Top(None, width, rows[start], rows[start:], _column_shapes(head[start:]))
+        return Top(None, width, rows[start], rows[start], _column_shapes(head[start:]))
     if request.options.header is None and any(shape(name) == "number" for name in names[:JUDGED_COLUMNS]):
         notes.append(f"The header is {grid.place(rows[start])}, numbers included. Pass --no-header if it is data.")
     units = _is_units(head[start + 1 :]) and not _fits_training(names, head[start + 1], request)
     if units:
         notes.append(f"Left out {grid.quote(rows[start + 1])}, which holds units and not data.")
     body = start + 1 + units
-    return Top(names, width, rows[start] + 1, rows[body:], _column_shapes(head[body:]))
+    return Top(names, width, rows[start] + 1, rows[body - 1] + 1, _column_shapes(head[body:]))
 
 
 def _head(grid: Grid, rows: list[int]) -> list[Row]:
     head, cells = list[Row](), 0
-    for index in rows[:HEAD_ROWS]:
+    for index in rows:
         check_size(1, grid.width(index))
         head.append(grid.cells(index))
         cells += len(head[-1])

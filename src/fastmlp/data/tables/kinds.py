@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -26,11 +26,27 @@ def _category(word: str) -> str:
     return "" if word in numerals.MISSING_TEXT else word[:-2] if WHOLE_WITH_POINT.fullmatch(word) else word
 
 
+@dataclass
+class Habits:
+    """What a column has shown in other pieces of its file: a decimal mark or a date order, and currency signs."""
+
+    convention: str | None = None
+    currencies: set[str] = field(default_factory=set)
+
+
 class ColumnReader:
     """`trained` is the training file's schema entry for this column, if there is one."""
 
-    def __init__(self, name: str, cells: Cells, place: Callable[[int], str], trained: dict[str, Any] | None = None):
+    def __init__(
+        self,
+        name: str,
+        cells: Cells,
+        place: Callable[[int], str],
+        trained: dict[str, Any] | None = None,
+        habits: Habits | None = None,
+    ) -> None:
         self.name, self.cells, self.place, self.trained = name, cells, place, trained or {}
+        self.habits = habits or Habits()
         self.notes: list[str] = []
 
     @cached_property
@@ -47,15 +63,33 @@ class ColumnReader:
         """The decimal mark, if this column alone settles it."""
         if self.kind != "number" or self._stored_values is not None:
             return self.cells.mark
-        return self.cells.mark or self._numerals.own_mark()
+        return self.habits.convention or self.cells.mark or self._numerals.own_mark()
 
     @cached_property
     def own_order(self) -> str | None:
         """The order of day and month, if this column alone settles it."""
         if self.kind != "date" or self._stored_values is not None:
             return None
-        orders = [order for order in self._dates if order != "ymd"]
-        return orders[0] if len(orders) == 1 else None
+        orders = [order for order in self._dates if order != "ymd"] or ["ymd"]
+        return self.habits.convention or (orders[0] if len(orders) == 1 else None) or None
+
+    @cached_property
+    def is_ambiguous(self) -> bool:
+        """Whether a value depends on a decimal mark or a date order that this column does not settle."""
+        if self.kind == "text" or self._stored_values is not None or self.own_mark or self.own_order:
+            return False
+        return bool(len(self._numerals.ambiguous()) if self.kind == "number" else self._unsure_dates().any())
+
+    def remember(self, entry: dict[str, Any]) -> None:
+        """Later pieces must be read as this one was."""
+        if self.is_ambiguous:
+            self.habits.convention = entry["order"] if self.kind == "date" else entry["decimal"] or "."
+        elif self.kind != "text":
+            self.habits.convention = self.own_convention or self.habits.convention
+
+    @property
+    def own_convention(self) -> str | None:
+        return self.own_mark if self.kind == "number" else self.own_order
 
     def read(self, mark: str | None, order: str | None) -> tuple[Column, dict[str, Any]]:
         """The column and its schema entry. `mark` and `order` are those of the file's other columns."""
@@ -82,6 +116,8 @@ class ColumnReader:
 
     @cached_property
     def _stored_values(self) -> NDArray[np.float64] | None:
+        if self.cells.mark and self.habits.convention not in (None, self.cells.mark):
+            return None  # cast with another mark than the earlier pieces had
         return self.cells.values if (self.cells.stored == "date") == (self.kind == "date") else None
 
     @cached_property
@@ -108,7 +144,7 @@ class ColumnReader:
 
     @cached_property
     def _dates(self) -> dict[str, NDArray[np.float64]]:
-        return dates.read_dates(self.cells.words.levels)
+        return dates.read_dates(self.cells.words.levels, self.habits.convention)
 
     def _kind_of_words(self) -> Kind:
         levels = self.cells.words.levels
@@ -147,17 +183,19 @@ class ColumnReader:
             fault = "may have a decimal comma or a thousands comma; write these numbers like 1234 or 1.234"
             self._refuse(self._first_row(np.arange(len(levels)) == unsure[0]), fault)
         values = self._by_row(self._numerals.by_mark[mark or "."], "is not a number like the column's others")
-        if len(signs := numerals.currencies(levels)) > 1:
+        self.habits.currencies.update(numerals.currencies(levels))
+        if len(signs := sorted(self.habits.currencies)) > 1:
             raise ValueError(f"column {shown(self.name)} mixes {' and '.join(signs)}; convert it to one currency")
         return values
 
     def _date_values(self, order: str | None) -> NDArray[np.float64]:
         days = self._dates.get(order or "", next(iter(self._dates.values())))
-        if order not in self._dates and {"dmy", "mdy"} <= self._dates.keys():
-            unsure = np.abs(self._dates["dmy"] - self._dates["mdy"]) > 0
-            if unsure.any():
-                self._refuse(self._first_row(unsure), "may be day first or month first; write dates like 2024-12-31")
+        if order not in self._dates and (unsure := self._unsure_dates()).any():
+            self._refuse(self._first_row(unsure), "may be day first or month first; write dates like 2024-12-31")
         return self._by_row(days, "is not a date like the column's others")
+
+    def _unsure_dates(self) -> NDArray[np.bool_]:
+        return np.abs(self._dates.get("dmy", np.nan) - self._dates.get("mdy", np.nan)) > 0
 
     def _by_row(self, values: NDArray[np.float64], fault: str) -> NDArray[np.float64]:
         unread = np.isnan(values) & (self._counts > 0)

@@ -2,6 +2,7 @@
 
 MOST_COLUMNS = 100_000
 MOST_CELL_CHARACTERS = 131_072  # the limit of Python's csv module
+MOST_LINE_CHARACTERS = 2**26
 MOST_CELLS = 2**29  # 4 GiB as float64
 MOST_BYTES = 2**31  # after unpacking
 MOST_SHEET_CELLS = 2**26

@@ -1,6 +1,6 @@
 """What every format is read into: named columns of cells that have no kind yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,13 @@ from numpy.typing import NDArray
 from fastmlp.data.tables.cells import Cells
 from fastmlp.data.tables.names import loosely
 from fastmlp.data.tables.table import Schema
+from fastmlp.errors import FileFormatError
+
+EMPTY = "the file is empty; export it again"
+
+
+class NoRowsError(FileFormatError):
+    """Harmless in one of a folder's files."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,15 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Request:
-    """What is known before a file is opened: the target to train on, or the training file's schema."""
+    """What is known before a file is opened: the target to train on, or the training file's schema.
+
+    `columns` are the ones to ignore in training, and the needed ones under a schema.
+    """
 
     options: ReadOptions
     target: str | None = None
     schema: Schema | None = None
+    columns: Sequence[str] = ()
 
     @cached_property
     def names(self) -> set[str]:
@@ -55,6 +66,10 @@ class Source:
     notes: list[str] = field(default_factory=list)
     libsvm: dict[str, Any] | None = None
     is_file: bool = True
+
+    @property
+    def is_named(self) -> bool:
+        return self.header or bool(self.libsvm)
 
     @property
     def span(self) -> int:

@@ -1,48 +1,82 @@
-"""Columns into CSV, Parquet or Excel."""
+"""Columns into CSV, Parquet or Excel, a piece at a time."""
 
 import csv
-import glob
 import gzip
 import io
-import json
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastmlp.data.tables.database import database, identifier, literal
+from fastmlp.data.tables.database import database
 from fastmlp.data.tables.numerals import is_number
-from fastmlp.files import write_atomically
+from fastmlp.data.tables.parquet_writing import Blocks, Values, write_parquet
+from fastmlp.files import atomically
 
-Columns = dict[str, list[Any]]
+Piece = Mapping[str, Iterable[Any]]
 FORMULA_STARTS = ("=", "+", "-", "@")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
+BLOCK_CELLS = 2**19
+MANY_FRACTIONS = 100_000  # DuckDB spells them five times as fast, but takes a moment to start
 
 
-def write_table(columns: Mapping[str, Iterable[Any]], path: str | PathLike[str] | None) -> None:
-    """The suffix picks the format, and no path means CSV on stdout. None and NaN are empty cells."""
-    plain = {name: [_plain(value) for value in values] for name, values in columns.items()}
-    if len(set(map(len, plain.values()))) != 1:
-        raise ValueError("a table needs one column or more, all of the same length")
-    if path is None:
-        sys.stdout.write(_csv(plain))
+def write_table(columns: Piece, path: str | PathLike[str] | None) -> None:
+    write_pieces([columns], path)
+
+
+def write_pieces(pieces: Iterable[Piece], path: str | PathLike[str] | None) -> None:
+    """The suffix picks the format, and no path means CSV on stdout. None, NaN and masked values are empty cells."""
+    write = None if path is None else _writer(Path(path))
+    rest = iter(pieces)
+    names = list(first := next(rest, {}))
+    blocks = chain(_blocks(first, names), (block for piece in rest for block in _blocks(piece, names)))
+    if path is None or write is None:
+        sys.stdout.writelines(_csv(names, blocks))
     else:
-        write_atomically(Path(path), _writer(Path(path))(plain))
+        with atomically(Path(path)) as file:
+            write(names, blocks, file)
 
 
 def check_table_suffix(path: str | PathLike[str]) -> None:
     _writer(Path(path))
 
 
-def _writer(path: Path) -> Callable[[Columns], bytes]:
+def _writer(path: Path) -> Callable[[list[str], Blocks, BinaryIO], None]:
     for suffix, writer in WRITERS.items():
         if path.name.lower().endswith(suffix):
             return writer
     raise ValueError(f"{path} has no suffix of a table; end the name with one of {', '.join(WRITERS)}")
+
+
+def _blocks(piece: Piece, names: list[str]) -> Blocks:
+    if piece.keys() != set(names):
+        raise ValueError("every piece of a table needs the same columns")
+    columns = [values if isinstance(values, np.ndarray) else list(values) for values in map(piece.__getitem__, names)]
+    if len(set(map(len, columns))) != 1:
+        raise ValueError("a table needs one column or more, all of the same length")
+    step = BLOCK_CELLS // len(columns) + 1
+    return ([_values(each[at : at + step]) for each in columns] for at in range(0, max(len(columns[0]), 1), step))
+
+
+def _values(column: NDArray[Any] | list[Any]) -> Values:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return np.ma.masked_where(np.isnan(np.ma.getdata(column)), column)
+    items: list[Any] = column.tolist() if isinstance(column, np.ndarray) else column
+    return items if set(map(type, items)) <= {str, int, type(None)} else list(map(_plain, items))
+
+
+def _cells(values: Values) -> list[Any]:
+    if isinstance(values, list):
+        return values
+    cells: list[Any] = (values.astype(str).astype(float) if values.dtype == np.float32 else values).tolist()
+    return cells
 
 
 def _plain(value: Any) -> Any:
@@ -60,46 +94,58 @@ def _defused(value: Any) -> Any:
     return "'" * runs + value.replace("\r\n", "\n").replace("\r", "\n")  # csv would leave a lone CR unquoted
 
 
-def _csv(columns: Columns, sep: str = ",") -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=sep, lineterminator="\n")
-    writer.writerow(map(_defused, columns))
-    writer.writerows(zip(*(map(_defused, values) for values in columns.values()), strict=True))
-    return text.getvalue()
+def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
+    header = [list(map(_defused, names))]
+    for block in blocks:
+        fractions = _spelled_fractions(block)
+        columns = [fractions.get(index) or _csv_cells(values) for index, values in enumerate(block)]
+        text = io.StringIO()
+        csv.writer(text, delimiter=sep, lineterminator="\n").writerows(chain(header, zip(*columns, strict=True)))
+        header = []
+        yield text.getvalue()
 
 
-def _parquet(columns: Columns) -> bytes:
-    types = {f"c{index}": _parquet_type(values) for index, values in enumerate(columns.values())}
-    named = ", ".join(f"{key} as {identifier(name)}" for key, name in zip(types, columns, strict=True))
-    with database() as (connection, folder):
-        # JSON lines keep None apart from empty text, and need neither pandas nor PyArrow.
-        with (folder / "rows").open("w", encoding="utf-8") as file:
-            for row in zip(*columns.values(), strict=True):
-                file.write(json.dumps(dict(zip(types, row, strict=True)), default=str) + "\n")
-        rows = f"read_ndjson({literal(glob.escape(str(folder / 'rows')))}, columns={types}, hive_partitioning=false)"
-        connection.execute(f"copy (select {named} from {rows}) to {literal(folder / 'table')} (format parquet)")
-        return (folder / "table").read_bytes()
+def _csv_cells(values: Values) -> list[Any]:
+    if not isinstance(values, list):
+        return _cells(values)
+    changed = {word: safe for word in set(values) if (safe := _defused(word)) != word}
+    return list(map(changed.get, values, values)) if changed else values
 
 
-def _parquet_type(values: list[Any]) -> str:
-    types = set(map(type, values)) - {type(None)}
-    if types == {int} and all(abs(value or 0) < 2**63 for value in values):
-        return "BIGINT"
-    return "BOOLEAN" if types == {bool} else "DOUBLE" if {float} <= types <= {int, float} else "VARCHAR"
+def _spelled_fractions(block: list[Values]) -> dict[int, list[Any]]:
+    spelled: dict[int, list[Any]] = {}
+    for dtype in (np.float32, np.float64):
+        chosen = {i: values for i, values in enumerate(block) if not isinstance(values, list) and values.dtype == dtype}
+        if len(chosen) * len(block[0]) >= MANY_FRACTIONS:
+            with database() as (connection, _):
+                connection.register(
+                    "cells", {"x": np.concatenate([np.ma.filled(each, np.nan) for each in chosen.values()])}
+                )
+                words = connection.sql("select coalesce(x::varchar, '') as x from cells").fetchnumpy()["x"]
+            spelled |= dict(zip(chosen, np.asarray(words).reshape(len(chosen), -1).tolist(), strict=True))
+    return spelled
 
 
-def _excel(columns: Columns) -> bytes:
+def _gzipped(names: list[str], blocks: Blocks, file: BinaryIO) -> None:
+    with gzip.GzipFile("", "wb", 4, file, mtime=0) as packed:
+        packed.writelines(map(str.encode, _csv(names, blocks)))
+
+
+def _excel(names: list[str], blocks: Blocks, file: BinaryIO) -> None:
     import xlsxwriter  # type: ignore[import-untyped, unused-ignore]
 
-    if len(columns) > EXCEL_COLUMNS or any(len(values) >= EXCEL_ROWS for values in columns.values()):
-        raise ValueError(f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns; write .csv or .parquet")
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+    rows = chain([names], (row for block in blocks for row in zip(*map(_cells, block), strict=True)))
+    with (
+        tempfile.TemporaryDirectory(prefix="fastmlp-") as folder,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
+    ):
         sheet = book.add_worksheet()
-        for column, (name, values) in enumerate(columns.items()):
-            for row, value in enumerate([name, *values]):
+        for row, values in enumerate(rows):
+            if row == EXCEL_ROWS or len(values) > EXCEL_COLUMNS:
+                limit = f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns"
+                raise ValueError(f"{limit}; write .csv or .parquet")
+            for column, value in enumerate(values):
                 _write_cell(sheet, row, column, value)
-    return content.getvalue()
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
@@ -116,10 +162,10 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
         sheet.write_string(row, column, str(value))  # never a formula or a link
 
 
-WRITERS: dict[str, Callable[[Columns], bytes]] = {
-    ".csv": lambda columns: _csv(columns).encode(),
-    ".csv.gz": lambda columns: gzip.compress(_csv(columns).encode(), mtime=0),
-    ".tsv": lambda columns: _csv(columns, "\t").encode(),
-    ".parquet": _parquet,
+WRITERS: dict[str, Callable[[list[str], Blocks, BinaryIO], None]] = {
+    ".csv": lambda names, blocks, file: file.writelines(map(str.encode, _csv(names, blocks))),
+    ".csv.gz": _gzipped,
+    ".tsv": lambda names, blocks, file: file.writelines(map(str.encode, _csv(names, blocks, "\t"))),
+    ".parquet": write_parquet,
     ".xlsx": _excel,
 }
