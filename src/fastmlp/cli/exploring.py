@@ -73,7 +73,9 @@ def _of_plain_model(name: str, model: Any, source: PictureSource | TableSource |
     if source:
         data = source.load()
         if not could_take_pictures or data.X.shape[1] != inputs:
-            raise ValueError(f"{name} is no classifier of pictures with {data.X.shape[1]:,} values, like {source.label}")
+            raise ValueError(
+                f"{name} is no classifier of pictures with {data.X.shape[1]:,} values, like {source.label}"
+            )
         rows = data.held or data.learned
         wrapped, white = for_pictures(model, rows)
         return [exhibit(name, wrapped, rows, f"{source.label}, with white as {white:g}")]

@@ -3,6 +3,7 @@
 import copy
 import tempfile
 import threading
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ from fastmlp.explorer import frames, wire
 from fastmlp.explorer.choices import Chosen
 from fastmlp.insight.descent import affordable_examples
 from fastmlp.insight.design import MOST_EPOCHS, Design
+from fastmlp.network import Network
 from fastmlp.storage import save
 
 PACES = {"slow": 0.0, "gradual": 0.05, "full": float("inf")}  # a frame's steps, as a share of those taken so far
 SHORT_WAIT = 0.02  # seconds; a frame shows the steps that it asked for, if they are this quick
 MEASURING_WORK = 1.3e7  # rows × parameters, for each curve's next point
 MOST_PLANE_NEURONS = 16
+FEWEST_POINTS = 30  # on a run's curves, even if it is over between two frames
 
 
 class Bench:
@@ -30,8 +33,11 @@ class Bench:
         self.net, self.stepwise = design.start(self.data)
         self.shown, self.lock = copy.copy(self.net), threading.Lock()
         pairs = {"training": (self.data.X, self.data.Y), "validation": self.data.validation}
-        self.samples = {name: affordable_examples(self.net, *pair, MEASURING_WORK) for name, pair in pairs.items() if pair}
+        self.samples = {
+            name: affordable_examples(self.net, *pair, MEASURING_WORK) for name, pair in pairs.items() if pair
+        }
         self.first_epoch: int | None = None  # of the run that is under way
+        self.is_closed, self.pace, self.passed = False, "", deque[wire.Reply]()
         self.worker = ThreadPoolExecutor(1)
         self.job: Future[None] = self.worker.submit(lambda: None)
         self.job.result()
@@ -40,11 +46,15 @@ class Bench:
         share, epoch_steps = checks.choose("pace", pace, PACES), self.stepwise.epoch_steps
         checks.whole_number("the number of epochs", epochs, most=MOST_EPOCHS)
         with self.lock:
+            if pace != self.pace:
+                self._halt()
+                self.pace = pace
             if self.first_epoch is None:
                 self.first_epoch = self.stepwise.steps // epoch_steps
             goal = (self.first_epoch + epochs) * epoch_steps
             if self.job.done() and not self.job.exception() and (steps := self.stepwise.steps) < goal:
-                self._start(int(min(goal - steps, max(1, share * (steps + 30)))))
+                granted = int(min(goal - steps, max(1, share * (steps + 30))))
+                self.job = self.worker.submit(self._learn, granted, -(-epochs // FEWEST_POINTS) * epoch_steps)
                 wait([self.job], SHORT_WAIT)
             if finished := self.stepwise.steps >= goal:
                 self._halt()
@@ -55,7 +65,7 @@ class Bench:
         with self.lock:
             self._halt()
             if not self.job.exception():
-                self._start(1)
+                self.job = self.worker.submit(self.stepwise.advance, 1)
                 wait([self.job])
             return self._frame()
 
@@ -65,24 +75,36 @@ class Bench:
             return self._frame()
 
     def close(self) -> None:
+        """It takes no lock, so that the server need not wait for a frame."""
+        self.is_closed = True
         self.stepwise.stop.set()
         self.worker.shutdown(wait=False)
 
-    def _start(self, steps: int) -> None:
-        self.job = self.worker.submit(self.stepwise.advance, steps)
+    def _learn(self, steps: int, measure_every: int) -> None:
+        stepwise, goal = self.stepwise, self.stepwise.steps + steps
+        while stepwise.steps < goal and not stepwise.stop.is_set():
+            stepwise.advance(min(goal - stepwise.steps, measure_every - stepwise.steps % measure_every))
+            if stepwise.steps < goal:
+                self.passed.append(self._point(self.net, stepwise.steps))
+
+    def _point(self, net: Network, steps: int) -> wire.Reply:
+        measures = {name: frames.measure(net, self.data, rows) for name, rows in self.samples.items()}
+        return {"steps": steps, "epochs": steps / self.stepwise.epoch_steps, **measures}
 
     def _halt(self) -> None:
         self.stepwise.stop.set()
         wait([self.job])
         self.stepwise.stop.clear()
+        if self.is_closed:
+            raise ValueError("this network has been closed")
 
     def _frame(self) -> wire.Reply:
         if self.job.done() and (error := self.job.exception()):
             return {"failure": str(error)}
+        passed = [self.passed.popleft() for _ in range(len(self.passed))]
         steps, self.shown.parameters[:] = self.stepwise.steps, self.net.parameters
-        frame: wire.Reply = {"steps": steps, "epochs": steps / self.stepwise.epoch_steps}
         try:
-            frame |= {name: frames.measure(self.shown, self.data, rows) for name, rows in self.samples.items()}
+            frame = self._point(self.shown, steps) | {"passed": passed}
             if self.chosen.extent:
                 return frame | frames.plane(self.shown, self.data, self.chosen.extent)
         except ValueError:  # NaN on the way, which the trainer is about to notice

@@ -14,6 +14,7 @@ from fastmlp.insight import drawing, neurons
 
 MOST_POINTS, MOST_LINKS = 20_000, 300
 FAVOURITES, TERMS = 15, 3
+UNSATURATED = 0.85  # of a layer's active neurons; a few of a ReLU layer's are ten times as large as the rest
 
 
 def describe(shown: PictureExhibit) -> wire.Reply:
@@ -56,7 +57,7 @@ def read(shown: PictureExhibit, pixels: Array, layer: int, neuron: int) -> wire.
     answer = int(activations[-1].argmax())
     return {
         "picture": picture(shown, pixels),
-        "layers": [wire.relative(each) for each in activations[1:-1]],
+        "layers": [wire.relative(each, UNSATURATED) for each in activations[1:-1]],
         "outputs": activations[-1],
         "answer": answer,
         "evidence": wire.signed(neurons.as_picture(shown.evidence(row, answer), model.image_shape_)),

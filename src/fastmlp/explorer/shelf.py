@@ -67,12 +67,21 @@ def _pictures(label: str, call: str, read: Callable[[], PictureData]) -> Picture
 class Shelf:
     def __init__(self) -> None:
         self.own_models: dict[str, Exhibit] = {}
-        self.sources: dict[str, PictureSource | TableSource] = {"digits": _pictures(DIGITS, "digits()", datasets.digits)}
+        self.sources: dict[str, PictureSource | TableSource] = {
+            "digits": _pictures(DIGITS, "digits()", datasets.digits)
+        }
         self._exhibits: dict[str, Exhibit] = {}
         self._lock = threading.Lock()
         folder = cache_folder() / "data" / "mnist"
         if all((folder / name).is_file() for name in FILES):
             self._offer_mnist(folder)
+
+    @property
+    def first_view(self) -> str:
+        """The one that shows what the user brought."""
+        if own := next(iter(self.own_models.values()), None):
+            return "read" if isinstance(own, PictureExhibit) else "mistakes"
+        return "train" if "own" in self.sources else "read"
 
     def add_data(self, source: str, targets: Sequence[str]) -> PictureSource | TableSource:
         label = Path(source).resolve().name
@@ -94,7 +103,9 @@ class Shelf:
             self._exhibits = {}
 
     def _offer_mnist(self, folder: Path) -> None:
-        self.sources = self.sources | {"mnist": _pictures("MNIST", "pictures('mnist')", lambda: datasets.pictures(folder))}
+        self.sources = self.sources | {
+            "mnist": _pictures("MNIST", "pictures('mnist')", lambda: datasets.pictures(folder))
+        }
 
     def exhibit(self, key: str) -> Exhibit:
         if key not in self._exhibits:

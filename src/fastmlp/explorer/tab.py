@@ -19,7 +19,7 @@ from fastmlp.insight.design import OPTIMIZERS, Design
 from fastmlp.insight.mistakes import column_importance
 
 TRAINED, TRAINED_LABEL = "trained", "Yours, from the Train view"
-BENCHES = {"train": "train", "plane": "plane"}
+BENCHES = {name: name for name in ("train", "plane")}
 MOST_UPLOADS = 8
 REQUESTS: dict[str, Callable[..., Reply]] = {}
 Request = TypeVar("Request", bound=Callable[..., Reply])
@@ -85,6 +85,7 @@ class Tab:
             "sources": [{"key": key, "label": each.label, **_table_facts(each)} for key, each in self.sources.items()],
             "activations": [name for name in ACTIVATIONS if name != "exp"],
             "optimizers": list(OPTIMIZERS),
+            "first_view": self.shelf.first_view,
             "most_upload_bytes": uploads.MOST_BYTES,
         }
 

@@ -41,9 +41,9 @@ def signed(values: Array, limit: float | None = None) -> Reply:
     return shades(values, -limit, limit)
 
 
-def relative(values: Array) -> Reply:
+def relative(values: Array, share: float = 1) -> Reply:
     """Activations, which have no bound in general. Those within ±1 keep their own scale."""
-    return signed(values, max(1.0, float(np.abs(values).max())))
+    return signed(values, max(1.0, colour_limit(values, share)))
 
 
 def labels(classes: Array | None) -> list[str] | None:

@@ -40,10 +40,10 @@ def weight_pictures(net: Network, shape: tuple[int, ...], most: int) -> Array:
     return as_picture(net.weights[0][:most], shape)
 
 
-def colour_limit(values: Array) -> float:
+def colour_limit(values: Array, share: float = 0.99) -> float:
     """The size that gets the strongest colour. A few outliers must not make all the rest pale."""
     sizes = np.abs(values[values != 0])
-    return float(np.quantile(sizes, 0.99)) if sizes.size else 1.0
+    return float(np.quantile(sizes, share)) if sizes.size else 1.0
 
 
 def strongest_links(weights: Array, most: int) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmlp import checks
 from fastmlp.engines.contract import Array, Examples
+from fastmlp.errors import DivergenceError
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.network import Network
 from fastmlp.training.train import dropout_rates
@@ -33,13 +34,19 @@ class Stepwise:
         return self._trainer.steps_taken
 
     def advance(self, steps: int) -> None:
-        goal = self.steps + checks.whole_number("steps", steps, least=0)
+        first = self.steps
+        goal = first + checks.whole_number("steps", steps, least=0)
         try:
             while self.steps < goal:
                 self._some_of(goal - self.steps)
         except KeyboardInterrupt:
             if not self.stop.is_set():
                 raise
+        except DivergenceError:  # its epoch counts from this call's start, not the run's
+            advice = f"Try a rate below {self._trainer.optimizer.rate:g}."
+            raise DivergenceError(
+                f"training diverged at or after step {first + 1:,}: the cost blew up. {advice}"
+            ) from None
 
     def _some_of(self, steps: int) -> None:
         self._next, done = divmod(self.steps, self.epoch_steps)

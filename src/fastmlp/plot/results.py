@@ -22,10 +22,13 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Figure:
     if not history.loss:
         raise ValueError("this model has no record of its epochs")
     figure, ax = axes(ax, height=4)
-    curves = [("training", history.loss, BLUE, "-"), ("validation", history.validation_loss, ORANGE, "--")]
-    for name, losses, colour, dashes in (curve for curve in curves if curve[1]):
+    curves = [
+        ("training", [], history.loss, BLUE, "-"),
+        ("validation", history.validation_epochs, history.validation_loss, ORANGE, "--"),
+    ]
+    for name, epochs, losses, colour, dashes in (curve for curve in curves if curve[2]):
         marker = "o" if len(losses) < 30 else ""
-        ax.plot(range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker=marker, markersize=4)
+        ax.plot(epochs or range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker=marker, ms=4)
     spans_decades = 0 < 10 * min(history.loss) < max(history.loss)
     ax.set(title="Learning curves", xlabel="epoch", ylabel="loss", yscale="log" if spans_decades else "linear")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -38,7 +38,9 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
         ax.scatter(*points[rows].T, s=20, c=SIGNED(shade(verdict.truth[rows])), edgecolors="#333", linewidths=0.5)
     else:
         _draw_classes(ax, surface, extent, verdict, points, rows)
-    across, up = (literal(column.name) if table.schema["header"] else f"x{n}" for n, column in enumerate(table.columns, 1))
+    across, up = (
+        literal(column.name) if table.schema["header"] else f"x{n}" for n, column in enumerate(table.columns, 1)
+    )
     ax.set(title="Decision surface", xlabel=across, ylabel=up, xlim=extent[:2], ylim=extent[2:])
     return figure
 

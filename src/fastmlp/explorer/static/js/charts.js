@@ -1,17 +1,17 @@
 // Charts, on uPlot's axes.
 
 import { colour } from "./colours.js";
-import { h } from "./dom.js";
+import { clamp, h } from "./dom.js";
 import { figure } from "./words.js";
 
 const FONT = '12px system-ui, "Segoe UI", "Liberation Sans", sans-serif';
-const LEAST_COST = 1e-9;
+const [LEAST_COST, MOST_COST] = [1e-9, 1e12];
 
 function axis(label, vertical, grid) {
   const line = { stroke: () => colour("line"), width: 1 };
   const widest = (values) => Math.max(2, ...(values ?? []).map((text) => text.length));
   return {
-    label, font: FONT, labelFont: FONT, labelSize: 18, gap: 3, space: vertical ? 36 : 64,
+    label, font: FONT, labelFont: FONT, labelSize: 18, gap: 3, space: vertical ? 24 : 64,
     size: vertical ? (_, values) => 12 + 7 * widest(values) : 24,
     stroke: () => colour("muted"),
     grid: { ...line, show: grid },
@@ -23,7 +23,7 @@ function axis(label, vertical, grid) {
 /** `height` is a function of the width. The chart follows its element's size, and the theme. */
 function mount(label, height, options, data) {
   const element = h("div.chart", { role: "img", "aria-label": label });
-  const plain = { width: 300, height: height(300), legend: { show: false }, cursor: { show: false }, padding: [8, 14, 0, 0] };
+  const plain = { width: 300, height: height(300), legend: { show: false }, cursor: { show: false }, padding: [8, 24, 0, 0] };
   const chart = new uPlot({ ...plain, ...options }, data, element);
   const fit = () => {
     const width = element.clientWidth;
@@ -34,17 +34,23 @@ function mount(label, height, options, data) {
   return { element, chart };
 }
 
-/** Lines over epochs. Each of `lines` is [colour, dashes]. `show` takes the epochs, and then each line's values. */
+/**
+ * Costs, or scores of at most 1, over epochs. Each of `lines` is [colour, dashes].
+ * `show` takes the epochs, and then each line's values.
+ */
 export function curves(label, lines, { logarithmic = false, height = 220, tick } = {}) {
-  const roomy = (_, low, high) => (low === null ? [0.1, 1] : [Math.min(low / 1.15, high / 4), high * 1.15]);
+  // uPlot's search for logarithmic ticks never ends unless the range starts at a round number.
+  const rounded = (_, low, high) => (low === null ? [0.1, 1] : uPlot.rangeLog(Math.min(low, high / 3), high, 10, high > 10 * low));
+  const upToOne = (_, low, high) => (low === null ? [0, 1] : [uPlot.rangeNum(Math.min(low, 0.9), 1, 0.1, true)[0], 1]);
   const options = {
-    scales: { x: { time: false, range: (_, low, high) => [0, high || 1] }, y: logarithmic ? { distr: 3, range: roomy } : {} },
+    scales: { x: { time: false, range: (chart) => [0, chart.data[0].at(-1) || 1] }, y: logarithmic ? { distr: 3, range: rounded } : { range: upToOne } },
     axes: [axis("epoch", false, true), axis(undefined, true, true)],
     series: [{}, ...lines.map(([name, dash]) => ({ stroke: () => colour(name), width: 2, dash, spanGaps: true, points: { show: false } }))],
   };
+  if (logarithmic) options.axes[1].grid.filter = options.axes[1].ticks.filter = (chart, ...rest) => chart.axes[1].filter(chart, ...rest);
   if (tick) options.axes[1].values = (_, ticks) => ticks.map(tick);
   const { element, chart } = mount(label, () => height, options, [[], ...lines.map(() => [])]);
-  const drawable = (values) => (logarithmic ? values.map((value) => (value == null ? null : Math.max(value, LEAST_COST))) : values);
+  const drawable = (values) => (logarithmic ? values.map((value) => (value == null ? null : clamp(value, LEAST_COST, MOST_COST))) : values);
   return { element, show: (epochs, ...values) => chart.setData([epochs, ...values.map(drawable)]) };
 }
 

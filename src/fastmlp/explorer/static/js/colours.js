@@ -37,7 +37,7 @@ const VIRIDIS = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725
 export const ramps = {
   grey: () => once("grey ramp", () => ramp(["#000000", "#ffffff"])),
   signed: () => once("signed ramp", () => ramp(["negative", "zero", "positive"])),
-  lit: () => once("lit ramp", () => ramp(["negative", "zero", "text"])),
+  lit: () => once("lit ramp", () => ramp(["negative", "line", "text"])),
   cost: () => once("cost ramp", () => ramp(VIRIDIS, (level) => (level >> 4) / 15)),
   ofClass: (place) => once(`class ramp ${place}`, () => ramp(["card", `class-${place}`], (level) => 0.06 + level / 640)),
 };

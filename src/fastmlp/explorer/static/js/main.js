@@ -1,6 +1,6 @@
 // The tabs. A view is built when it is first opened, and keeps its state after that.
 
-import { refreshCatalogue } from "./catalogue.js";
+import { catalogue, refreshCatalogue } from "./catalogue.js";
 import { followTheme } from "./colours.js";
 import { ARROWS, fill, h } from "./dom.js";
 import { descentView } from "./views/descent.js";
@@ -20,13 +20,13 @@ const views = Object.entries(BUILDERS).map(([title, build]) => {
 });
 
 async function open() {
-  const chosen = views.find(({ name }) => `#${name}` === location.hash) ?? views[0];
+  await refreshCatalogue();
+  const chosen = views.find(({ name }) => `#${name}` === location.hash) ?? views.find(({ name }) => name === catalogue.first_view);
   for (const { tab, panel } of views) {
     panel.hidden = tab !== chosen.tab;
     tab.setAttribute("aria-selected", !panel.hidden);
     tab.tabIndex = panel.hidden ? -1 : 0;
   }
-  await refreshCatalogue();
   (chosen.enter ??= chosen.build(chosen.panel))();
 }
 

@@ -48,6 +48,7 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
     const key = await fetch(file).finally(() => (summary.textContent = before));
     await refreshCatalogue();
     refresh(key);
+    if (sources.value !== key) throw new Error("this table holds pictures, which the Train view can use");
   });
   const upload = arrive("Reading the table…", async (file) => (await ask("upload", await packed(file))).key);
   const mnist = button("Download MNIST (11 MB)", arrive("Downloading…", () => ask("download_mnist").then(() => "mnist")));
@@ -62,7 +63,7 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
     const leftOut = facts?.left_out.slice(0, 6).map(([name, reason]) => `${name} (${reason})`).join(", ");
     const sentences = facts ? [
       `${count(facts.rows, { pictures: "picture", table: "row", points: "point" }[facts.kind])} to learn from${held}.`,
-      facts.classes ? `${whole(facts.classes.length)} classes.` : "The target is a number.",
+      facts.classes ? `${whole(facts.classes.length)} classes.` : `The target is a number${facts.kind === "table" ? ", standardised for the cost" : ""}.`,
       leftOut && `Left out: ${leftOut}${facts.left_out.length > 6 ? " and more" : ""}.`,
     ] : [];
     summary.textContent = [...sentences, ...(table()?.notes.slice(0, 3) ?? [])].join(" ").trim();

@@ -2,8 +2,8 @@
 
 import { planeChart } from "../charts.js";
 import { ramps } from "../colours.js";
-import { button, clamp, field, h, key, numberInput } from "../dom.js";
-import { levels, paintPixels } from "../pictures.js";
+import { button, field, fill, h, key, numberInput } from "../dom.js";
+import { paint, rampKey } from "../pictures.js";
 import { count, figure, percent } from "../words.js";
 
 export const RUN_LINES = [["class-1"], ["class-0", [8, 4]], ["class-2", [2, 3]], ["class-3", [12, 3, 2, 3]]];
@@ -19,7 +19,7 @@ function dot(context, [x, y], radius, fillStyle) {
 
 export function descentPanel(index, onchange, onremove) {
   const [rate, batch] = [numberInput(0.1, 0, undefined, "any"), numberInput(16, 1, 10000)];
-  const [backdrop, note] = [h("canvas"), h("p.note", { role: "status" })];
+  const [backdrop, scale, note] = [h("canvas"), h("div.key"), h("p.note", { role: "status" })];
   let [result, reached] = [null, 1];
   const chart = planeChart(`The path of run ${index + 1} over the cost`, draw, { aspect: 0.95, tallest: 400 });
 
@@ -38,19 +38,10 @@ export function descentPanel(index, onchange, onremove) {
     dot(context, path.at(-1), 6, "#f5933b");
   }
 
-  /** Colours the surface on a scale of log₁₀(cost) that all runs share. */
-  function shade(low, high) {
-    if (!result) return;
-    const { surface } = result;
-    const ramp = ramps.cost();
-    const own = ramp.map((_, level) => surface.low + ((surface.high - surface.low) * level) / 255);
-    const colours = own.map((height) => ramp[Math.round(255 * clamp((height - low) / (high - low || 1), 0, 1))]);
-    paintPixels(backdrop, surface.shape[1], surface.shape[0], (i) => colours[levels(surface)[i]]);
-    chart.redraw();
-  }
-
   function show(newResult, message) {
     result = newResult;
+    if (result) paint(backdrop, result.surface, ramps.cost());
+    fill(scale, result && [h("span", "Cost"), rampKey(ramps.cost(), ...["low", "high"].map((end) => figure(10 ** result.surface[end])))]);
     chart.element.classList.remove("stale");
     chart.frame(result?.extent ?? [0, 1, 0, 1], AXES);
     note.className = result ? "note" : "alert";
@@ -67,10 +58,10 @@ export function descentPanel(index, onchange, onremove) {
     "div.card", { onchange, "data-test": "run" },
     h("div.row.spread", h("h2", key([RUN_LINES[index][0], `Run ${index + 1}`, index ? "dashed" : "solid"])), remove),
     h("div.row", field("Rate", rate, ".inline"), field("Batch size", batch, ".inline")),
-    chart.element, note,
+    chart.element, scale, note,
   );
   return {
-    element, index, remove, show, wait, shade,
+    element, index, remove, show, wait,
     result: () => result,
     settings: () => ({ rate: Number(rate.value), batch_size: Number(batch.value) }),
     set: (settings) => ([rate.value, batch.value] = [settings.rate, settings.batch_size]),

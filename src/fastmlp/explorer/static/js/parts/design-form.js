@@ -5,7 +5,7 @@ import { button, field, fill, h, numberInput, offer } from "../dom.js";
 import { named } from "../words.js";
 
 const MOST_LAYERS = 8;
-const USUAL_RATES = { sgd: 0.1, momentum: 0.02, nesterov: 0.02, adam: 0.003, adamw: 0.003 };
+export const USUAL_RATES = { sgd: 0.1, momentum: 0.02, nesterov: 0.02, adam: 0.003, adamw: 0.003 };
 const STARTS = [["scaled", "scaled"], ["0.5", "0.5·N(0, 1)"], ["normal", "N(0, 1)"], ["zeros", "all zero"]];
 const USUAL = { activation: "relu", optimizer: "adam", rate: 0.003, batch_size: 32, epochs: 30, init: "scaled", seed: 0 };
 
@@ -46,13 +46,13 @@ export function designForm(onchange, { mostNeurons = 2048, without = [], epochsM
   const controls = {
     activation: ["Activation", offer(h("select"), withNames(catalogue.activations))],
     output: ["Output", h("select")],
-    loss: ["Loss", h("select")],
+    loss: ["Loss", h("select"), ".wide"],
     optimizer: ["Optimizer", offer(h("select"), withNames(catalogue.optimizers))],
     rate: ["Rate", numberInput(0.1, 0, undefined, "any")],
     batch_size: ["Batch size", numberInput(32, 1, 10000)],
+    epochs: ["Epochs in a run", numberInput(30, 1, 1000000)],
     init: ["First weights", offer(h("select"), STARTS)],
     seed: ["Seed", numberInput(0, 0)],
-    epochs: ["Epochs in a run", numberInput(30, 1, 1000000)],
   };
   const control = (name) => controls[name][1];
   const size = h("b", { "data-test": "parameters" });

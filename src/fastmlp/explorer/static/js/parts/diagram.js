@@ -8,6 +8,7 @@ import { layOut, nearestNeuron } from "./layout.js";
 
 const LABEL = "The network. Left and right arrows choose a layer, and up and down a neuron.";
 const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
+const ROOM_FOR_WORDS = 70;
 const share = (level) => level / 127.5 - 1;
 const signColour = (weight) => colour(weight > 0 ? "positive" : "negative");
 
@@ -83,10 +84,11 @@ export function networkDiagram(onchoose) {
   }
 
   function drawHeading({ centre }, layer) {
-    const room = canvas.clientWidth / (layers.length + 0.6);
+    const room = Math.min(...layers.slice(1).map((each, before) => each.centre - layers[before].centre)) - 6;
+    const [size, kind] = [whole(net.sizes[layer]), layer ? named(net.activations[layer - 1]) : "values"];
     const title = !layer ? "Input" : layer === layers.length - 1 ? "Output" : `Layer ${layer}`;
     write(title, centre, 8, { shade: "text", bold: true, room });
-    write(`${whole(net.sizes[layer])} ${layer ? named(net.activations[layer - 1]) : "values"}`, centre, 24, { room });
+    write(room < ROOM_FOR_WORDS ? size : `${size} ${kind}`, centre, 24, { room });
   }
 
   function drawBars({ places, radius }) {

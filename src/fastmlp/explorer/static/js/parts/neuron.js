@@ -3,7 +3,7 @@
 import { ramps } from "../colours.js";
 import { fill, h, key } from "../dom.js";
 import { paint, pictureCanvas } from "../pictures.js";
-import { count, figure, fixed, named, whole } from "../words.js";
+import { count, fixed, named, whole } from "../words.js";
 
 const factor = (value, places) => (value < 0 ? `(${fixed(value, places)})` : fixed(value, places));
 
@@ -54,7 +54,7 @@ export function favouritesPanel(onpick) {
       gallery,
       h("figure.mean", tile(found.mean, "The mean of these pictures", "mean")),
       found.pictures.map(({ row, picture, activation }) =>
-        h("button", { type: "button", onclick: () => onpick(row) }, tile(picture, `Read test picture ${row + 1}`, figure(activation, 2)))),
+        h("button", { type: "button", onclick: () => onpick(row) }, tile(picture, `Read test picture ${row + 1}`, fixed(activation)))),
     );
     note.textContent = `The best of ${count(found.tried, "picture")} from ${net.rows_label}, each with its activation. ` +
       "Do they share an edge, a loop or a whole shape? Compare a neuron of another layer.";

@@ -15,18 +15,25 @@ export function progress(height) {
   const cost = curves("Cost in each epoch", LINES, { logarithmic: true, height });
   const score = curves("Score in each epoch", LINES, { height, tick: (value) => (classifies ? `${figure(100 * value)}%` : figure(value)) });
   const scoreTitle = h("h2");
-  const heading = (title) => h("div.row.spread", title, key(["positive", "training", "solid"], ["negative", "validation", "dashed"]));
-  const charts = h("div.columns", card("", heading(h("h2", "Cost")), cost.element), card("", heading(scoreTitle), score.element));
+  const keys = [0, 1].map(() => key(["positive", "training", "solid"], ["negative", "validation", "dashed"]));
+  const heading = (title, legend) => h("div.row.spread", title, legend);
+  const charts = h("div.columns", card("", heading(h("h2", "Cost"), keys[0]), cost.element), card("", heading(scoreTitle, keys[1]), score.element));
 
   function restart(facts) {
     [history, classifies] = [[], Boolean(facts.classes)];
     scoreTitle.textContent = classifies ? "Accuracy" : "R²";
+    keys.forEach((legend) => (legend.lastChild.hidden = !facts.held));
   }
 
-  function add({ epochs, steps, training, validation }) {
-    if (history.at(-1)?.epochs === epochs) history.pop();
+  function remember({ epochs, training, validation }) {
+    if (epochs <= history.at(-1)?.epochs) return;
     if (history.length >= MOST_POINTS) history = history.filter((_, index) => index % 2 === 0);
     history.push({ epochs, training, validation });
+  }
+
+  function add(frame) {
+    const { epochs, steps, training, validation, passed } = frame;
+    [...passed, frame].forEach(remember);
     const scoreName = classifies ? "accuracy" : "R²";
     figures(list, [
       ["Epoch", Number.isInteger(epochs) || epochs >= 100 ? whole(Math.floor(epochs)) : fixed(epochs)],

@@ -1,18 +1,16 @@
 // Descent: runs from the same first weights, each over the plane that shows its path best.
 
 import { curves } from "../charts.js";
-import { ramps } from "../colours.js";
 import { alertBox, button, card, field, fill, h, key, lede } from "../dom.js";
 import { ask, coalesced } from "../line.js";
 import { dataForm, POINT_SETS } from "../parts/data-form.js";
 import { descentPanel, RUN_LINES } from "../parts/descent-panel.js";
-import { designForm, PRESETS } from "../parts/design-form.js";
-import { rampKey } from "../pictures.js";
-import { count, figure, whole } from "../words.js";
+import { designForm, PRESETS, USUAL_RATES } from "../parts/design-form.js";
+import { count } from "../words.js";
 
 const PLAIN = { optimizer: "sgd", epochs: 5 };
 const DESIGNS = {
-  points: { ...PRESETS.points, ...PLAIN, hidden: [4], epochs: 60, runs: [[0.05, 32], [1, 32], [0.2, 1]] },
+  points: { ...PRESETS.points, ...PLAIN, hidden: [4], epochs: 60, runs: [[0.3, 32], [1.5, 32], [0.3, 2]] },
   highams: { ...PRESETS.highams, epochs: 5000, runs: [[0.25, 1], [2, 1], [2, 10]] },
   pictures: { ...PRESETS.pictures, ...PLAIN, runs: [[0.02, 32], [0.2, 32], [0.02, 2]] },
   table: { ...PRESETS.table, ...PLAIN, runs: [[0.01, 32], [0.1, 32], [0.01, 2]] },
@@ -20,14 +18,14 @@ const DESIGNS = {
 
 export function descentView(panel) {
   const alert = alertBox();
-  const [grid, scale, legend] = [h("div.runs"), h("div.key"), h("div")];
+  const [grid, measured, legend] = [h("div.runs"), h("span.note"), h("div")];
   const chart = curves("The cost of each run in each epoch", RUN_LINES, { logarithmic: true, height: 200 });
   const time = h("input", { type: "range", min: 0, max: 1, step: 0.005, value: 1, oninput: () => runs.forEach((run) => run.reach(Number(time.value))) });
   const more = button("Add a run", () => {
     add(runs.at(-1).settings());
     update();
   });
-  let [runs, preset] = [[], null];
+  let [runs, preset, optimizer] = [[], null, null];
 
   const update = alert.guard(coalesced(async () => {
     const data = forms.data.value();
@@ -35,6 +33,7 @@ export function descentView(panel) {
     forms.data.describe(facts);
     suit(facts, DESIGNS[data.key === "highams" ? data.key : facts.kind]);
     const { design, epochs } = forms.design.value();
+    followOptimizer(design.optimizer);
     const wanted = runs.map((run) => [run, { data, design: { ...design, ...run.settings() }, epochs }]);
     const changed = wanted.filter(([run, request]) => run.asked !== JSON.stringify(request));
     changed.forEach(([run]) => run.wait());
@@ -52,8 +51,16 @@ export function descentView(panel) {
   function suit(facts, wanted) {
     forms.design.suit(facts, wanted);
     if (wanted === preset) return;
-    [preset, runs] = [wanted, []];
+    [preset, runs, optimizer] = [wanted, [], wanted.optimizer];
     preset.runs.forEach(([rate, batch_size]) => add({ rate, batch_size }));
+  }
+
+  /** A rate that suits SGD would throw Adam far off, so the rates keep only their ratios. */
+  function followOptimizer(chosen) {
+    if (chosen === optimizer) return;
+    const factor = USUAL_RATES[chosen] / USUAL_RATES[optimizer];
+    runs.forEach((run) => run.set({ ...run.settings(), rate: Number((factor * run.settings().rate).toPrecision(2)) }));
+    optimizer = chosen;
   }
 
   function add(settings) {
@@ -80,21 +87,18 @@ export function descentView(panel) {
     chart.show(...uPlot.join(lines.map((line) => (line ? [line.epochs, line.costs] : [[], []]))));
     const describe = ({ rate, batch_size }) => `rate ${rate}, batch ${batch_size}`;
     fill(legend, key(...done.map((run) => [RUN_LINES[run.index][0], describe(run.settings()), run.index ? "dashed" : "solid"])));
-    if (!done.length) return fill(scale);
-    const [first] = done.map((run) => run.result());
-    const [low, high] = [Math.min(...done.map((run) => run.result().surface.low)), Math.max(...done.map((run) => run.result().surface.high))];
-    done.forEach((run) => run.shade(low, high));
-    fill(scale, h("span", `Cost on ${whole(first.rows)} rows:`), rampKey(ramps.cost(), figure(10 ** low, 2), figure(10 ** high, 2)));
-    forms.design.showSize(count(first.parameters, "parameter"));
+    const first = done[0]?.result();
+    measured.textContent = first ? `Costs are measured on ${count(first.rows, "training row")}. Each map has its own scale.` : "";
+    forms.design.showSize(first ? count(first.parameters, "parameter") : "");
   }
 
   fill(
     panel,
-    lede("Follow the way downhill.", "Every run starts from the same weights, at the white dot. A larger rate takes longer steps, and a smaller batch takes more and noisier ones."),
+    lede("Follow the way downhill.", "All runs start at the white dot. A larger rate takes longer steps; a smaller batch takes more, and noisier ones."),
     h("div.with-side.forms",
       h("div.stack", forms.data.element, forms.design.element),
       h("div.stack", alert.element,
-        card("", h("div.row.spread", scale, h("div.row", field("Replay", time, ".inline"), more))),
+        card("", h("div.row.spread", measured, h("div.row", field("Replay", time, ".inline"), more))),
         grid,
         card("", h("div.row.spread", h("h2", "The true cost along each path"), legend), chart.element,
           h("p.note", "The cost has one dimension for each parameter, and a plane shows two. Where a path leaves its plane, the colour under it is not its cost.")))),

@@ -8,6 +8,8 @@ import { runner } from "../parts/runner.js";
 import { paint, pictureCanvas, slice } from "../pictures.js";
 import { whole } from "../words.js";
 
+const [MATRIX_SIDE, LARGEST_CELL] = [190, 9]; // pixels
+
 export function trainView(panel) {
   const alert = alertBox();
   const reset = () => bench.reset();
@@ -23,7 +25,8 @@ export function trainView(panel) {
     if (shape.length === 3) {
       return h("figure.of-pictures", h("div.tiles", own), h("figcaption", `Layer 1: the pixel weights of ${of(shape[0], neurons)} neurons`));
     }
-    return h("figure", own, h("figcaption", `Layer ${index + 1}: ${of(shape[0], neurons)} × ${of(shape[1], inputs)}`));
+    const cell = Math.min(MATRIX_SIDE / Math.max(...shape), LARGEST_CELL);
+    return h("figure", { "--width": `${cell * shape[1]}px` }, own, h("figcaption", `Layer ${index + 1}: ${of(shape[0], neurons)} × ${of(shape[1], inputs)}`));
   }
 
   const bench = runner("train", panel, alert, forms, {
@@ -47,7 +50,7 @@ export function trainView(panel) {
       h("div.stack", forms.data.element, forms.design.element),
       h("div.stack", alert.element, bench.controls, bench.charts,
         h("div.card", h("div.row.spread", h("h2", "Weights"), key(["positive", "positive"], ["negative", "negative"])), weights,
-          h("p.note", "In a matrix, each row is a neuron and each column one of its inputs. The Read and Mistakes views can open this network.")),
+          h("p.note", "In a matrix, each row is a neuron and each column one of its inputs. The Mistakes view can open this network, and so can the Read view if it takes pictures.")),
         bench.takeaway)),
   );
 
