@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from helpers import write_idx_folder
 from test_tabular import houses
 
 import fastmlp
@@ -104,7 +105,7 @@ def test_a_model_fitted_in_python_reads_files(cli, sheet):
 def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
     X = rng.integers(0, 60, (300, 1))
     y = np.where(X[:, 0] < 20, X[:, 0], 20)
-    learned, held = hold_out(Job(None, Labelled(X, [y]), None, lambda: X, True), seed=0)
+    learned, held = hold_out(Job(fastmlp.ImageClassifier(), [], Labelled(X, [y]), None, lambda: X), seed=0)
     assert learned.rows + held.rows == 300
     assert held.rows > 20
     assert not set(learned.X[:, 0]) & set(held.X[:, 0])
@@ -127,10 +128,11 @@ def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
         ("train digits --target price", "for tables"),
         ("predict m houses.csv -o p.docx", "suffix"),
         ("predict m houses.csv --probabilities", "no probabilities"),
-        ("predict m .", "no table file"),
+        ("predict m pictures", "no table file"),
     ],
 )
-def test_a_mistake_is_named(command, message, cli, sheet):
+def test_a_mistake_is_named(command, message, cli, sheet, tmp_path):
+    write_idx_folder(tmp_path / "pictures")
     cli("train", sheet, "--target", "price", "--epochs", 1, *FAST)
     status, out, err = cli(*command.split())
     assert (status, out) == (1, "")

@@ -4,12 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastmlp.errors import DivergenceError, FileFormatError
+    from fastmlp.errors import DivergenceError, FileFormatError, Interrupted
     from fastmlp.estimators.image import ImageClassifier
     from fastmlp.estimators.mlp.classifier import MLPClassifier
     from fastmlp.estimators.mlp.convert import from_sklearn
     from fastmlp.estimators.mlp.regressor import MLPRegressor
     from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
+    from fastmlp.export.c_file import to_c
+    from fastmlp.export.onnx_file import to_onnx
+    from fastmlp.export.pytorch import from_torch, to_torch
     from fastmlp.formulas.activations import Activation
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
@@ -30,6 +33,7 @@ __all__ = [
     "FileFormatError",
     "History",
     "ImageClassifier",
+    "Interrupted",
     "Loss",
     "MLPClassifier",
     "MLPRegressor",
@@ -37,22 +41,29 @@ __all__ = [
     "TabularClassifier",
     "TabularRegressor",
     "from_sklearn",
+    "from_torch",
     "huber",
     "load",
     "quantile",
     "read",
     "save",
+    "to_c",
+    "to_onnx",
+    "to_torch",
     "train",
 ]
 
 # Names load on first use, so that `import fastmlp` and `fastmlp --help` wait for no heavy library.
 _MODULES = {
-    "errors": ("DivergenceError", "FileFormatError"),
+    "errors": ("DivergenceError", "FileFormatError", "Interrupted"),
     "estimators.image": ("ImageClassifier",),
     "estimators.mlp.classifier": ("MLPClassifier",),
     "estimators.mlp.convert": ("from_sklearn",),
     "estimators.mlp.regressor": ("MLPRegressor",),
     "estimators.tabular.models": ("TabularClassifier", "TabularRegressor"),
+    "export.c_file": ("to_c",),
+    "export.onnx_file": ("to_onnx",),
+    "export.pytorch": ("from_torch", "to_torch"),
     "formulas.activations": ("Activation",),
     "formulas.losses": ("Loss", "huber", "quantile"),
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),
@@ -65,6 +76,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("fastmlp.plot")
     for module, names in _MODULES.items():
         if name in names:
             globals()[name] = getattr(import_module(f"fastmlp.{module}"), name)

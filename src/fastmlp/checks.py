@@ -131,11 +131,12 @@ def _class_indices(Y: Array, classes: int) -> Array:
     return Y.astype(np.int64, copy=False)
 
 
-def row_weights(sample_weight: Any, rows: int) -> Array:
+def row_weights(sample_weight: Any, rows: int, may_be_zero: bool = False) -> Array:
+    """`may_be_zero` is for a part of the rows."""
     weights = np.ascontiguousarray(numbers("sample_weight", sample_weight), np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
     require_finite("sample_weight", weights, weights.dtype)
-    if weights.min() < 0 or not weights.any():
+    if weights.min() < 0 or not (may_be_zero or weights.any()):
         raise ValueError("sample_weight must not be negative, and must not be all zero")
     return weights

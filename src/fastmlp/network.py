@@ -17,6 +17,7 @@ from fastmlp.engines.gradient import FullGradient
 from fastmlp.formulas.activations import BY_NAME, SOFTMAX, Activation
 from fastmlp.formulas.losses import LOSSES, Loss
 from fastmlp.initializers import Initializer, initializer
+from fastmlp.partitions import is_dask, map_rows
 from fastmlp.views import LayerViews
 
 MOST_LAYERS, MOST_PARAMETERS = 1000, 2**31 - 1
@@ -137,7 +138,9 @@ class Network:
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
         """The outputs for rows (rows, n0), or for one row given as a vector."""
         outputs = self.engine.predict_plain(X, checks.threads(threads)) if type(X) is np.ndarray else None
-        return self._on_rows(self.engine.predict, X, threads) if outputs is None else outputs
+        if outputs is not None:
+            return outputs
+        return map_rows(self, "__call__", X) if is_dask(X) else self._on_rows(self.engine.predict, X, threads)
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:
         """a_0 to a_L: the scaled input, then each layer's values."""
@@ -215,6 +218,11 @@ class Network:
         self.__dict__.update({name: copy.copy(value) for name, value in state.items()})
         self._allocate(state["_parameters"].dtype)
         self._parameters[:] = state["_parameters"]
+
+    def _repr_html_(self) -> str:
+        from fastmlp.notebook import layers_html
+
+        return layers_html([self], "Network")
 
     def __repr__(self) -> str:
         names = [activation.name for activation in self.architecture.activations]

@@ -1,5 +1,9 @@
 """How well predictions match the truth."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from fastmlp.engines.contract import Array
@@ -19,15 +23,36 @@ def classification_scores(probabilities: Array, truth: Array) -> dict[str, float
 
 def regression_scores(predicted: Array, truth: Array) -> dict[str, float]:
     """With several columns, the mean of their scores."""
-    errors = np.sqrt(np.mean(np.square(predicted - truth, dtype=np.float64), axis=0))
-    return {"rows": len(truth), "rmse": float(errors.mean()), "r2": r_squared(predicted, truth)}
+    return pooled_scores([moments(predicted, truth)])
 
 
 def r_squared(predicted: Array, truth: Array, weights: Array | None = None) -> float:
-    """The mean over columns. A constant column scores 1 if it is met exactly, and otherwise 0."""
-    missed = np.average(np.square(predicted - truth, dtype=np.float64), axis=0, weights=weights)
-    spread = np.average((truth - np.average(truth, axis=0, weights=weights)) ** 2, axis=0, weights=weights)
-    return float(np.mean(np.where(spread > 0, 1 - missed / np.where(spread > 0, spread, 1), missed == 0)))
+    return pooled_scores([moments(predicted, truth, weights)])["r2"]
+
+
+class Moments(NamedTuple):
+    """Of some rows: for each column the mean squared error, and the truth's mean and variance."""
+
+    rows: int
+    missed: Array
+    mean: Array
+    spread: Array
+
+
+def moments(predicted: Array, truth: Array, weights: Array | None = None) -> Moments:
+    mean = partial(np.average, axis=0, weights=weights)
+    missed = mean(np.square(predicted - truth, dtype=np.float64))
+    return Moments(len(truth), missed, mean(truth), mean((truth - mean(truth)) ** 2))
+
+
+def pooled_scores(parts: Sequence[Moments]) -> dict[str, float]:
+    """The R² of a constant column is 1 if it is met exactly, and otherwise 0."""
+    rows, errors, means, spreads = map(np.array, zip(*parts, strict=True))
+    mean = partial(np.average, axis=0, weights=rows)
+    shifts = means - means[0]  # exactly 0 for a constant column
+    missed, spread = mean(errors), mean(spreads) + mean((shifts - mean(shifts)) ** 2)
+    explained = np.where(spread > 0, 1 - missed / np.where(spread > 0, spread, 1), missed == 0)
+    return {"rows": int(rows.sum()), "rmse": float(np.sqrt(missed).mean()), "r2": float(explained.mean())}
 
 
 def class_columns(classes: Array, labels: Array) -> Array:

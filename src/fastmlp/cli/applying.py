@@ -1,6 +1,7 @@
 """`evaluate` and `predict`."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import fastmlp
 from fastmlp.cli import picture_jobs, table_jobs
 from fastmlp.cli.jobs import TableOptions
 from fastmlp.cli.output import check_output, say
-from fastmlp.cli.scoring import answers, class_report, in_words, score
+from fastmlp.cli.scoring import Tally, answers, class_report, in_words
 from fastmlp.data.pictures import PictureSet, holds_pictures
-from fastmlp.data.tables import Table, check_table_suffix, read_table_like, write_table
+from fastmlp.data.tables import Table, check_table_suffix, is_large, read_pieces, write_pieces
 from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 
@@ -21,16 +22,17 @@ Columns = dict[str, Any]
 
 def evaluate(path: Path, source: str, options: TableOptions, as_json: bool) -> None:
     model = _load(path, [source])
+    tally = Tally(model)
     if isinstance(model, fastmlp.ImageClassifier):
-        data = picture_jobs.labelled(source, picture_jobs.look_of(model), options)
+        pieces = iter([picture_jobs.labelled(source, picture_jobs.look_of(model), options)])
     else:
-        data = table_jobs.labelled(model, source, options)
-    given = answers(model, data.X)
-    scores = score(model, given, data)
-    print(json.dumps(scores) if as_json else f"On {data.rows:,} rows: {in_words(scores)}")
-    if hasattr(model, "classes_") and not as_json:
-        for target in zip(class_lists(model), given, data.y, strict=True):
-            print("", *class_report(*target), sep="\n")
+        pieces = table_jobs.labelled_pieces(model, source, options)
+    for data in pieces:
+        tally.add(answers(model, data.X), data)
+    scores = tally.scores()
+    print(json.dumps(scores) if as_json else f"On {scores['rows']:,} rows: {in_words(scores)}")
+    for target in [] if as_json else tally.targets:
+        print("", *class_report(target), sep="\n")
 
 
 def predict(
@@ -42,16 +44,17 @@ def predict(
     model = _load(path, sources)
     if probabilities and not hasattr(model, "classes_"):
         raise ValueError("a regression model has no probabilities")
-    parts = [_predict_source(model, source, options, keep, probabilities) for source in sources]
-    names = dict.fromkeys(name for part in parts for name in part)
-    blanks = [[None] * len(next(iter(part.values()))) for part in parts]
-    write_table(
-        {
-            name: [cell for part, blank in zip(parts, blanks, strict=True) for cell in part.get(name, blank)]
-            for name in names
-        },
-        output,
-    )
+    pieces = (piece for source in sources for piece in _predict_source(model, source, options, keep, probabilities))
+    # Small inputs are all read before the first line is printed, so that a fault leaves no half result.
+    streamed = hasattr(model, "schema_") and any(map(is_large, sources))
+    write_pieces(pieces if streamed else _with_same_columns(list(pieces)), output)
+
+
+def _with_same_columns(pieces: list[Columns]) -> Iterator[Columns]:
+    names = dict.fromkeys(name for piece in pieces for name in piece)
+    for piece in pieces:
+        blank = [None] * len(next(iter(piece.values())))
+        yield {name: piece.get(name, blank) for name in names}
 
 
 def _load(path: Path, sources: list[str]) -> Any:
@@ -65,17 +68,20 @@ def _load(path: Path, sources: list[str]) -> Any:
     return model
 
 
-def _predict_source(model: Any, source: str, options: TableOptions, keep: list[str], probabilities: bool) -> Columns:
+def _predict_source(
+    model: Any, source: str, options: TableOptions, keep: list[str], probabilities: bool
+) -> Iterator[Columns]:
     if not isinstance(model, fastmlp.ImageClassifier):
-        table = read_table_like(source, model.schema_, model.encoder_.used, options.reading)
-        return _beside_the_sheet(table, _predictions(model, table, probabilities), keep)
-    if not holds_pictures(source):
+        for table in read_pieces(source, model.schema_, model.encoder_.used, options.reading):
+            yield _beside_the_sheet(table, _predictions(model, table, probabilities), keep)
+    elif not holds_pictures(source):
         table, images, _ = picture_jobs.pixel_table(source, picture_jobs.look_of(model), options)
-        return _beside_the_sheet(table, _predictions(model, images, probabilities), keep)
-    if keep:
+        yield _beside_the_sheet(table, _predictions(model, images, probabilities), keep)
+    elif keep:
         raise ValueError(f"--keep copies a table's columns, but {source} holds pictures")
-    images, _, paths = PictureSet(source).read("test", picture_jobs.look_of(model))
-    return _predictions(model, images, probabilities) | ({"file": list(map(str, paths))} if paths else {})
+    else:
+        images, _, paths = PictureSet(source).read("test", picture_jobs.look_of(model))
+        yield _predictions(model, images, probabilities) | ({"file": list(map(str, paths))} if paths else {})
 
 
 def _predictions(model: Any, X: Any, probabilities: bool) -> Columns:
@@ -101,8 +107,7 @@ def _beside_the_sheet(table: Table, columns: Columns, keep: list[str]) -> Column
     return {name: _spread(values, table.positions, table.span) for name, values in (kept | columns).items()}
 
 
-def _spread(values: Array, positions: Array, span: int) -> list[Any]:
-    cells: list[Any] = [None] * span
-    for position, value in zip(positions.tolist(), values, strict=True):
-        cells[position] = value
+def _spread(values: Array, positions: Array, span: int) -> Array:
+    cells = np.ma.array(np.zeros(span, values.dtype), mask=True)
+    cells[positions] = values
     return cells

@@ -1,14 +1,13 @@
 """What `train` and `evaluate` need to know of data, whether it is a table or pictures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmlp.data.holding_out import held_out_rows
 from fastmlp.data.tables import ReadOptions, Table
 from fastmlp.engines.contract import Array
-
-HELD_OUT_EVERY, FEWEST_ROWS_TO_HOLD_OUT = 5, 10
 
 
 class TableOptions(NamedTuple):
@@ -40,26 +39,21 @@ class Labelled(NamedTuple):
 
 
 class Job(NamedTuple):
-    fit: Callable[[Labelled], Any]  # returns a fitted estimator
+    """`data` is all the rows, or a sample if `large` is there to read them all."""
+
+    model: Any  # an estimator, as yet unfitted
+    targets: list[str]  # a table's
     data: Labelled
-    test: Labelled | None
+    test: Callable[[], Iterable[Labelled]] | None  # piece by piece
     contents: Callable[[], Array]  # one row of numbers for each example: all that a model sees of it
-    classifies: bool
+    large: Callable[[], Iterable[Labelled]] | None = None
+
+    @property
+    def classifies(self) -> bool:
+        return hasattr(self.model, "predict_proba")
 
 
 def hold_out(job: Job, seed: int) -> tuple[Labelled, Labelled] | None:
-    """Rows to learn from and a fifth to score on, with identical rows on one side; None if there are too few."""
-    contents = np.ascontiguousarray(job.contents())
-    as_bytes = contents.view(f"V{contents[0].nbytes}").ravel() if contents.size else np.arange(job.data.rows)
-    _, firsts, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
-    if len(firsts) < FEWEST_ROWS_TO_HOLD_OUT:
-        return None
-    order = np.random.default_rng(seed).permutation(len(firsts))
-    chosen = np.arange(len(order)) % HELD_OUT_EVERY == 1
-    if job.classifies:
-        # Dealt class by class, and never a class's first row, so that the model has seen every class.
-        classes = np.unique(job.data.y[0], return_inverse=True)[1][firsts]
-        order = order[np.argsort(classes[order], kind="stable")]
-        chosen &= np.diff(classes[order], prepend=-1) == 0
-    held = np.isin(groups, order[chosen])
+    """Rows to learn from and rows to score on; None if there are too few."""
+    held = held_out_rows(job.contents(), job.data.y[0] if job.classifies else None, seed)
     return (job.data.take(np.flatnonzero(~held)), job.data.take(np.flatnonzero(held))) if held.any() else None

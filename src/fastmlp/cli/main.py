@@ -3,7 +3,9 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -11,11 +13,11 @@ import typer
 from typer import Argument, Option
 
 import fastmlp
-from fastmlp.cli.output import printable
+from fastmlp.cli.output import printable, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-DATA_HELP = "A table file, a folder of pictures or IDX files, an .npz file, or digits, mnist or fashion-mnist."
+DATA_HELP = "A table file, a folder of tables, pictures or IDX files, an .npz file, or digits, mnist or fashion-mnist."
 Targets = Annotated[
     list[str] | None, Option("--target", metavar="COL", help="The column to predict, by name or position. Repeatable.")
 ]
@@ -58,13 +60,17 @@ def train(
     epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
     distortion: Annotated[float | None, Option(help="For pictures: 0 for none, 1 for handwriting.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    resume: Annotated[bool, Option("--resume", help="Carry on a run that was stopped.")] = False,
+    plots: Annotated[Path | None, Option(metavar="DIR", help="Write pictures of the model and its results.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
+    device: Annotated[str, Option(help="cpu, or cuda for a GPU.")] = "cpu",
     sheet: Sheet = None,
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model, score it and save it. The options from --hidden on override the preset."""
+    """Train a model, score it and save it. The options from --hidden to --distortion override the preset."""
     from fastmlp.cli import jobs, training
 
     recipe = {"preset": preset, "hidden": _sizes(hidden), "activation": activation, "loss": loss, "random_state": seed}
@@ -72,7 +78,8 @@ def train(
     options = jobs.table_options(sheet, sep, encoding, header, target)._replace(
         drop=drop or [], weight=weight, task=task
     )
-    training.train(data, test, output, options, recipe | steps, as_json)
+    settings = recipe | steps | {"device": device}
+    training.train(training.Request(data, test, output, options, settings, resume, plots, scheduler, as_json))
 
 
 @app.command()
@@ -171,6 +178,10 @@ def _sizes(text: str | None) -> tuple[int, ...] | None:
 def main() -> NoReturn:
     gc.set_threshold(200_000)  # importing scikit-learn makes many objects, and no garbage
     atexit.register(gc.freeze)
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+    for stop in (getattr(signal, name, signal.SIGTERM) for name in ("SIGTERM", "SIGHUP")):  # Windows has no SIGHUP
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)  # as Ctrl-C, so that work is kept and temporary files go
     try:
         status = app(prog_name="fastmlp", standalone_mode=False)
         sys.stdout.flush()

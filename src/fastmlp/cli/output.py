@@ -32,9 +32,13 @@ def _is_part_of(path: Path, source: Path) -> bool:
     return path.samefile(source) or (path.resolve().is_relative_to(source.resolve()) and holds_pictures(str(path)))
 
 
-def unused_model_path(data: str) -> Path:
-    stem = Path(data).resolve().name.split(".")[0] or "model"
-    names = (Path(f"{stem}{f'-{number}' if number > 1 else ''}.safetensors") for number in count(1))
+def model_stem(data: str, output: Path | None) -> Path:
+    """What the names of a run's files begin with."""
+    return output.with_suffix("") if output else Path(Path(data).resolve().name.split(".")[0] or "model")
+
+
+def unused_model_path(stem: Path, kind: str = "") -> Path:
+    names = (Path(f"{stem}{kind}{f'-{number}' if number > 1 else ''}.safetensors") for number in count(1))
     return next(path for path in names if not path.exists())
 
 

@@ -10,7 +10,7 @@ from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import say
 from fastmlp.data.pictures import Look, PictureSet, holds_pictures
 from fastmlp.data.pixel_tables import label_column, pixel_values
-from fastmlp.data.tables import Table, read_table
+from fastmlp.data.tables import Table, read_pieces, read_table
 from fastmlp.data.targets import target_values, tidy_labels
 from fastmlp.engines.contract import Array
 
@@ -23,10 +23,22 @@ def from_set(source: str, test: str | None, options: TableOptions, settings: dic
 
 
 def from_table(
-    table: Table, images: Array, label: str, test: str | None, options: TableOptions, settings: dict[str, Any]
+    table: Table,
+    images: Array,
+    label: str,
+    large: str | None,
+    test: str | None,
+    options: TableOptions,
+    settings: dict[str, Any],
 ) -> Job:
+    """The table is a sample, if it comes with the name of `large` data. As bytes, all its pixels fit in memory."""
     say(f"Each row is read as a picture, with its label in column {label}. For a plain table, name the --task.")
-    return _job(_with_labels(table, images, label), test, options, settings)
+    if not large:
+        return _job(_with_labels(table, images, label), test, options, settings)
+    pieces = read_pieces(large, table.schema, table.names, options.reading)
+    parts = [_with_labels(each, pixel_values(each, label).reshape(-1, *images.shape[1:]), label) for each in pieces]
+    labels = tidy_labels(np.concatenate([part.y[0].astype(str) for part in parts]))
+    return _job(Labelled(np.concatenate([part.X for part in parts]), [labels]), test, options, settings)
 
 
 def _job(data: Labelled, test: str | None, options: TableOptions, settings: dict[str, Any]) -> Job:
@@ -36,7 +48,7 @@ def _job(data: Labelled, test: str | None, options: TableOptions, settings: dict
         raise ValueError(f"the test pictures are {_size(held.X)}, but the training pictures are {_size(data.X)}")
     say(f"{data.rows:,} pictures of {_size(data.X)} in {len(np.unique(data.y[0]))} classes.")
     model = fastmlp.ImageClassifier(**settings)
-    return Job(lambda part: model.fit(part.X, part.y[0]), data, held, lambda: data.X.reshape(data.rows, -1), True)
+    return Job(model, [], data, (lambda: [held]) if held else None, lambda: data.X.reshape(data.rows, -1))
 
 
 def look_of(model: Any) -> Look:

@@ -1,7 +1,9 @@
 """Tables, for the commands."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,19 @@ import fastmlp
 from fastmlp import checks
 from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import listed, say
-from fastmlp.data.tables import Column, Table, read_table, read_table_like
+from fastmlp.data.tables import Column, Table, is_large, read_pieces, read_table, sample_table
 from fastmlp.data.targets import Task, gives_away, infer_task, target_values, tidy_labels
+from fastmlp.engines.contract import Array
 from fastmlp.features.encoder import Encoder
 
 TASKS: dict[str, Task] = {"classification": "classification", "regression": "regression"}
 PICTURE_SETTINGS = ("loss", "distortion")
 
 
-def from_table(table: Table, test: str | None, options: TableOptions, settings: dict[str, Any]) -> Job:
+def from_table(
+    table: Table, large: str | None, test: str | None, options: TableOptions, settings: dict[str, Any]
+) -> Job:
+    """The table is a sample, if it comes with the name of `large` data."""
     if not options.targets:
         raise ValueError(f"name the column to predict with --target. The columns are: {listed(table.names, 200)}")
     if any(settings[name] is not None for name in PICTURE_SETTINGS):
@@ -26,41 +32,56 @@ def from_table(table: Table, test: str | None, options: TableOptions, settings: 
     targets = list(dict.fromkeys(table.find(name).name for name in options.targets))
     aside = {table.find(name).name for name in [*options.drop, *([options.weight] if options.weight else [])]}
     task = _task([table.find(name) for name in targets], options.task)
-    data = _labelled(table, targets, task, options.weight)
+    weight = table.find(options.weight).name if options.weight else None
+    (data,) = _labelled([table], targets, task, weight, quietly=bool(large))
     data = data._replace(
         X=replace(data.X, columns=[each for each in data.X.columns if each.name not in {*aside, *targets}])
     )
     encoder = Encoder.fit(data.X.columns)
     used = [data.X.find(name) for name in encoder.used]
+    if large:
+        say("The data is large, so it is read in pieces. What follows is of a sample.")
     _describe(data, used, dict.fromkeys(sorted(aside), "as asked") | encoder.left_out, targets, task)
     if not used:
         raise ValueError("no column is left to learn from")
     kind = fastmlp.TabularClassifier if task == "classification" else fastmlp.TabularRegressor
     model = kind(**{name: value for name, value in settings.items() if name not in PICTURE_SETTINGS})
 
-    def fit(part: Labelled) -> Any:
-        y = part.y[0] if len(targets) == 1 else np.array(part.y, object if task == "classification" else float).T
-        model.fit(part.X, y, part.weights).target_names_ = targets
-        return model
+    def pieces(source: str, weight: str | None) -> Iterator[Labelled]:
+        needed = [*encoder.used, *targets, *([weight] if weight else [])]
+        return _labelled(read_pieces(source, table.schema, needed, options.reading), targets, task, weight)
 
-    held = None
+    job = Job(model, targets, data, None, lambda: np.column_stack([each.values for each in used]))
     if test:
-        held = _labelled(read_table_like(test, table.schema, [*encoder.used, *targets], options.reading), targets, task)
-    return Job(fit, data, held, lambda: np.column_stack([each.values for each in used]), task == "classification")
+        rest = pieces(test, None)
+        first = list(islice(rest, 1))  # now, so that a wrong file does not wait for the training
+        job = job._replace(test=lambda: chain(first, rest))
+    return job._replace(large=lambda: pieces(large, weight)) if large else job
+
+
+def table_or_sample(source: str, options: TableOptions, large: bool) -> Table:
+    target, others = next(iter(options.targets), None), [*options.targets[1:], *options.drop]
+    return (sample_table if large else read_table)(source, options.reading, target, others)
 
 
 def labelled(model: Any, source: str, options: TableOptions) -> Labelled:
-    targets = options.targets or model.target_names_
+    """All the rows, or the first piece of large data."""
+    return next(labelled_pieces(model, source, options))
+
+
+def labelled_pieces(model: Any, source: str, options: TableOptions) -> Iterator[Labelled]:
+    targets, schema = options.targets or model.target_names_, model.schema_
     if not targets:
         raise ValueError("the model does not know its target's name; give it with --target")
-    task: Task = "classification" if hasattr(model, "classes_") else "regression"
     # A model that was fitted in Python has its target's name, but not how its file spelled it.
-    known = [name for name in targets if any(column["name"] == name for column in model.schema_["columns"])]
-    table = read_table_like(source, model.schema_, [*model.encoder_.used, *known], options.reading)
-    if len(known) < len(targets):
-        whole = read_table(source, options.reading, targets[0], table.names)
-        table = replace(table, columns=[*table.columns, *map(whole.find, targets)])
-    return _labelled(table, targets, task)
+    if not set(targets) <= {column["name"] for column in schema["columns"]}:
+        own = table_or_sample(source, options._replace(targets=targets, drop=model.encoder_.used), is_large(source))
+        targets = [own.find(name).name for name in targets]
+        found = {column["name"]: column for column in own.schema["columns"] if column["name"] in targets}
+        kept = [column for column in schema["columns"] if column["name"] not in found]
+        schema = schema | {"columns": [*kept, *found.values()]}
+    tables = read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading)
+    return _labelled(tables, targets, "classification" if hasattr(model, "classes_") else "regression")
 
 
 def _task(targets: list[Column], named: str | None) -> Task:
@@ -70,21 +91,31 @@ def _task(targets: list[Column], named: str | None) -> Task:
     return tasks.pop() if len(tasks) == 1 else "regression"
 
 
-def _labelled(table: Table, targets: list[str], task: Task, weight: str | None = None) -> Labelled:
-    for note in table.notes:
-        say(note)
-    values, known = zip(*(target_values(table, name, task) for name in targets), strict=True)
-    rows = np.flatnonzero(np.all(known, axis=0))
-    if not len(rows):
+def _labelled(
+    tables: Iterable[Table], targets: list[str], task: Task, weight: str | None = None, quietly: bool = False
+) -> Iterator[Labelled]:
+    """Each table's rows that have a target."""
+    seen = kept = 0
+    for table in tables:
+        for note in [] if quietly else table.notes:
+            say(note)
+        values, known = zip(*(target_values(table, name, task) for name in targets), strict=True)
+        rows = np.flatnonzero(np.all(known, axis=0))
+        seen, kept = seen + table.rows, kept + len(rows)
+        if len(rows):
+            weights = _weights(table.find(weight), rows) if weight else None
+            y = [tidy_labels(each[rows]) for each in values]
+            yield Labelled(table.take(rows) if len(rows) < table.rows else table, y, weights)
+    if not kept:
         raise ValueError(f"no row has a value for {listed(targets)}")
-    if len(rows) < table.rows:
-        say(f"{table.rows - len(rows):,} rows have no target and are left out.")
-    weights = None
-    if weight:
-        if table.find(weight).kind != "number":
-            raise ValueError(f"the weights in {weight!r} must be numbers")
-        weights = checks.row_weights(table.find(weight).values[rows], len(rows))
-    return Labelled(table.take(rows), [tidy_labels(each[rows]) for each in values], weights)
+    if kept < seen and not quietly:
+        say(f"{seen - kept:,} rows have no target and are left out.")
+
+
+def _weights(column: Column, rows: Array) -> Array:
+    if column.kind != "number":
+        raise ValueError(f"the weights in {column.name!r} must be numbers")
+    return checks.row_weights(column.values[rows], len(rows), may_be_zero=True)
 
 
 def _describe(data: Labelled, used: list[Column], left_out: dict[str, str], targets: list[str], task: Task) -> None:

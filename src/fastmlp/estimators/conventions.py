@@ -9,6 +9,19 @@ from sklearn.utils import check_random_state
 from fastmlp import checks
 from fastmlp.engines.cpu.threads import MOST_THREADS, allowed_threads
 from fastmlp.formulas.activations import Activation
+from fastmlp.notebook import layers_html
+from fastmlp.training.checkpoints import Facts
+
+NO_EFFECT_ON_RESULT = ("n_jobs", "progress")
+
+
+class ShowsLayers:
+    """In a notebook, a fitted estimator's layers appear under scikit-learn's own picture of it."""
+
+    def _html_repr(self) -> str:
+        networks = getattr(self, "networks_", None) or ([self.network_] if hasattr(self, "network_") else [])
+        usual: str = super()._html_repr()  # type: ignore[misc]
+        return usual + (layers_html(networks, type(self).__name__) if networks else "")
 
 
 def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
@@ -39,6 +52,12 @@ def threads_for(n_jobs: int | None) -> int | None:
 def plain_parameters(estimator: Any) -> dict[str, Any]:
     """The estimator's parameters as JSON. Callbacks and random generators are code or state, and become None."""
     return {name: plain(value) for name, value in estimator.get_params(deep=False).items()}
+
+
+def fit_facts(estimator: Any, data_digest: str) -> Facts:
+    """What a checkpoint of its `fit` must agree on."""
+    parameters = plain_parameters(estimator) | {"estimator": type(estimator).__name__, "training data": data_digest}
+    return {name: str(value) for name, value in parameters.items() if name not in NO_EFFECT_ON_RESULT}
 
 
 def plain(value: Any) -> Any:

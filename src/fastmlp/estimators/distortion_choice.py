@@ -1,26 +1,39 @@
 """Choose how strongly to distort pictures, by short trials that are scored on held-out ones."""
 
-from collections.abc import Callable
+import copy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from fastmlp.cluster.connection import Cluster
 from fastmlp.engines.contract import Array
 from fastmlp.engines.cpu.threads import allowed_threads
+from fastmlp.estimators.picture_job import PictureJob
 from fastmlp.estimators.recipes import Recipe
-from fastmlp.network import Network
+from fastmlp.partitions import is_dask
 from fastmlp.scores import classification_scores
 
 STRENGTHS = (0.0, 0.3, 0.6, 1.0)
 FEWEST_PICTURES, FOLDS, ENOUGH_HELD_OUT, MOST_HELD_OUT = 20, 5, 500, 5000
 MOST_TRIAL_PICTURES = 4000
 TRIAL = Recipe((128, 64), rate=6e-3, batch_size=128, epochs=16, fewest_steps=500)
-# (recipe, strength, the rows to learn from) -> a network trained on one thread
-Trial = Callable[[Recipe, float, Array], Network]
 
 
-def choose_strength(X: Array, labels: Array, trial: Trial, seed: int, threads: int | None) -> float:
-    """The strength that scores best on held-out pictures. A small set is cross-validated."""
+def choose_strength(job: PictureJob, seed: int, threads: int | None, cluster: Cluster | None) -> float:
+    """The strength that scores best on held-out pictures. Those of a Dask array are tried on a worker."""
+    if not cluster or not is_dask(job.rows):
+        return _by_trials(job, job.rows, job.labels, seed, threads)
+    from dask import delayed
+
+    spaced, bare = slice(None, None, len(job.rows) // (2 * MOST_HELD_OUT) + 1), copy.copy(job)
+    del bare.rows, bare.labels
+    return float(cluster.compute(delayed(_by_trials)(bare, job.rows[spaced], job.labels[spaced], seed, threads)))
+
+
+def _by_trials(job: PictureJob, X: Array, labels: Array, seed: int, threads: int | None) -> float:
+    """A small set is cross-validated."""
+    job = copy.copy(job)
+    job.rows, job.labels = X, labels = X, np.asarray(labels)
     if len(X) < FEWEST_PICTURES:
         return 0.0
     order = np.random.default_rng(seed).permutation(len(X))
@@ -30,7 +43,9 @@ def choose_strength(X: Array, labels: Array, trial: Trial, seed: int, threads: i
     recipe = TRIAL.for_rows(learned)
 
     def scores(strength: float) -> dict[str, float]:
-        nets = [trial(recipe, strength, fold[held : held + learned]) for fold in folds]
+        nets = [job.network(recipe, seed) for _ in folds]
+        for net, fold in zip(nets, folds, strict=True):
+            job.train(net, recipe, strength, fold[held : held + learned], threads=1, progress=False)
         outputs = np.vstack([net(X[fold[:held]], threads=1) for net, fold in zip(nets, folds, strict=True)])
         return classification_scores(outputs, np.concatenate([labels[fold[:held]] for fold in folds]))
 

@@ -1,29 +1,36 @@
 """`ImageClassifier`: one network over the pixels."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fastmlp import checks
+from fastmlp.cluster.connection import cluster_for
+from fastmlp.engines import check_device
 from fastmlp.engines.contract import Array
+from fastmlp.errors import Interrupted
 from fastmlp.estimators.conventions import (
+    ShowsLayers,
     draw_seed,
+    fit_facts,
     plain_parameters,
     restored_parameters,
     store_parameters,
     threads_for,
 )
 from fastmlp.estimators.distortion_choice import choose_strength
+from fastmlp.estimators.picture_job import PictureJob
 from fastmlp.estimators.recipes import Recipe
 from fastmlp.network import Network
+from fastmlp.partitions import over_partitions
 from fastmlp.parts import Parts, labels_from_json, labels_to_json
+from fastmlp.training.checkpoints import Where, checkpointing, digest
 from fastmlp.training.history import History
-from fastmlp.training.train import steady, train
 
 PRESETS = {
     "classic": Recipe(
@@ -34,10 +41,9 @@ PRESETS = {
     "default": Recipe((384, 256, 256), 3e-3, 256, 36, distortion="auto", fewest_steps=3000),
     "best": Recipe((1024, 768, 512), 1.5e-3, 256, 240, distortion="auto", distortion_gain=1.3, fewest_steps=12_000),
 }  # fmt: skip
-EASING_FROM, EASED_TO = 0.6, 0.5  # late in the run, distortions shrink toward the pictures that will be seen
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ignore[misc]
     """Classify arrays of shape (n, height, width) or (n, height, width, channels).
 
     `preset` names a recipe, and each other parameter that is not None overrides its part of it.
@@ -60,34 +66,38 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
-    def fit(self, X: Any, y: Any) -> Self:
-        images, y = checks.numbers("X", X), column_or_1d(y, warn=True)
-        if images.ndim not in (3, 4) or not images.size:
-            raise ValueError(f"X must have the shape (n, height, width[, channels]), not {images.shape}")
-        if len(y) != len(images):
-            raise ValueError(f"X has {len(images):,} pictures, but y has {len(y):,} labels")
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError("y has one class only; a classifier needs two or more")
-        rows = images.reshape(len(images), -1)
-        if rows.dtype.kind == "f":
-            checks.require_finite("X", rows, np.dtype(np.float32))
-        recipe = checks.choose("preset", self.preset, PRESETS).for_rows(len(rows)).overridden_by(self)
-        job = _Job(rows, labels, images.shape[1:], draw_seed(self.random_state))
-        job.network(recipe), recipe.training_options()  # a mistake in either should not wait for the trials
-        threads = threads_for(self.n_jobs)
-        if isinstance(strength := recipe.distortion, str):
-            checks.choose("distortion", strength, {"auto": None})
-            strength = recipe.distortion_gain * choose_strength(job.rows, labels, job.trial, job.seed, threads)
-        net, self.history_ = job.train(recipe, strength, slice(None), threads=threads, progress=self.progress)
-        self.network_, self.classes_ = job.for_original_pixels(net), classes
-        self.image_shape_, self.distortion_ = images.shape[1:], strength
+    def fit(self, X: Any, y: Any, *, checkpoint: Where = None, client: Any = None) -> Self:
+        """`checkpoint` names a file that lets the same call carry on after a stop. `client` is a Dask client."""
+        check_device(self.device)
+        cluster, threads = cluster_for(client, X, y), threads_for(self.n_jobs)
+        job = PictureJob(X, y, cluster)
+        recipe = checks.choose("preset", self.preset, PRESETS).for_rows(len(job.rows)).overridden_by(self)
+        options = {"threads": threads, "progress": self.progress, "device": self.device}
+        recipe.training_options()  # a mistake in it should not wait for the trials
+        with checkpointing(checkpoint, lambda: fit_facts(self, digest(X, y))) as kept:
+            seed = kept.remember("seed", lambda: draw_seed(self.random_state))
+            net = job.network(recipe, seed)
+            if isinstance(strength := recipe.distortion, str):
+                checks.choose("distortion", strength, {"auto": None})
+                chosen = kept.remember("distortion", lambda: choose_strength(job, seed, threads, cluster))
+                strength = recipe.distortion_gain * chosen
+            options |= {"checkpoint": kept.part("network"), "client": cluster and cluster.client}
+            try:
+                history = job.train(net, recipe, strength, slice(None), **options)
+            except KeyboardInterrupt:
+                raise Interrupted(copy.copy(self)._take(job, net, strength, History())) from None
+        return self._take(job, net, strength, history)
+
+    def _take(self, job: PictureJob, net: Network, strength: float, history: History) -> Self:
+        self.network_, self.classes_, self.image_shape_ = job.for_original_pixels(net), job.classes, job.shape
+        self.distortion_, self.history_ = strength, history
         return self
 
+    @over_partitions
     def predict_proba(self, X: Any) -> Array:
         """Sigmoid outputs are divided by their sum."""
         check_is_fitted(self)
@@ -99,6 +109,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         outputs = np.maximum(outputs, np.finfo(outputs.dtype).tiny)
         return np.asarray(outputs / outputs.sum(axis=1, keepdims=True))
 
+    @over_partitions
     def predict(self, X: Any) -> Array:
         chosen = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[chosen])
@@ -125,41 +136,3 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(model.image_shape_) not in (2, 3) or math.prod(model.image_shape_) != model.network_.sizes[0]:
             raise ValueError("its picture size does not fit its network")
         return model
-
-
-class _Job:
-    """Pictures as rows, to train networks on. Dark ink on light paper is inverted: a zero background learns best."""
-
-    def __init__(self, rows: Array, labels: Array, shape: tuple[int, ...], seed: int) -> None:
-        self.labels, self.shape, self.seed = labels, shape, seed
-        darkest, brightest = rows.min(), rows.max()
-        self.white = max(float(brightest), -float(darkest)) or 1.0
-        self.inverted = (
-            rows.dtype != bool and darkest >= 0 and np.median(rows[:: len(rows) // 200 + 1]) > 0.6 * self.white
-        )
-        self.rows = brightest - rows if self.inverted else rows
-
-    def network(self, recipe: Recipe) -> Network:
-        output = checks.choose("loss", recipe.loss, {"cross_entropy": "softmax", "quadratic": "sigmoid"})
-        sizes, scale = [self.rows.shape[1], *recipe.hidden, int(self.labels.max()) + 1], 1 / self.white
-        return Network(
-            sizes, recipe.activation, output_activation=output, loss=recipe.loss, seed=self.seed, input_scale=scale
-        )
-
-    def train(self, recipe: Recipe, strength: float, chosen: Any, **options: Any) -> tuple[Network, History]:
-        net, full = self.network(recipe), steady(strength)
-
-        def easing(progress: Any) -> Any:
-            return full(progress) * np.interp(progress, [EASING_FROM, 1], [1, EASED_TO])
-
-        options |= recipe.training_options() | {"distortion": easing if strength else 0, "image_shape": self.shape}
-        return net, train(net, self.rows[chosen], self.labels[chosen], **options)
-
-    def trial(self, recipe: Recipe, strength: float, chosen: Array) -> Network:
-        return self.train(recipe, strength, chosen, threads=1, progress=False)[0]
-
-    def for_original_pixels(self, net: Network) -> Network:
-        if self.inverted:  # W (1 − x) + b = −W x + (b + W 1)
-            net.biases[0] += net.weights[0].sum(axis=1)
-            net.weights[0] *= -1
-        return net

@@ -39,6 +39,9 @@ class Guard:
     def undo(self, epoch: int, rate: float) -> ValueError:
         """Restore the starting weights, and return the error that names the cause."""
         self.net.parameters[:] = self.start
-        advice = f"Try a rate below {rate:g}, and scale the inputs and targets to about unit size."
-        diverged = DivergenceError(f"training diverged in epoch {epoch}: the loss blew up. {advice}")
-        return self.net.explain_not_finite(self.examples.X, diverged)
+        return self.net.explain_not_finite(self.examples.X, diverged(epoch, rate))
+
+
+def diverged(epoch: int, rate: float) -> DivergenceError:
+    advice = f"Try a rate below {rate:g}, and scale the inputs and targets to about unit size."
+    return DivergenceError(f"training diverged in epoch {epoch}: the loss blew up. {advice}")

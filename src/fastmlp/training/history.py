@@ -9,14 +9,15 @@ from fastmlp.network import Network
 
 @dataclass
 class History:
-    """One entry per epoch.
+    """`loss` is the mean over each epoch's rows, each scored before its step, with any dropout and L2.
 
-    `loss` is the mean over the epoch's rows, each scored before its step, with any dropout and L2.
-    `validation_loss` is the plain cost after the epoch; it stays empty without validation rows.
+    `validation_loss` is the plain cost after each of the `validation_epochs`, which count from 1. In `train`
+    that is every epoch, if there are validation rows.
     """
 
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
+    validation_epochs: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -12,22 +12,22 @@ WEIGHT_TYPES = {"float32": "float32", "float64": "float64", "bfloat16": "float32
 BFLOAT16_FROM_PARAMETERS, BFLOAT16_FROM_ROWS = 50_000, 64
 
 
-def apply_precision(net: Network, precision: str | None, batch_size: int) -> bool:
+def apply_precision(net: Network, precision: str | None, batch_size: int, device: str = "cpu") -> bool:
     """Convert the network to the type that `precision` keeps weights in. Returns whether products are bfloat16."""
     if precision is None:
         return False
     name = checks.choose("precision", precision, {name: name for name in WEIGHT_TYPES})
     net.dtype = WEIGHT_TYPES[name]
     gains = net.n_parameters >= BFLOAT16_FROM_PARAMETERS and batch_size >= BFLOAT16_FROM_ROWS
-    return name == "bfloat16" or (name == "auto" and gains and host().multiplies_pairs)
+    return name == "bfloat16" or (name == "auto" and gains and device == "cpu" and host().multiplies_pairs)
 
 
 @contextmanager
-def in_precision(net: Network, precision: str | None, batch_size: int) -> Iterator[bool]:
+def in_precision(net: Network, precision: str | None, batch_size: int, device: str = "cpu") -> Iterator[bool]:
     """`apply_precision`, undone if the run is refused or diverges: rounding to float32 loses digits."""
     before = net.parameters
     try:
-        yield apply_precision(net, precision, batch_size)
+        yield apply_precision(net, precision, batch_size, device)
     except ValueError:
         if net.dtype != before.dtype:
             net.dtype = before.dtype

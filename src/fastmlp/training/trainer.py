@@ -14,13 +14,18 @@ from fastmlp.engines.contract import Array, Examples, Method, NotFiniteError, St
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.formulas.schedules import Schedule, constant
 from fastmlp.network import Network
+from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint
 from fastmlp.training.history import Callback, Epoch, History, any_asks_to_stop
+from fastmlp.training.journal import Journal
 from fastmlp.training.pictures import distortion_tables
+from fastmlp.training.piecewise import PiecewiseRun, Source
 from fastmlp.training.progress import ProgressBar
-from fastmlp.training.run import Run
+from fastmlp.training.run import Course, Run
 
 # (rows, epochs) -> the row order of that many epochs, end to end
 Shuffler: TypeAlias = Callable[[int, int], Array]
+# Rows, or a function that gives the cost on rows that are elsewhere.
+Validation: TypeAlias = Examples | Callable[[Network], float]
 
 
 def in_order(rows: int, epochs: int) -> Array:
@@ -30,7 +35,7 @@ def in_order(rows: int, epochs: int) -> Array:
 class RandomOrder:
     """A fresh permutation for each epoch, the same however many are asked for at once."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int | Sequence[int]) -> None:
         self.rng = np.random.default_rng(seed)
 
     def __call__(self, rows: int, epochs: int) -> Array:
@@ -65,6 +70,7 @@ class Trainer:
     image_shape: tuple[int, ...] | None = None  # of rows that are to be distorted
     distortion: Schedule = constant  # its strength through the run
     cancel: threading.Event | None = None  # interrupts a run on another thread, which Ctrl-C cannot reach
+    device: str = "cpu"
     steps_taken: int = 0
     state: Array = field(init=False)
 
@@ -76,47 +82,59 @@ class Trainer:
 
     def run(
         self,
-        examples: Examples,
+        examples: Examples | Source,
         epochs: int,
         schedule: Schedule = constant,
-        validation: Examples | None = None,
+        validation: Validation | None = None,
         callbacks: Sequence[Callback] = (),
         progress: bool | None = False,
+        *,
+        validations: int | None = None,
+        keep_best: bool = False,
+        checkpoint: Checkpoint = NO_CHECKPOINT,
+        span: tuple[float, float] = (0, 1),
     ) -> History:
-        history, dtype, watched = History(), self.net.dtype, bool(callbacks) or validation is not None
-        run = Run(self, self._stepper(), examples, epochs, schedule, ProgressBar(progress))
-        run.stepper.attach(examples, run.total)
+        """`validations` spaces that many over the run, instead of one an epoch. `span` is this run's part of a
+        longer one's schedules."""
+        journal, dtype = Journal(self, checkpoint), self.net.dtype
+        course, history = Course(self, epochs, schedule, span, ProgressBar(progress), journal), journal.history
+        run = Run(course, examples) if isinstance(examples, Examples) else PiecewiseRun(course, examples)
+        looks = epochs if callbacks else 1 if validation is None else min(validations or epochs, epochs)
         try:
-            while len(history.loss) < epochs:
-                if history.loss and callbacks:
-                    self._follow_changes(run, examples, dtype)
-                history.loss += run.take_epochs(1 if watched else epochs - len(history.loss))
-                if watched and self._after_epoch(history, validation, callbacks):
+            while (done := len(history.loss)) < epochs:
+                next_look = -(-epochs * (done * looks // epochs + 1) // looks)
+                history.loss += run.take_epochs(next_look - done)
+                if len(history.loss) == next_look and self._look(journal, validation, keep_best, callbacks):
                     break
-            run.guard.check_parameters()
+                if callbacks and len(history.loss) < epochs:
+                    if self.net.dtype != dtype:
+                        raise ValueError("a callback cannot change the network's dtype in the middle of a run")
+                    run.follow_changes()
+                journal.note()
+            run.check_parameters()
         except NotFiniteError:
             self.state[:], self.steps_taken = 0, 0
-            raise run.guard.undo(min(run.done // run.epoch_steps + 1, epochs), self.optimizer.rate) from None
+            raise run.undo() from None
+        except KeyboardInterrupt:
+            journal.return_to_best()
+            raise
         finally:
-            run.stepper.detach()
-            run.bar.close()
+            run.close()
+            course.bar.close()
+        journal.finish()
         return history
 
-    def _after_epoch(self, history: History, validation: Examples | None, callbacks: Sequence[Callback]) -> bool:
-        cost = None if validation is None else self.net.mean_loss(validation, self.threads)
-        if cost is not None:
-            history.validation_loss.append(cost)
-        return any_asks_to_stop(callbacks, Epoch(len(history.loss), history.loss[-1], cost, self.net))
+    def _look(
+        self, journal: Journal, validation: Validation | None, keep_best: bool, callbacks: Sequence[Callback]
+    ) -> bool:
+        """Returns whether a callback ends the run."""
+        cost, losses = None, journal.history.loss
+        if validation is not None:
+            cost = validation(self.net) if callable(validation) else self.net.mean_loss(validation, self.threads)
+            journal.validated(cost, keep_best)
+        return any_asks_to_stop(callbacks, Epoch(len(losses), losses[-1], cost, self.net))
 
-    def _follow_changes(self, run: Run, examples: Examples, dtype: np.dtype[Any]) -> None:
-        """A callback may have pruned or frozen something."""
-        if self.net.dtype != dtype:
-            raise ValueError("a callback cannot change the network's dtype in the middle of a run")
-        if (stepper := self._stepper()) is not run.stepper:
-            run.stepper = stepper
-            stepper.attach(examples, run.total)
-
-    def _stepper(self) -> Stepper:
+    def stepper(self) -> Stepper:
         """Kept for as long as nothing that it was laid out for changes."""
         net, mask, frozen = self.net, self.net.flat_mask, frozenset(self.net.frozen)
         if mask is not None:
@@ -134,7 +152,7 @@ class Trainer:
             fixed = (self.optimizer.rule, self.state, self.batch_size, self.dropout, frozen, flat)
             tables = distortion_tables(self.image_shape, self.seed, net.dtype) if self.image_shape else None
             method = Method(*fixed, self.seed, self.bfloat16, self.conventions.loss_cap, tables)
-            engine = choose_engine(net.architecture, net.parameters, self.engine)
+            engine = choose_engine(net.architecture, net.parameters, self.engine, self.device)
             self._prepared = key, engine.stepper(method, self.threads)
         return self._prepared[1]
 

@@ -24,6 +24,10 @@ LONG_STEP = 2e9  # a step this long cannot wait for its end to answer Ctrl-C
 LONG_TASK = 3e9
 
 
+def step_work(parameters: Array, batch: int) -> int:
+    return parameters.nbytes // 4 * (3 * batch + UPDATE_WORK) + ROW_WORK * batch
+
+
 class CompiledStepper:
     def __init__(
         self, architecture: Architecture, parameters: Array, target: Target, method: Method, threads: int | None
@@ -37,7 +41,7 @@ class CompiledStepper:
     def attach(self, examples: Examples, steps: int) -> None:
         sparse = not isinstance(examples.X, np.ndarray)
         batch = min(self.method.batch_size, examples.X.shape[0])
-        self.work = self.parameters.nbytes // 4 * (3 * batch + UPDATE_WORK) + ROW_WORK * batch
+        self.work = step_work(self.parameters, batch)
         useful = math.isqrt(self.work // THREAD_WORK) if self.work * steps >= WAKING_WORK else 1
         self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
         if self.layout != (sparse, batch, self.threads):

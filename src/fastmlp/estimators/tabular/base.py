@@ -1,7 +1,7 @@
 """What the two tabular estimators share: reading X, fitting ensembles, and their file."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals.dependencies
 import numpy as np
@@ -9,11 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from fastmlp import checks
+from fastmlp.cluster.connection import Cluster, cluster_for
 from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
+from fastmlp.engines import check_device
 from fastmlp.engines.contract import Array
 from fastmlp.engines.cpu.threads import allowed_threads
+from fastmlp.errors import Interrupted
 from fastmlp.estimators.conventions import (
+    ShowsLayers,
     draw_seed,
+    fit_facts,
     plain_parameters,
     restored_parameters,
     store_parameters,
@@ -21,14 +26,25 @@ from fastmlp.estimators.conventions import (
 )
 from fastmlp.estimators.recipes import OVERRIDES
 from fastmlp.estimators.tabular import ensemble
-from fastmlp.estimators.tabular.competition import Competition
+from fastmlp.estimators.tabular.competition import Blend, Competition
+from fastmlp.estimators.tabular.partitioned import prepare_partitions
+from fastmlp.estimators.tabular.places import place_for
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
+from fastmlp.estimators.tabular.rows import Prepared, Reading, Rows
 from fastmlp.features.encoder import Encoded, Encoder
-from fastmlp.parts import Parts
+from fastmlp.network import Network
+from fastmlp.partitions import is_dask
+from fastmlp.parts import NUMBER, Parts, expect
+from fastmlp.training.checkpoints import Checkpoint, Where, checkpointing, digest
+from fastmlp.training.history import History
 from fastmlp.training.progress import ProgressBar
 
+STORED_HISTORY = {"loss": [NUMBER], "validation_loss": [NUMBER], "validation_epochs": [int]}
 
-class TabularBase(BaseEstimator):  # type: ignore[misc]
+
+class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
+    CLASSIFIES: ClassVar[bool]
+
     def __init__(
         self,
         preset: str = "default",
@@ -42,6 +58,7 @@ class TabularBase(BaseEstimator):  # type: ignore[misc]
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -54,33 +71,63 @@ class TabularBase(BaseEstimator):  # type: ignore[misc]
         """Which rows of y, (rows, targets), are complete."""
         raise NotImplementedError
 
-    def _learn_targets(self, y: Array) -> list[Array]:
-        """For each ensemble its class indices, or its rows of targets."""
+    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
+        """Each target's classes, if it has any; and for each ensemble its class indices, or its rows of targets."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """X is a pandas or Polars frame or an array, as it comes. Rows with no target are left out."""
-        preset, table = self._preset(), X if isinstance(X, Table) else table_from_frame(_frame_or_array(X))
-        targets = self._target_rows(y, table.rows)
-        known = self._known_targets(targets)
-        if not known.any():
-            raise ValueError("no row has a target: y is empty or all NaN")
-        weights = None if sample_weight is None else checks.row_weights(sample_weight, table.rows)
-        kept = np.flatnonzero(known if weights is None else known & (weights > 0))
-        if len(kept) < 2 or not table.columns:
-            raise ValueError(
-                f"training needs 2 rows and 1 column, but got {len(kept)} sample(s) of {len(table.columns)}"
-            )
-        if len(kept) < table.rows:
-            table, targets, weights = table.take(kept), targets[kept], None if weights is None else weights[kept]
-        fitted = type(self)(**self.get_params())  # so that a fit that fails changes nothing
-        fitted._fit_table(table, targets, weights, preset)
-        fitted.n_rows_without_target_ = int(np.count_nonzero(~known))
-        named = getattr(y, "columns", [getattr(y, "name", None)])
-        fitted.target_names_ = [name for name in named if isinstance(name, str) and name]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, checkpoint: Where = None, client: Any = None) -> Self:
+        """X is a pandas, Polars or Dask frame or an array, as it comes. Rows with no target are left out.
+
+        `checkpoint` names a file that lets the same call carry on after a stop. `client` is a Dask client.
+        """
+        preset = self._preset()
+        check_device(self.device)
+        cluster = cluster_for(client, X)
+        if cluster and is_dask(X):
+            data = prepare_partitions(self._unfitted(), cluster, X, y, sample_weight)
+        else:
+            data = X if isinstance(X, Prepared) else self._prepare(X, y, sample_weight)
+        if data.size < 2 or not data.reading.names:
+            got = f"{data.size} sample(s) of {len(data.reading.names)}"
+            raise ValueError(f"training needs 2 rows and 1 column, but got {got}")
+        fitted = self._unfitted()  # so that a fit that fails changes nothing
+        fitted._take_reading(data, getattr(y, "columns", [getattr(y, "name", None)]))
+        with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
+            fitted._fit_ensembles(data, preset, cluster, kept)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fitted))
         return self
+
+    def _unfitted(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+        table = X if isinstance(X, Table) else table_from_frame(_frame_or_array(X))
+        kept, y, weights, without_target = self._usable(y, sample_weight, table.rows)
+        if without_target == table.rows:
+            raise ValueError("no row has a target: y is empty or all NaN")
+        if len(kept) < 2:
+            raise ValueError(f"training needs 2 rows, but got {len(kept)} sample(s)")
+        table = table.take(kept) if len(kept) < table.rows else table
+        reading, targets = self._read(table, y)
+        rows = Rows(reading.encoder.encode(table), targets, weights)
+        return Prepared(reading, rows, len(kept), without_target, lambda: digest(*rows.arrays, *reading.classes))
+
+    def _usable(
+        self, y: Any, sample_weight: Any, rows: int, may_be_zero: bool = False
+    ) -> tuple[Array, Array, Array | None, int]:
+        """The rows that count, their targets and weights, and how many have no target."""
+        targets = self._target_rows(y, rows)
+        known = self._known_targets(targets)
+        weights = None if sample_weight is None else checks.row_weights(sample_weight, rows, may_be_zero)
+        kept = np.flatnonzero(known if weights is None else known & (weights > 0))
+        return kept, targets[kept], None if weights is None else weights[kept], int(np.count_nonzero(~known))
+
+    def _read(self, table: Table, y: Array) -> tuple[Reading, list[Array]]:
+        classes, targets = self._learn_targets(y)
+        return Reading(
+            Encoder.fit(table.columns), table.schema, [each.name for each in table.columns], classes
+        ), targets
 
     def _target_rows(self, y: Any, rows: int) -> Array:
         if y is None:
@@ -90,16 +137,39 @@ class TabularBase(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
         return targets
 
-    def _fit_table(self, table: Table, y: Array, weights: Array | None, preset: Preset) -> None:
-        all_targets = self._learn_targets(y)
-        self.encoder_, self.schema_ = Encoder.fit(table.columns), table.schema
-        self._name_features([column.name for column in table.columns])
-        encoded, seed, bar = self.encoder_.encode(table), draw_seed(self.random_state), ProgressBar(self.progress)
-        threads = threads_for(self.n_jobs) or allowed_threads()
+    def _take_reading(self, data: Prepared, target_names: Any) -> None:
+        self.encoder_, self.schema_, names, classes = data.reading
+        self._name_features(names)
+        self.n_rows_without_target_ = data.without_target
+        self.target_names_ = [name for name in target_names if isinstance(name, str) and name]
+        if self.CLASSIFIES:
+            self.classes_: Any = classes if len(classes) > 1 else classes[0]
+
+    def _fit_ensembles(self, data: Prepared, preset: Preset, cluster: Cluster | None, checkpoint: Checkpoint) -> None:
+        seed, bar = checkpoint.remember("seed", lambda: draw_seed(self.random_state)), ProgressBar(self.progress)
+        threads, blends = threads_for(self.n_jobs) or allowed_threads(), []
+        counts = [len(classes) for classes in data.reading.classes] or [0]
         try:
-            self.ensembles_ = [Competition(encoded, Y, weights, preset, seed, threads, bar).run() for Y in all_targets]
+            for target, classes in enumerate(counts):
+                place = place_for(cluster, threads, data, target, classes, preset, seed)
+                contest = Competition(place, preset, self.CLASSIFIES, seed, self.device, bar, checkpoint.part(target))
+                try:
+                    blends.append(contest.run())
+                except KeyboardInterrupt:
+                    if target + 1 < len(counts) or not (last := contest.so_far()):
+                        raise
+                    raise Interrupted(self._take_blends([*blends, last])) from None
         finally:
             bar.close()
+        self._take_blends(blends)
+
+    def _take_blends(self, blends: list[Blend]) -> Self:
+        self.ensembles_, self.history_ = [blend.groups for blend in blends], blends[0].history
+        return self
+
+    @property
+    def networks_(self) -> list[Network]:
+        return [net for groups in self.ensembles_ for group in groups for net in group.networks]
 
     def _name_features(self, names: list[str]) -> None:
         self.n_features_in_, self._column_names = len(names), names
@@ -143,6 +213,7 @@ class TabularBase(BaseEstimator):  # type: ignore[misc]
             "columns": self._column_names,
             "targets": self.target_names_,
             "encoder": self.encoder_.to_json(),
+            "history": vars(self.history_),
         }
         parts.facts["rows_without_target"] = self.n_rows_without_target_
         parts.facts["ensembles"] = [[ensemble.store_group(group, parts) for group in each] for each in self.ensembles_]
@@ -156,6 +227,8 @@ class TabularBase(BaseEstimator):  # type: ignore[misc]
             list(map(str, facts["targets"])),
             facts["rows_without_target"],
         )
+        expect("history", facts["history"], STORED_HISTORY)
+        model.history_ = History(**{name: facts["history"][name] for name in STORED_HISTORY})
         model._name_features(list(map(str, facts["columns"])))
         model.ensembles_ = [[ensemble.restore_group(group, parts) for group in each] for each in facts["ensembles"]]
         return model

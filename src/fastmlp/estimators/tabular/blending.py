@@ -10,11 +10,10 @@ ROUNDS = 20
 LEAST_PROBABILITY = 1e-12
 
 
-def evidence(answers: Array, Y: Array) -> Array:
+def evidence(answers: Array, Y: Array, spread: Array) -> Array:
     """All that the blend's loss needs, linear in the answers: the true class's probability, or the errors."""
     if Y.ndim == 1:
         return np.asarray(answers[np.arange(len(Y)), Y][:, None])
-    spread = Y.std(axis=0)
     return np.asarray((answers - Y) / np.where(spread > 0, spread, 1))
 
 

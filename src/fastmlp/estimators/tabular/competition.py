@@ -1,126 +1,115 @@
 """Fit an ensemble: try every member on a few folds, finish the useful ones, and blend them."""
 
-import math
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples, Inputs
+from fastmlp.engines.contract import Array
 from fastmlp.estimators.tabular import blending
 from fastmlp.estimators.tabular.ensemble import Group
-from fastmlp.estimators.tabular.member_training import fit_network
+from fastmlp.estimators.tabular.folds import TRIAL
+from fastmlp.estimators.tabular.member_training import Task, Trained
+from fastmlp.estimators.tabular.places import Threads, Workers
 from fastmlp.estimators.tabular.presets import Member, Preset
-from fastmlp.features.bins import fit_bins
-from fastmlp.features.encoder import Encoded
-from fastmlp.network import Network
+from fastmlp.training.checkpoints import Checkpoint
+from fastmlp.training.history import History
 from fastmlp.training.progress import ProgressBar
-
-ENOUGH_TO_JUDGE = 1000  # held-out rows
-MOST_HELD_OUT, MOST_ROWS_FOR_ALL_FOLDS = 25_000, 200_000
-MOST_BIN_VALUES = 2**27  # rows × bins, so that large tables get fewer bins and not more memory
 
 
 @dataclass
 class Entry:
-    """A member, and what it has learned and answered so far."""
+    """A member, and its networks so far, fold by fold."""
 
+    number: int
     member: Member
     group: Group
-    answers: list[Array] = field(default_factory=list)
+    trained: list[Trained] = field(default_factory=list)
+
+
+class Blend(NamedTuple):
+    groups: list[Group]
+    history: History  # of the first network of the largest group
 
 
 @dataclass
 class Competition:
-    """`Y` holds class indices, or one row of targets for each row."""
-
-    encoded: Encoded
-    Y: Array
-    weights: Array | None
+    place: Threads | Workers
     preset: Preset
+    classifies: bool
     seed: int
-    threads: int
+    device: str
     bar: ProgressBar
+    checkpoint: Checkpoint
 
-    def run(self) -> list[Group]:
-        folds, entries = self._folds(), [self._entry(member) for member in self.preset.members]
-        heats = min(len(folds), math.ceil(ENOUGH_TO_JUDGE / len(folds[0])))
-        self.due, self.done = len(entries) * heats + self.preset.finalists * (len(folds) - heats), 0
-        self._train(entries, folds[:heats], 0)
-        if heats < len(folds):
-            shares = self._shares(entries, folds[:heats])
-            entries = [
-                entries[place] for place in np.argsort(-shares, kind="stable")[: self.preset.finalists] if shares[place]
-            ]
-            self.due = self.done + len(entries) * (len(folds) - heats)
-            self._train(entries, folds[heats:], heats)
+    def __post_init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.unfinished: list[tuple[Entry, Task]] = []
+        self.done = self.due = 0
+
+    def run(self) -> Blend:
+        try:
+            heats, finals = self.place.ask("plan")()
+            asked = [self.place.ask("group_for", member) for member in self.preset.members]
+            self.entries = [Entry(number, *wait()) for number, wait in enumerate(asked)]
+            self.due = len(self.entries) * len(heats) + self.preset.finalists * len(finals)
+            self._train(self.entries, heats)
+            finalists = self._finalists(from_scratch=heats == [TRIAL]) if finals else self.entries
+            self.due = self.done + len(finalists) * len(finals)
+            self._train(finalists, finals)
+            return self._blend(finalists)
+        finally:
+            self.place.close()
+
+    def so_far(self) -> Blend | None:
+        """After Ctrl-C: the blend of what there is, judged on the first fold, which all entries share."""
+        for entry, task in self.unfinished:
+            trained = self.place.left_over(task)
+            if trained and (trained.finished if entry.trained else task.fold in (TRIAL, 0)):
+                entry.trained.append(trained)
+        started = [entry for entry in self.entries if entry.trained]
+        return self._blend(started, folds=1) if started else None
+
+    def _finalists(self, from_scratch: bool) -> list[Entry]:
+        shares = self._shares(self.entries)
+        ranked = [self.entries[place] for place in np.argsort(-shares, kind="stable") if shares[place]]
+        if not from_scratch:
+            return ranked[: self.preset.finalists]
+        again = enumerate(islice(cycle(ranked), self.preset.finalists), len(self.entries))
+        fresh = [Entry(number, entry.member, entry.group) for number, entry in again]
+        self.entries += fresh
+        return fresh
+
+    def _train(self, entries: Sequence[Entry], folds: Sequence[int]) -> None:
+        self.unfinished = [(entry, self._task(entry, fold)) for entry in entries for fold in folds]
+        slots = [self.checkpoint.part(f"{entry.number}.{task.fold}") for entry, task in self.unfinished]
+        pending = [
+            task.recalled(slot.get()) or self.place.train(task, slot)
+            for (_, task), slot in zip(self.unfinished, slots, strict=True)
+        ]
+        for outcome, slot in zip(pending, slots, strict=True):
+            trained = outcome() if callable(outcome) else outcome
+            trained.keep_in(slot)
+            self.unfinished.pop(0)[0].trained.append(trained)
+            self.done += 1
+            self.bar.update(self.done / self.due, "network {}", self.done)
+
+    def _task(self, entry: Entry, fold: int) -> Task:
+        seed = np.random.default_rng([self.seed, entry.number, fold - TRIAL]).integers(2**31).item()
+        return Task(entry.member, entry.group, fold, seed, self.device)
+
+    def _shares(self, entries: Sequence[Entry], folds: int | None = None) -> Array:
+        evidences = [np.vstack([each.evidence for each in entry.trained[:folds]]) for entry in entries]
+        weights = [each.weights for each in entries[0].trained[:folds] if each.weights is not None]
+        return blending.shares(evidences, self.classifies, np.concatenate(weights) if weights else None)
+
+    def _blend(self, entries: Sequence[Entry], folds: int | None = None) -> Blend:
         shares = self._shares(entries, folds)
-        return [entry.group._replace(share=float(share)) for entry, share in zip(entries, shares, strict=True) if share]
-
-    def _folds(self) -> list[Array]:
-        """The rows that each network holds out. Dealt in order of target, so that each fold is like the whole."""
-        rows, rng = len(self.Y), np.random.default_rng(self.seed)
-        count = min(rows, max(self.preset.folds, rows // MOST_HELD_OUT))
-        wanted = min(
-            self.preset.trained_folds, count, max(2, self.preset.trained_folds * MOST_ROWS_FOR_ALL_FOLDS // rows)
-        )
-        order = np.lexsort((rng.random(rows), self.Y.reshape(rows, -1)[:, 0]))
-        # Shuffled within each deal, or one fold would always get the smallest target.
-        places = rng.permuted(np.tile(np.arange(count), (-(-rows // count), 1)), axis=1).ravel()[:rows]
-        return [np.sort(order[places == fold]) for fold in range(wanted)]
-
-    def _entry(self, member: Member) -> Entry:
-        bins = fit_bins(self.encoded.z, member.binnings, min(member.most_bins, MOST_BIN_VALUES // len(self.Y)))
-        if self.Y.ndim == 1:
-            return Entry(member, Group(bins, [], np.ones(self.Y.max() + 1), np.zeros(self.Y.max() + 1)))
-        mean, spread = self.Y.mean(axis=0), self.Y.std(axis=0)
-        # Under a logarithm, a target that varies little about its mean would hardly vary at all.
-        if member.log_link and self.Y.min() >= 0 and (spread > 0.02 * mean).all():
-            return Entry(replace(member, loss="poisson"), Group(bins, [], mean, np.zeros_like(mean)))
-        return Entry(replace(member, loss="quadratic"), Group(bins, [], spread, mean))
-
-    def _train(self, entries: Sequence[Entry], folds: Sequence[Array], first: int) -> None:
-        """One network to a thread. Only as many members' inputs are in memory as the threads need."""
-        stop, waiting = threading.Event(), []
-        with ThreadPoolExecutor(self.threads) as pool:
-            try:
-                for entry, X, Y in self._with_examples(entries):
-                    for number, held in enumerate(folds, first):
-                        waiting.append((entry, pool.submit(self._fit_fold, entry, X, Y, held, number, stop)))
-                    while len(waiting) > self.threads:
-                        self._collect(*waiting.pop(0))
-                for each in waiting:
-                    self._collect(*each)
-            finally:
-                stop.set()
-
-    def _with_examples(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Inputs, Array]]:
-        for entry in entries:
-            group = entry.group
-            Y = self.Y if self.Y.ndim == 1 else (self.Y - group.offset) / np.where(group.scale > 0, group.scale, 1)
-            yield entry, self.encoded.inputs(group.bins), Y if Y.ndim == 1 else Y.astype(np.float32)
-
-    def _fit_fold(
-        self, entry: Entry, X: Inputs, Y: Array, held: Array, number: int, stop: threading.Event
-    ) -> tuple[Network, Array]:
-        validation = Examples(X[held], Y[held], None if self.weights is None else self.weights[held])
-        seed = np.random.default_rng([self.seed, number]).integers(2**31).item()
-        data = Examples(X, Y, self.weights)
-        net = fit_network(
-            entry.member, data, held, validation, len(entry.group.scale), self.preset.most_work, seed, stop
-        )
-        return net, entry.group.answer(net, validation.X, threads=1)
-
-    def _collect(self, entry: Entry, task: Future[tuple[Network, Array]]) -> None:
-        net, answers = task.result()
-        entry.group.networks.append(net)
-        entry.answers.append(answers)
-        self.done += 1
-        self.bar.update(self.done / self.due, "network {}", self.done)
-
-    def _shares(self, entries: Sequence[Entry], folds: Sequence[Array]) -> Array:
-        rows = np.concatenate(folds)
-        evidences = [blending.evidence(np.vstack(entry.answers), self.Y[rows]) for entry in entries]
-        return blending.shares(evidences, self.Y.ndim == 1, None if self.weights is None else self.weights[rows])
+        groups = [
+            entry.group._replace(networks=[each.net for each in entry.trained], share=float(share))
+            for entry, share in zip(entries, shares, strict=True)
+            if share
+        ]
+        return Blend(groups, entries[int(shares.argmax())].trained[0].history)

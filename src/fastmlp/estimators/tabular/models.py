@@ -12,6 +12,7 @@ from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.estimators.tabular.base import TabularBase
 from fastmlp.estimators.tabular.file_checks import checked_model
+from fastmlp.partitions import over_partitions
 from fastmlp.parts import Parts, labels_from_json, labels_to_json
 
 MOST_CLASSES = 10_000
@@ -24,10 +25,14 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     With several columns in y, `classes_` and `predict_proba` are lists.
     """
 
+    CLASSIFIES = True
+
+    @over_partitions
     def predict_proba(self, X: Any) -> Any:
         probabilities = [each.astype(np.float32) for each in self._answers(X)]
         return probabilities if len(probabilities) > 1 else probabilities[0]
 
+    @over_partitions
     def predict(self, X: Any) -> Array:
         answers = self._answers(X)
         labels = [classes[each.argmax(axis=1)] for classes, each in zip(class_lists(self), answers, strict=True)]
@@ -40,7 +45,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     def _known_targets(self, y: Array) -> Array:
         return np.asarray(~_missing(y).any(axis=1))
 
-    def _learn_targets(self, y: Array) -> list[Array]:
+    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
         found = []
         for column in y.T:
             # Numbers that shared an array of objects with a missing value or another target are numbers again.
@@ -51,8 +56,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
             found.append(np.unique(labels, return_inverse=True))
             if not 2 <= len(found[-1][0]) <= MOST_CLASSES:
                 raise ValueError(f"the target has {len(found[-1][0]):,} class(es); it needs from 2 to {MOST_CLASSES:,}")
-        self.classes_: Any = [classes for classes, _ in found] if len(found) > 1 else found[0][0]
-        return [indices for _, indices in found]
+        return [classes for classes, _ in found], [indices for _, indices in found]
 
     def to_parts(self) -> Parts:
         parts = super().to_parts()
@@ -74,11 +78,14 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
     `preset` is "fast", "default" or "best"; the other parameters, where given, override it for every network.
     """
 
+    CLASSIFIES = False
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
+    @over_partitions
     def predict(self, X: Any) -> Array:
         (answers,) = self._answers(X)
         return answers if answers.shape[1] > 1 else answers[:, 0]
@@ -92,8 +99,8 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
         checks.require_finite("y", np.where(np.isnan(y), 0, y), y.dtype)
         return np.asarray(~np.isnan(y).any(axis=1))
 
-    def _learn_targets(self, y: Array) -> list[Array]:
-        return [y]
+    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
+        return [], [y]
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:

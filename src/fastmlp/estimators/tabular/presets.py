@@ -21,7 +21,7 @@ class Preset(NamedTuple):
 
     members: tuple[Member, ...]
     folds: int
-    trained_folds: int  # more than `folds` cuts the rows again
+    trained_folds: int  # the rest are only ever learned from
     finalists: int
     most_work: float  # multiply-adds for one network
 

@@ -1,0 +1,113 @@
+"""A user's Dask cluster: reach it, check it, and run functions on it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+import fastmlp
+from fastmlp import extras
+from fastmlp.partitions import is_dask
+
+CONNECT_SECONDS, WORKER_SECONDS = 10, 60
+SMALL_JOB = 8e11  # multiply-adds, some 20 s of one core: less is over before a cluster has paid for itself
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at `address`, or None for none."""
+    if address is None:
+        yield None
+        return
+    extras.require("dask")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client
+
+
+def cluster_for(client: Any, *data: Any) -> "Cluster | None":
+    """Dask collections bring the current client with them."""
+    if client is None and not any(map(is_dask, data)):
+        return None
+    extras.require("dask")
+    from distributed import Client, get_client
+
+    try:
+        client = get_client() if client is None else client
+    except ValueError:
+        raise ValueError("training on a Dask collection needs client=, a distributed.Client") from None
+    if not isinstance(client, Client):
+        raise ValueError(f"client must be a distributed.Client, not {type(client).__name__}")
+    return Cluster(client)
+
+
+class Cluster:
+    """Every task's inputs come from other tasks or from the scheduler, so Dask can repeat what a lost worker held."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        if client.status != "running":
+            raise ConnectionError("the Dask client has no connection to its scheduler")
+        try:
+            client.wait_for_workers(1, WORKER_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start one") from None
+        self.workers = self._checked_workers()
+
+    def _checked_workers(self) -> list[str]:
+        def version() -> str:  # nested, so that it travels as code and runs where fastmlp is missing
+            from importlib import import_module, util
+
+            return f"fastmlp {import_module('fastmlp').__version__}" if util.find_spec("fastmlp") else "no fastmlp"
+
+        found = self.client.run(version, on_error="ignore")  # one may be on its way out
+        for place, theirs in {"the scheduler": self.client.run_on_scheduler(version), **found}.items():
+            _require_version(place, theirs, version())
+        return sorted(found)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, worker: int | None = None) -> Any:
+        """A future. Futures and Dask's delayed values among the arguments arrive as their results."""
+        from dask.delayed import Delayed
+
+        pinned = self.workers and worker is not None
+        where = {"workers": [self.workers[(worker or 0) % len(self.workers)]], "allow_other_workers": True}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would be lost with its worker
+            given = [self.client.compute(each) if isinstance(each, Delayed) else each for each in arguments]
+            task = _checked_call, f"fastmlp {fastmlp.__version__}", function, *given
+            return self.client.submit(*task, pure=False, **(where if pinned else {}))
+
+    def compute(self, collection: Any) -> Any:
+        """The value of a small Dask array or delayed call, worked out on the workers."""
+        return result(self.client.compute(collection))
+
+
+def result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        raise ConnectionError("one task has ended several Dask workers; they may need more memory") from None
+    except CancelledError:
+        raise ConnectionError("the Dask scheduler is gone, or has cancelled the work") from None
+
+
+def _checked_call(version: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    _require_version("a worker that joined later", f"fastmlp {fastmlp.__version__}", version)
+    return function(*arguments)
+
+
+def _require_version(place: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise ValueError(f"{place} has {theirs}, but this machine has {ours}; install the same on all")
+
+
+def itself(value: Any) -> Any:
+    return value

@@ -1,0 +1,78 @@
+"""Deal rows to the workers like cards. Partitions that each held one class would pull the network apart."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmlp import checks
+from fastmlp.cluster.connection import Cluster, result
+from fastmlp.engines.contract import Examples
+from fastmlp.network import Network
+from fastmlp.partitions import row_blocks
+from fastmlp.training.piecewise import rows_of
+
+
+class Blocks:
+    """Checked examples on the cluster, in the blocks in which they came."""
+
+    def __init__(self, cluster: Cluster, net: Network, X: Any, Y: Any, weights: Any = None) -> None:
+        blocks, self.cluster = enumerate(row_blocks(X, Y, weights)), cluster
+        self.futures = [cluster.submit(_checked, net.architecture, net.dtype, *block, n) for n, block in blocks]
+        sizes = [cluster.submit(_size, block) for block in self.futures]
+        self.rows, weight = np.sum([result(size) for size in sizes], axis=0).tolist()
+        if not weight:
+            raise ValueError("sample_weight must not be all zero" if self.rows else "X has no rows")
+
+    def deal(self, hands: int, seed: int) -> list[Any]:
+        """A future of shuffled examples for each worker."""
+        submit, blocks = self.cluster.submit, list(enumerate(self.futures))
+        shares = [[submit(_share, block, seed, n, hand, hands) for n, block in blocks] for hand in range(hands)]
+        return [submit(_joined, seed, *own, worker=hand) for hand, own in enumerate(shares)]
+
+    def mean_loss(self, net: Network) -> float:
+        sums = [self.cluster.submit(_loss_sum, net, block) for block in self.futures]
+        loss, weight = np.sum([result(each) for each in sums], axis=0)
+        return float(loss / weight)
+
+
+def _checked(architecture: Any, dtype: Any, X: Any, Y: Any, weights: Any, number: int) -> Examples | None:
+    if not X.shape[0]:
+        return None
+    try:
+        examples = checks.examples(architecture, dtype, X, Y)
+        if isinstance(examples.X, np.ndarray):
+            checks.require_finite("X", examples.X, dtype, architecture.input_scale)
+        if weights is None:
+            return examples
+        return examples._replace(weights=checks.row_weights(weights, len(examples.Y), may_be_zero=True))
+    except ValueError as error:
+        raise ValueError(f"in block {number} of the rows, {error}") from None
+
+
+def _size(block: Examples | None) -> tuple[int, int]:
+    """How many rows there are, and how many of them count."""
+    rows = 0 if block is None else len(block.Y)
+    return rows, rows if block is None or block.weights is None else int(np.count_nonzero(block.weights))
+
+
+def _loss_sum(net: Network, block: Examples | None) -> tuple[float, float]:
+    if block is None:
+        return 0, 0
+    weights = np.ones(len(block.Y)) if block.weights is None else block.weights
+    return float(net.row_losses(block) @ weights), float(weights.sum())
+
+
+def _share(block: Examples | None, seed: int, number: int, hand: int, hands: int) -> Examples | None:
+    if block is None:
+        return None
+    order = np.random.default_rng([seed, number]).permutation(len(block.Y))
+    return rows_of(block, np.sort(order[(hand + number) % hands :: hands]))
+
+
+def _joined(seed: int, *shares: Examples | None) -> Examples:
+    import scipy.sparse
+
+    Xs, Ys, weights = zip(*(share for share in shares if share is not None), strict=True)
+    X = np.concatenate(Xs) if isinstance(Xs[0], np.ndarray) else scipy.sparse.vstack(Xs, format="csr")
+    whole = Examples(X, np.concatenate(Ys), None if weights[0] is None else np.concatenate(weights))
+    return rows_of(whole, np.random.default_rng(seed).permutation(len(whole.Y)))
