@@ -293,8 +293,9 @@ def test_libsvm(file, like):
     assert contents(like("1 0:1 1:2\n", "1 1:5 9:9\n", "label")) == {"1": [0], "2": [5]}
 
 
+@pytest.mark.parametrize(("most_columns", "sampled"), [(1, 2000), (100, 2000), (100, 1)])
 @pytest.mark.parametrize("mark", ".,")
-def test_a_large_file_reads_like_a_small_one(mark, file, monkeypatch, tmp_path):
+def test_a_large_file_reads_like_a_small_one(mark, most_columns, sampled, file, monkeypatch, tmp_path):
     rows = [";1.5;a;2024_01;007;1", "2;?;b;2024_02;8;$2", " 3 ;2.25;;2024_03;NA;"] * 20
     path = file(("a;b;c;d;e;f\n" + "\n".join(rows)).replace(".", mark))
     small = read_table(path)
@@ -302,6 +303,8 @@ def test_a_large_file_reads_like_a_small_one(mark, file, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "it's [1]"))
     monkeypatch.setattr("fastmlp.data.tables.bulk.FEWEST_CELLS", 1)
     monkeypatch.setattr("fastmlp.data.tables.bulk.CAST_AT_ONCE", 100)
+    monkeypatch.setattr("fastmlp.data.tables.bulk.MOST_COLUMNS", most_columns)
+    monkeypatch.setattr("fastmlp.data.tables.bulk.SAMPLED_CELLS", sampled)
     large = read_table(path)
     assert (contents(large), large.schema) == (contents(small), small.schema)
     assert large.as_typed("e").levels == ("007", "8", "NA")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fastmlp.data.tables.bulk import plain_numbers
+from fastmlp.data.tables.bulk import cut_in_bulk
 from fastmlp.data.tables.cells import Cells, encode, text_column
 from fastmlp.data.tables.grid import JOINT, cell_text
 from fastmlp.data.tables.table import Column
@@ -11,9 +11,9 @@ CUT_AT_ONCE = 2**20
 
 
 def cut_columns(records: list[str], width: int, pointed: set[int]) -> list[Cells]:
-    numbers, mark = plain_numbers(records, width)
-    wordy = [column for column in range(width) if column not in numbers]
-    words = dict(zip(wordy, _words(records, width, wordy), strict=True))
+    numbers, cut, mark = cut_in_bulk(records, width)
+    left = [column for column in range(width) if column not in numbers and column not in cut]
+    words = dict(zip([*cut, *left], [*map(_encoded, cut.values()), *_words(records, width, left)], strict=True))
     return [
         Cells(partial(_one_column, records, column), "number", numbers[column], mark)
         if column in numbers

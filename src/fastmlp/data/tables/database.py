@@ -10,16 +10,20 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-@contextmanager
-def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
-    """A connection that downloads nothing, and a scratch folder that goes away with it."""
+def connect(temp_directory: str = "", **settings: int) -> "DuckDBPyConnection":
+    """It downloads nothing, and spills to disk only if it is given a folder."""
     import duckdb
 
-    with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder:
-        offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        with duckdb.connect(config={**offline, "temp_directory": folder}) as connection:
-            connection.execute("set enable_progress_bar = false")
-            yield connection, Path(folder)
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    connection = duckdb.connect(config={**offline, **settings, "temp_directory": temp_directory})
+    return connection.execute("set enable_progress_bar = false")
+
+
+@contextmanager
+def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
+    """A connection, and a scratch folder that goes away with it."""
+    with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder, connect(folder) as connection:
+        yield connection, Path(folder)
 
 
 def literal(text: object) -> str:

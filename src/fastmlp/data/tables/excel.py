@@ -34,7 +34,9 @@ def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
 
 
 def _cell(value: Any) -> str:
-    return str(value).upper() if isinstance(value, bool) else spelled(value).replace(JOINT, " ")
+    if isinstance(value, str):
+        return spelled(value).replace(JOINT, " ").replace("\r\n", "\n").replace("\r", "\n")
+    return str(value).upper() if isinstance(value, bool) else spelled(value)
 
 
 def _only_sheet(book: "CalamineWorkbook", notes: list[str]) -> "CalamineSheet":
