@@ -194,3 +194,32 @@ def test_endless_patience_and_labels_of_minus_one_are_fitted_and_saved(tmp_path)
     model = MLPClassifier(n_iter_no_change=np.inf, max_iter=1).fit(X, np.sign(X[:, :2]))
     fastmlp.save(model, tmp_path / "m")
     assert fastmlp.load(tmp_path / "m").get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+@pytest.mark.parametrize(
+    "options",
+    [{"alpha": 0.3}, {"solver": "sgd", "learning_rate": "invscaling"}, {"dropout": 0.3, "precision": "float32"}],
+)
+def test_plain_arrays_and_lists_give_partial_fit_the_same_bits(kind, options):
+    quick, checked = (kind(max_iter=1, random_state=0, **options).fit(X, y) for _ in range(2))
+    for rows in (slice(0, 32), slice(32, 33), slice(33, 40), slice(0, 200)):
+        quick.partial_fit(X[rows], y[rows])
+        checked.partial_fit(X[rows].tolist(), y[rows].tolist())
+    np.testing.assert_array_equal(quick.network_.parameters, checked.network_.parameters)
+    assert (quick.loss_curve_, quick.t_) == (checked.loss_curve_, checked.t_)
+
+
+def test_numpy_integers_of_a_narrow_type_are_parameters_like_any_other():
+    narrow = MLPClassifier(np.uint8(200), max_iter=np.int8(3), batch_size=np.uint8(2), random_state=0).fit(X, y)
+    assert narrow.loss_ == MLPClassifier(200, max_iter=3, batch_size=2, random_state=0).fit(X, y).loss_
+
+
+def test_a_class_too_rare_for_early_stopping_is_named_by_its_label():
+    with pytest.raises(ValueError, match="fraud"):
+        MLPClassifier(early_stopping=True).fit(X, ["fraud", *["honest"] * 199])
+
+
+def test_classes_that_the_second_partial_fit_would_refuse_are_refused_by_the_first():
+    with pytest.raises(ValueError, match=r"columns of y: \[0 1 2\]"):
+        MLPClassifier().partial_fit(X, X[:, :3] > 0, classes=[0, 1])

@@ -165,3 +165,13 @@ def test_metadata_reaches_fit():
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MLPClassifier(**options).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_a_notebook_shows_the_layers_once_they_exist(kind):
+    model = kind(hidden_layer_sizes=(17,), max_iter=1)
+    assert "fastmlp-layers" not in model._repr_html_()
+    for html in (model.fit(X, y)._repr_html_(), model._repr_mimebundle_()["text/html"]):
+        assert html.index("hidden_layer_sizes") < html.index("Layers of 6, 17")
+    with sklearn.config_context(display="text"):
+        assert "text/html" not in model._repr_mimebundle_()

@@ -157,3 +157,10 @@ def test_a_trained_model_is_taken_over_saved_and_trained_on(task, rng, tmp_path)
 @parametrize_with_checks([fastmlp.MLPClassifier(), fastmlp.MLPRegressor()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_no_public_name_is_missing(task, rng):
+    ours, theirs = (model.fit(*problem(task, rng)) for model in pair(task, 0, max_iter=1))
+    assert {name for name in dir(theirs) if not name.startswith("_")} <= set(dir(ours))
+    assert ours.loss == theirs.loss

@@ -17,6 +17,7 @@ from fastmlp.errors import DivergenceError
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.fitted import FittedMLP
+from fastmlp.estimators.mlp.single_step import take_single_step
 from fastmlp.formulas.schedules import SCHEDULES, constant
 from fastmlp.network import Network
 from fastmlp.training.precision import apply_precision
@@ -31,6 +32,11 @@ def takes_steps(model: Any) -> bool:
 
 
 only_with_steps = available_if(takes_steps)
+
+
+def all_true(truths: Array) -> bool:
+    """Quicker than `all` on a small array, which `partial_fit` notices."""
+    return bool(np.count_nonzero(truths) == truths.size)
 
 
 class BaseMLP(FittedMLP):
@@ -101,7 +107,7 @@ class BaseMLP(FittedMLP):
         settings = parameters.network_settings(self)
         examples = self._plain_examples(X, y) if sample_weight is None and settings == self._settings else None
         if examples is not None:
-            self._run(examples, 1, None, None)
+            self._run(examples, 1, None, None, plain=True)
             return self
         parameters.check_parameters(self)
         with self._undone_on_error():
@@ -122,7 +128,7 @@ class BaseMLP(FittedMLP):
         """The checked fast path: scikit-learn's validation takes far longer than a small step does."""
         if self._trainer is None or type(y) is not np.ndarray or not self._is_plain(X):
             return None
-        if y.shape[:1] != X.shape[:1] or self.best_loss_ is None or not np.isfinite(X).all():
+        if y.shape[:1] != X.shape[:1] or self.best_loss_ is None or not all_true(np.isfinite(X)):
             return None
         Y = self._plain_targets(y)
         return None if Y is None else Examples(X, Y, self._row_weights(Y, None, incremental=True))
@@ -182,7 +188,7 @@ class BaseMLP(FittedMLP):
             self.validation_loss_curve_ = list(self.validation_loss_curve_ or [])
         self._trainer, self._settings = self._new_trainer(len(examples.Y)), parameters.network_settings(self)
         score = (lambda: self._validation_score(validation)) if validation and self.early_stopping else None
-        stopped = self._run(examples, self.max_iter, validation, score)
+        stopped = self._run(examples, int(self.max_iter), validation, score)
         if not stopped and self.learning_rate not in epochs.WHOLE_RUN_SCHEDULES:
             limit = f"Maximum iterations ({self.max_iter}) reached"
             message = f"Stochastic Optimizer: {limit} and the optimization hasn't converged yet."
@@ -217,8 +223,10 @@ class BaseMLP(FittedMLP):
         )
         return training, validation
 
-    def _run(self, examples: Examples, count: int, validation: Examples | None, score: Any) -> bool:
-        """Returns whether the run ended before `count` epochs for a reason of its own."""
+    def _run(
+        self, examples: Examples, count: int, validation: Examples | None, score: Any, plain: bool = False
+    ) -> bool:
+        """Returns whether the run ended before `count` epochs for a reason of its own. `plain` is the fast path."""
         trainer, rows, batch = self._trainer, len(examples.Y), parameters.batch_size(self)
         if batch > rows and self.batch_size != "auto":
             warnings.warn(
@@ -228,7 +236,10 @@ class BaseMLP(FittedMLP):
         trainer.shuffler = parameters.RepeatedShuffle(self._random) if self.shuffle else in_order
         referee, self.n_iter_ = epochs.Referee(self, trainer, rows, score), 0
         try:
-            trainer.run(examples, count, SCHEDULES.get(self.learning_rate, constant), validation, [referee])
+            if plain and rows <= batch and examples.weights is None:
+                referee(take_single_step(trainer, examples, trainer.shuffler(rows, 1)))
+            else:
+                trainer.run(examples, count, SCHEDULES.get(self.learning_rate, constant), validation, [referee])
         except DivergenceError:
             self._trainer = None  # so that a lower learning_rate_init takes effect
             raise

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from fastmlp import checks
 from fastmlp.engines.contract import Array, Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
-from fastmlp.estimators.mlp.base import BaseMLP, only_with_steps
+from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
 from fastmlp.parts import Parts, expect, labels_from_json, labels_to_json
 from fastmlp.training.trainer import Conventions
 
@@ -24,6 +24,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     hidden layer, and the rates "cosine" and "one_cycle". `docs/scikit-learn.md` describes them.
     """
 
+    loss = "log_loss"  # as in scikit-learn, an attribute and no parameter
     _multilabel = _sparse_labels = False
 
     def __init__(
@@ -71,7 +72,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if not hasattr(self, "network_"):
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
-        elif classes is not None and sorted(set(np.asarray(classes).tolist())) != self.classes_.tolist():
+        elif classes is not None and _distinct(classes) != self.classes_.tolist():
             raise ValueError(
                 f"`classes={classes!r}` is not the same as on last call to partial_fit, was: {self.classes_!r}"
             )
@@ -114,6 +115,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if self._multilabel and type_of_target(y) != "multilabel-indicator":
             raise ValueError("Multioutput target data is not supported: several labels a row must each be 0 or 1")
         self.classes_ = unique_labels(y if classes is None or self._multilabel else classes)
+        if self._multilabel and classes is not None and _distinct(classes) != self.classes_.tolist():
+            raise ValueError(f"with several labels a row, `classes` numbers the columns of y: {self.classes_}")
         return len(self.classes_) if self._multilabel or len(self.classes_) > 2 else 1
 
     def _check_warm_targets(self, y: Any) -> None:
@@ -141,12 +144,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if y.ndim != 1 or self._multilabel or y.dtype.kind != self.classes_.dtype.kind or y.dtype == object:
             return None
         places = self.classes_.searchsorted(y)
-        if not (self.classes_.take(places, mode="clip") == y).all():
+        if not all_true(self.classes_.take(places, mode="clip") == y):
             return None
         return np.asarray(places if len(self.classes_) > 2 else places.astype(self.network_.dtype)[:, None])
 
     def _strata(self, Y: Array) -> Array | None:
-        return Y if Y.shape[1:] == (1,) else None
+        return self.classes_[Y.ravel().astype(int)] if Y.shape[1:] == (1,) else None
 
     def _row_weights(self, Y: Array, weights: Array | None, incremental: bool) -> Array | None:
         if self.class_weight is None:
@@ -180,3 +183,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         model.classes_ = labels_from_json(stored, outputs if outputs > 1 else 1 if len(stored["values"]) == 1 else 2)
         model._multilabel, model._sparse_labels = outputs > 1 and last.name == "sigmoid", parts.facts["sparse_labels"]
         return model
+
+
+def _distinct(classes: Any) -> list[Any]:
+    return sorted(set(np.asarray(classes).tolist()))

@@ -10,7 +10,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmlp.engines.contract import Array
-from fastmlp.estimators.conventions import plain, plain_parameters, restored, restored_parameters, threads_for
+from fastmlp.estimators.conventions import (
+    ShowsLayers,
+    plain,
+    plain_parameters,
+    restored,
+    restored_parameters,
+    threads_for,
+)
 from fastmlp.estimators.mlp import parameters
 from fastmlp.formulas.losses import Loss
 from fastmlp.network import Network
@@ -25,7 +32,7 @@ LEARNED = ("network_", "classes_", "n_features_in_", "feature_names_in_")
 PRIVATE_STATE = ("_trainer", "_random", "_fingerprint", "_epochs_without_gain")
 
 
-class FittedMLP(BaseEstimator):  # type: ignore[misc]
+class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
     INPUT_TYPES: ClassVar = [np.float64, np.float32, np.uint8]  # any other becomes the first
     network_: Network
     loss_curve_: list[float]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ RANGES = {
     "n_iter_no_change": (1, math.inf, "[]"),
 }
 FLAGS = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping")
+CHANGED_IN_PLACE = (list, np.ndarray)
 
 
 def check_parameters(model: Any) -> None:
@@ -42,7 +43,7 @@ def check_parameters(model: Any) -> None:
         )
 
     for name, options in OPTIONS.items():
-        if getattr(model, name, options[0]) not in options:
+        if vars(model).get(name, options[0]) not in options:
             raise refuse(name, f"one of {options}")
     for name, (low, high, (left, right)) in RANGES.items():  # type: ignore[str-unpack]
         value: Any = getattr(model, name)
@@ -77,13 +78,12 @@ def hidden_activations(model: Any, layers: int) -> list[Activation]:
 def network_settings(model: Any) -> tuple[Any, ...]:
     """The parameters that shape the network and its step, in a form that can be compared."""
     values = map(model.__dict__.get, ("activation", "dropout", "precision", "loss", "delta", "quantile"))
-    return tuple([tuple(value) if isinstance(value, list | np.ndarray) else value for value in values])
+    return tuple([tuple(value) if isinstance(value, CHANGED_IN_PLACE) else value for value in values])
 
 
 def batch_size(model: Any) -> int:
-    if isinstance(model.batch_size, Integral) or model.batch_size != "auto":
-        return checks.whole_number("batch_size", model.batch_size)
-    return 200
+    size = model.batch_size
+    return 200 if isinstance(size, str) and size == "auto" else checks.whole_number("batch_size", size)
 
 
 @dataclass(frozen=True)

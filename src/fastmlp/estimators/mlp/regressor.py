@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 
 from fastmlp.engines.contract import Array, Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
-from fastmlp.estimators.mlp.base import BaseMLP, only_with_steps
+from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
 from fastmlp.formulas import losses
 from fastmlp.scores import r_squared
 from fastmlp.training.trainer import Conventions
@@ -91,7 +91,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
         if y.shape[1:] != ((outputs,) if outputs > 1 else ()) or y.dtype.kind not in "fiu":
             return None
         Y = np.ascontiguousarray(y, self.network_.dtype).reshape(-1, outputs)
-        return Y if np.isfinite(Y).all() and (self.loss != "poisson" or Y.min() >= 0) else None
+        return Y if all_true(np.isfinite(Y)) and (self.loss != "poisson" or Y.min() >= 0) else None
 
     def _validation_score(self, examples: Examples) -> float:
         return r_squared(self.network_(examples.X, threads=threads_for(self.n_jobs)), examples.Y, examples.weights)
