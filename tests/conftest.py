@@ -28,3 +28,28 @@ def cli(capsys, monkeypatch, tmp_path):
         return (exit_.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def interrupt_after(monkeypatch):
+    """Make each call of the engine one step, and press Ctrl-C once after so many. Returns the calls that were made."""
+    from fastmlp.training import journal, run
+
+    monkeypatch.setattr(journal, "COPY_EVERY", 0)
+    monkeypatch.setattr(run, "FIRST_CALL_STEPS", 1)
+    monkeypatch.setattr(run, "CALL_SECONDS", 0)
+    take_steps = run.Run._call
+
+    def arm(count):
+        calls = []
+
+        def counted(self, *arguments):
+            calls.append(self.trainer.net)
+            if len(calls) - 1 == count:
+                raise KeyboardInterrupt
+            return take_steps(self, *arguments)
+
+        monkeypatch.setattr(run.Run, "_call", counted)
+        return calls
+
+    return arm

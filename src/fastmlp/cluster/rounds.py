@@ -44,6 +44,9 @@ class Rounds:
         rounds = math.ceil(blocks.rows / workers / batch) / steps
         self.pieces, self.epochs_at_once = max(1, round(rounds)), max(1, int(1 / rounds))
 
+    def share(self, pieces: int) -> float:
+        return pieces / self.pieces
+
     def take(self, trainer: Trainer, stretch: Stretch) -> list[float]:
         submit, workers = self.cluster.submit, len(self.partitions)
         # The mean of K updates is steadier than one, which leaves room for a longer step.

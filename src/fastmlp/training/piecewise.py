@@ -32,6 +32,9 @@ class Source(Protocol):
     pieces: int  # in an epoch
     epochs_at_once: int  # 1, unless an epoch is one piece
 
+    def share(self, pieces: int) -> float:
+        """Of an epoch's steps, in its first pieces."""
+
     def take(self, trainer: "Trainer", stretch: Stretch) -> list[float]:
         """Train on a stretch. Returns what it adds to the mean loss of each of its epochs."""
 
@@ -48,7 +51,8 @@ class PiecewiseRun:
         losses = np.zeros((epochs, pieces))
         losses[0, : len(course.journal.begun)] = course.journal.begun
         for piece in range(len(course.journal.begun), pieces):
-            start, end = ((epoch + done / pieces) / course.epochs for done in (piece, piece + epochs))
+            start = (epoch + self.source.share(piece)) / course.epochs
+            end = (epoch + epochs - 1 + self.source.share(piece + 1)) / course.epochs
             span = course.progress(start), course.progress(end)
             losses[:, piece] = self._take(Stretch(epoch, piece, epochs, course.schedule, span))
             course.bar.update(end, "epoch {}", epoch + epochs)

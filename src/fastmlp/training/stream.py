@@ -44,6 +44,9 @@ class Stream:
         self._ahead: dict[tuple[int, int], Future[Examples]] = {}
         self._block: tuple[Any, Array] = None, np.empty(0)
 
+    def share(self, pieces: int) -> float:
+        return min(1, pieces * self.piece_rows // self.batch_size / -(-self.rows // self.batch_size))
+
     def take(self, trainer: Trainer, stretch: Stretch) -> list[float]:
         examples = self._piece(stretch.epoch, stretch.piece)
         if examples.weights is not None and not examples.weights.any():

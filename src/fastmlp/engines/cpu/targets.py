@@ -6,9 +6,6 @@ from functools import cache
 
 from llvmlite import binding
 
-# Stays off until tests/test_bfloat16.py has passed on a CPU that has the instruction.
-AVX512_BF16_IS_PROVEN = False
-
 
 @dataclass(frozen=True)
 class Shapes:
@@ -66,7 +63,7 @@ def host() -> Target:
         raise ValueError(f"FASTMLP_TARGET is {name!r}; choose from {', '.join(SHAPES)}")
     if name == "avx2" and target.has("avx512f"):
         target = replace(target, cpu="x86-64-v3", features="")
-    pairs = AVX512_BF16_IS_PROVEN and name == "avx512" and target.has("avx512bf16")
+    pairs = name == "avx512" and target.has("avx512bf16")
     return replace(target, shapes=SHAPES[name], multiplies_pairs=pairs)
 
 

@@ -91,6 +91,8 @@ class Competition:
         ]
         for outcome, slot in zip(pending, slots, strict=True):
             trained = outcome() if callable(outcome) else outcome
+            if not trained.finished:
+                raise KeyboardInterrupt
             trained.keep_in(slot)
             self.unfinished.pop(0)[0].trained.append(trained)
             self.done += 1

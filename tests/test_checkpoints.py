@@ -1,0 +1,158 @@
+"""A stopped run carries on to the same bits, and nothing is lost on the way."""
+
+import errno
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import bars, random_options, random_problem, write_idx_folder
+from test_tabular import houses
+
+import fastmlp
+from fastmlp.training import checkpoints
+
+FEW_STEPS = {"preset": "fast", "epochs": 2, "batch_size": 64, "n_jobs": 1}
+
+
+def parameters(model):
+    return np.concatenate([net.parameters for net in model.to_parts().networks])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_network_that_is_stopped_anywhere_ends_with_the_same_bits(seed, interrupt_after, tmp_path):
+    def run(**extra):
+        net, X, Y = random_problem(seed, [np.float32, np.float64][seed % 2], widest=40, most_rows=100)
+        options = random_options(seed, net, len(X)) | {"epochs": 5, "validation": (X, Y), "keep_best": seed % 3 == 0}
+        return fastmlp.train(net, X, Y, **options, **extra), net.parameters.tobytes()
+
+    whole = interrupt_after(None)
+    expected, path, taken = run(), tmp_path / "run", 0
+    for _ in range(2):
+        stop = np.random.default_rng(seed).integers(1, len(whole) // 2)
+        interrupt_after(stop)
+        with pytest.raises(KeyboardInterrupt):
+            run(checkpoint=path)
+        taken += stop
+    rest = interrupt_after(None)
+    assert run(checkpoint=path) == expected
+    assert taken + len(rest) == len(whole)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"epochs": 4}, "epochs was 3 and is now 4"),
+        ({"optimizer": fastmlp.SGD(0.1)}, "optimizer was Adam"),
+        ({"schedule": "cosine"}, "schedule was"),
+        ({"X": np.ones((20, 2))}, "the training data differ"),
+        ({"sample_weight": np.arange(20)}, "the training data differ"),
+        ({"net": fastmlp.Network([2, 4, 1])}, "network was"),
+    ],
+)
+def test_another_run_is_refused_by_name_and_the_checkpoint_stays(change, message, interrupt_after, tmp_path, rng):
+    job = {"net": fastmlp.Network([2, 3, 1]), "X": rng.random((20, 2)), "Y": rng.random(20), "epochs": 3}
+    interrupt_after(2)
+    with pytest.raises(KeyboardInterrupt):
+        fastmlp.train(**job, checkpoint=tmp_path / "run")
+    before = (tmp_path / "run").read_bytes()
+    with pytest.raises(ValueError, match=message):
+        fastmlp.train(**job | change, checkpoint=tmp_path / "run")
+    assert (tmp_path / "run").read_bytes() == before
+
+
+def test_a_model_or_a_cut_file_is_not_taken_for_a_checkpoint(tmp_path):
+    net, path = fastmlp.Network([1, 1]), tmp_path / "m"
+    fastmlp.save(net, path)
+    for content in (path.read_bytes(), path.read_bytes()[:40], b"my notes"):
+        path.write_bytes(content)
+        with pytest.raises(fastmlp.FileFormatError):
+            fastmlp.train(net, [[1.0]], [1.0], checkpoint=path)
+        assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("stop", [3, 14, 25, 40])
+def test_an_ensemble_carries_on_and_offers_what_it_has(stop, interrupt_after, tmp_path):
+    X, y = houses(200)
+    whole = interrupt_after(None)
+    expected = fastmlp.TabularRegressor(random_state=0, **FEW_STEPS).fit(X, y)
+    model = fastmlp.TabularRegressor(random_state=0, **FEW_STEPS)
+    interrupt_after(stop)
+    with pytest.raises(fastmlp.Interrupted) as caught:
+        model.fit(X, y, checkpoint=tmp_path / "run")
+    assert not hasattr(model, "ensembles_")
+    fastmlp.save(caught.value.model, tmp_path / "so far")
+    assert np.isfinite(fastmlp.load(tmp_path / "so far").predict(X)).all()
+    rest = interrupt_after(None)
+    model.set_params(n_jobs=2).fit(X, y, checkpoint=tmp_path / "run")
+    assert np.array_equal(parameters(model), parameters(expected))
+    assert model.history_ == expected.history_
+    assert len(rest) <= len(whole) - stop
+
+
+def test_pictures_carry_on_with_the_seed_that_was_drawn(interrupt_after, tmp_path):
+    def fit(global_seed, **options):
+        np.random.seed(global_seed)  # noqa: NPY002
+        return fastmlp.ImageClassifier(distortion=0.5, **FEW_STEPS).fit(*bars(300), **options)
+
+    interrupt_after(7)
+    with pytest.raises(fastmlp.Interrupted) as caught:
+        fit(1, checkpoint=tmp_path / "run")
+    assert caught.value.model.score(*bars(30, seed=1)) > 0.9
+    assert np.array_equal(parameters(fit(2, checkpoint=tmp_path / "run")), parameters(fit(1)))
+
+
+@pytest.fixture(params=["pictures", "table"])
+def command(request, tmp_path):
+    X, y = houses(150)
+    X.assign(price=y).to_csv(tmp_path / "table.csv", index=False)
+    write_idx_folder(tmp_path / "pictures")
+    data = {"pictures": ["pictures", "--batch-size", 8], "table": ["table.csv", "--target", "price"]}[request.param]
+    return ["train", *data, "--preset", "fast", "--epochs", 2]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.8])
+def test_the_command_keeps_its_best_and_resumes_to_the_same_file(share, command, cli, interrupt_after, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    whole = interrupt_after(None)
+    cli(*command, "-o", "whole")
+    Path("m").write_text("an earlier model")
+    interrupt_after(int(share * len(whole)))
+    status, _, err = cli(*command, "-o", "m")
+    assert status == 130
+    assert Path("m").read_text() == "an earlier model"
+    assert cli("evaluate", re.search(r"best model so far is in (\S+)\.\n", err)[1], command[1])[0] == 0
+    (kept,) = Path().glob("*.checkpoint")
+    assert kept.name in err
+
+    status, _, err = cli(*command, "-o", "m", "--resume", "--seed", 5)
+    assert (status, "--seed was 0 and is now 5" in err) == (1, True)
+
+    rest = interrupt_after(None)
+    assert cli(*command, "-o", "m", "--resume")[0] == 0
+    assert Path("m").read_bytes() == Path("whole").read_bytes()
+    assert len(rest) < len(whole)
+    assert not kept.exists()
+
+
+def test_an_output_that_cannot_be_written_is_reported_before_training(command, cli, interrupt_after):
+    calls = interrupt_after(None)
+    for option in (["-o", "no/such/folder/m"], ["--plots", "table.csv"]):
+        status, _, err = cli(*command, *option)
+        assert (status, "cannot write" in err, calls) == (1, True, [])
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_full_disk_leaves_the_previous_model_whole(command, cli, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    cli(*command, "-o", "m")
+    before = Path("m").read_bytes(), sorted(Path().iterdir())
+    monkeypatch.setattr(checkpoints, "WRITE_EVERY", 0)
+    monkeypatch.setattr(os, "fsync", full)
+    status, _, err = cli(*command, "-o", "m", "--seed", 1)
+    assert (status, err.splitlines()[-1].endswith("m: No space left on device")) == (1, True)
+    assert (Path("m").read_bytes(), sorted(Path().iterdir())) == before

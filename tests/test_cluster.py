@@ -1,0 +1,157 @@
+"""A real Dask cluster of two worker processes, on loopback."""
+
+import json
+import os
+import signal
+import socket
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from helpers import bars
+from test_checkpoints import parameters
+from test_large_data import blobs
+from test_tabular import houses
+
+import fastmlp
+from fastmlp.cluster import connection, rounds
+
+QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
+# Dask leaves sockets to the garbage collector.
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = LOOPBACK | {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def spread(monkeypatch):
+    """Even a tiny job is worth two workers and several rounds. Returns the names of the functions that they get."""
+    monkeypatch.setattr(connection, "SMALL_JOB", 1)
+    monkeypatch.setattr(rounds, "ROUND_WORK", 1)
+    return submitted(monkeypatch)
+
+
+def submitted(monkeypatch):
+    names, submit = [], connection.Cluster.submit
+
+    def noted(cluster, function, *arguments, **options):
+        names.append(function.__name__)
+        return submit(cluster, function, *arguments, **options)
+
+    monkeypatch.setattr(connection.Cluster, "submit", noted)
+    return names
+
+
+def trained(X, y, **options):
+    net = fastmlp.Network([8, 16, 4], loss="cross_entropy", seed=0)
+    fastmlp.train(net, X, y, optimizer=fastmlp.Adam(0.01), batch_size=40, epochs=3, schedule="cosine", **options)
+    return net
+
+
+def made_on_a_worker(values, chunks):
+    """A Dask array that refuses to be computed in this process."""
+
+    def block(part, client=os.getpid()):  # noqa: B008
+        assert os.getpid() != client
+        return part
+
+    return da.from_array(values, (chunks, *values.shape[1:])).map_blocks(block, meta=values[:0])
+
+
+def test_partitions_sorted_by_class_train_as_well_as_one_machine(client, spread, rng):
+    (X, y), fresh = blobs(8000, rng), blobs(8000, rng)
+    net = trained(made_on_a_worker(X, 2000), made_on_a_worker(y, 3000), client=client, validation=fresh)
+    assert spread.count("_steps") == 2 * spread.count("_average") > 12
+    assert net.cost(*fresh) < 1.02 * trained(X, y).cost(*fresh)
+    np.testing.assert_array_equal(client.compute(net(made_on_a_worker(X, 3000))).result(), net(X))
+
+
+def test_a_killed_worker_changes_no_bit(client, spread, rng):
+    def kill(epoch):
+        if epoch.number == 1:
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+
+    X, y = blobs(8000, rng)
+    before = set(client.run(os.getpid).values())
+    calm, stormy = (trained(X, y, client=client, dropout=0.1, callbacks=each) for each in (lambda _: None, kill))
+    assert np.array_equal(calm.parameters, stormy.parameters)
+    client.wait_for_workers(2, 60)
+    assert set(client.run(os.getpid).values()) != before
+
+
+def test_a_small_job_stays_here(client, monkeypatch, rng):
+    sent, (X, y) = submitted(monkeypatch), blobs(2000, rng)
+    assert np.array_equal(trained(X, y, client=client).parameters, trained(X, y).parameters)
+    fastmlp.TabularRegressor(**QUICK).fit(*houses(100), client=client)
+    assert not sent
+
+
+def test_an_ensemble_is_the_same_on_workers_and_from_a_dask_frame(client, spread):
+    X, y = houses(400)
+    y = (y > y.median()).map({True: "dear", False: "cheap"})
+    expected = fastmlp.TabularClassifier(**QUICK).fit(X, y)
+    on_workers = fastmlp.TabularClassifier(**QUICK).fit(X, y, client=client)
+    assert spread.count("fit_network") >= len(on_workers.networks_)
+    assert np.array_equal(parameters(on_workers), parameters(expected))
+
+    frame = dd.from_pandas(X.assign(price=y), npartitions=3)
+    model = fastmlp.TabularClassifier(**QUICK).fit(frame.drop(columns="price"), frame.price, client=client)
+    assert model.target_names_ == ["price"]
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-5)
+    assert list(client.compute(model.predict(frame)).result()) == list(model.predict(X))
+
+
+def test_pictures_in_a_dask_array_never_come_to_the_client(client, spread):
+    images, labels = bars(1200)
+    X, y = made_on_a_worker(255 - images, 500), made_on_a_worker(labels + 5, 500)
+    model = fastmlp.ImageClassifier(distortion="auto", **QUICK | {"epochs": 3}).fit(X, y, client=client)
+    assert list(model.classes_) == [5, 6, 7]
+    assert client.compute((model.predict(X) == y).mean()).result() > 0.99
+
+
+def test_the_command_uses_the_scheduler(client, spread, cli):
+    status, out, _ = cli("train", "digits", "--preset", "fast", "--scheduler", client.scheduler.address, "--json")
+    assert (status, "_steps" in spread) == (0, True)
+    assert json.loads(out)["test"]["accuracy"] > 0.95
+
+
+def test_a_bad_row_on_a_worker_is_named(client, spread, rng):
+    X, y = blobs(4000, rng)
+    X[3001, 0] = np.inf
+    with pytest.raises(ValueError, match="block 3"):
+        trained(da.from_array(X, 1000), y, client=client)
+
+
+def test_a_worker_with_another_version_is_named(client, rng):
+    def pretend(version):
+        import fastmlp
+
+        fastmlp.__version__ = version
+
+    odd = [min(client.run(os.getpid))]
+    client.run(pretend, "0.0.1", workers=odd)
+    try:
+        with pytest.raises(ValueError, match=f"{odd[0]} has fastmlp 0.0.1"):
+            trained(*blobs(100, rng), client=client)
+    finally:
+        client.run(pretend, fastmlp.__version__, workers=odd)
+
+
+def test_an_unreachable_scheduler_is_one_line(cli, monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # but not listening
+        status, out, err = cli("train", "digits", "--scheduler", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "cannot reach a Dask scheduler" in err
