@@ -91,7 +91,13 @@ def test_one_table_in_many_spellings(content, note, file):
         (["1,5", "1.234,5", "1.234", "1 000"], [1.5, 1234.5, 1234, 1000]),
         (["1,234.5", "1,234", "1'000"], [1234.5, 1234, 1000]),
         (["$1,200", "-$3"], [1200, -3]),
-        (["12%", "0.5 %"], [12, 0.5]),
+        (["12%", "0.5 %"], [0.12, 0.005]),
+        (["$ (1,200.50)", "($3)", "$   -", "$   4.00"], [-1200.5, -3, 0, 4]),
+        (["9:30", "09:45:00", "1:15 PM", "12:00 am", "26:00:36"], [9.5, 9.75, 13.25, 0, 26.01]),
+        (["45:30", "50:10"], ["45:30", "50:10"]),
+        (["Feb-24", "February 2024", "02/2024", "2024/02"], [DAY] * 4),
+        (["01.02.2024", "02.02.2024"], [DAY, DAY + 1]),
+        (["2024-02-01", "45324", "2024-02-03"], [DAY, DAY + 1, DAY + 2]),
         (["5 kg", "6.5 kg"], [5, 6.5]),
         (["1.234", "2.345"], [1.234, 2.345]),
         (["2024_01", "2024_02"], ["2024_01", "2024_02"]),
@@ -240,6 +246,12 @@ def test_other_columns_settle_what_is_ambiguous(file):
     assert contents(table) == {"a": [1.234], "b": [0.5], "c": [DAY], "d": [DAY + 12]}
 
 
+def test_a_change_in_percent_signs_is_reported(like):
+    assert "12% is 0.12" in like("a,b\n12,1\n", "a,b\n12%,1\n").notes[0]
+    assert "12 is 1200%" in like("a,b\n12%,1\n", "a,b\n12,1\n").notes[0]
+    assert not like("a,b\n12%,1\n", "a,b\n0.12,1\n").notes
+
+
 GERMAN = "day;size;code;y\n13.02.2024;1,5;A1;1\n14.02.2024;2,5;B2;2\n"
 
 
@@ -250,6 +262,8 @@ GERMAN = "day;size;code;y\n13.02.2024;1,5;A1;1\n14.02.2024;2,5;B2;2\n"
         "CODE;junk;Size;Day\n007;inf;1,234;01/02/24\n",
         "day,size,code\n2024-02-01,1.2340,007\n",
         "01.02.2024;1,234;007\n",
+        "day;size;code\n45323;1,234;007\n",
+        "day;size;code\n20240201;123,4%;007\n",
     ],
 )
 def test_a_later_file_follows_the_training_file(later, like):
@@ -261,7 +275,7 @@ def test_a_later_file_follows_the_training_file(later, like):
     [
         ("day;sise;code\n01.02.2024;1;A\n", "missing column 'size'; did you mean 'sise'"),
         ("day;size;code\n01.02.2024;big;A\n", "line 2, column 'size': 'big' is not a number"),
-        ("day;size;code\n45294;1;A\n", "'45294' is not a date"),
+        ("day;size;code\n452;1;A\n", "'452' is not a date"),
         ("1;2\n", "2 columns and training had 4"),
     ],
 )

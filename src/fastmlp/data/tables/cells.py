@@ -58,6 +58,8 @@ def spelled(value: Any) -> str:
         return ""
     if isinstance(value, numbers.Real | Decimal):
         return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, datetime.timedelta) and value.days > 0:
+        return f"{24 * value.days + value.seconds // 3600}:{value.seconds // 60 % 60:02}:{value.seconds % 60:02}"
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return str(value).removesuffix(" 00:00:00")
     raise TypeError(f"it holds a {type(value).__name__}")

@@ -18,8 +18,10 @@ DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2|[,.]? )(\d{1,4})"
     r"(?:(?:t|,? +)(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?)?"
 )
-YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d-\d\d")
-EPOCH = date(1970, 1, 1).toordinal()
+YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
+MONTH_AND_YEAR = re.compile(r"([a-z]{3,9}|\d\d?(?=/))[-/ ]((?:19|20)\d\d|(?<=[a-z]-)\d\d)")  # Excel writes Mar-24
+SERIAL, COMPACT = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?"), re.compile(r"(?:19|20)\d{6}")
+EPOCH, SERIAL_OF_EPOCH = date(1970, 1, 1).toordinal(), 25_569
 FIRST_SHORT_YEAR = 69  # as in strptime, 69 is 1969 and 68 is 2068
 
 
@@ -47,10 +49,20 @@ def _days(word: str, order: str) -> float:
     try:
         if len(word) in (10, 19) and word[4] == word[7] == "-":  # the commonest spelling, ten times as fast
             return _iso_days(word)
-        match = DATE.fullmatch(f"{word}-01" if YEAR_AND_MONTH.fullmatch(word) else word.lower())
-        return _day(*match.groups()[:4], order) + _time(*match.groups()[4:]) if match else nan  # type: ignore[call-arg]
+        if match := DATE.fullmatch(word := word.lower()):
+            return _day(match[1], match[2], match[3], match[4], order) + _time(*match.groups()[4:])
+        if match := YEAR_AND_MONTH.fullmatch(word):
+            return _day(match[1], "-", match[2], "1", "ymd")
+        return _day("1", "-", match[1], match[2], "dmy") if (match := MONTH_AND_YEAR.fullmatch(word)) else nan
     except (ValueError, KeyError):
         return nan
+
+
+def number_as_days(word: str) -> float:
+    """A spreadsheet's serial 45294, or 20240103: dates only in a column that is known to hold dates."""
+    if SERIAL.fullmatch(word):
+        return float(word.replace(",", ".")) - SERIAL_OF_EPOCH
+    return _days(f"{word[:4]}-{word[4:6]}-{word[6:]}", "ymd") if COMPACT.fullmatch(word) else nan
 
 
 def _iso_days(word: str) -> float:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,6 +19,7 @@ STRAY_SHARE = 0.05  # up to this share of other cells are mistakes; more of them
 FEW_LEVELS = 12
 SAMPLED_WORDS = 50
 TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+POINTED = re.compile(r"\d\d?\.")
 WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 
 
@@ -98,12 +100,13 @@ class ColumnReader:
             return self.text(), entry
         values = self._stored_values
         if self.kind == "date":
-            entry["order"] = self.own_order or order or self.trained.get("order")
+            entry["order"] = self.own_order or order or self.trained.get("order") or self._usual_order()
             values = self._date_values(entry["order"]) if values is None else values
         else:
             entry["decimal"] = self.own_mark or mark or self.trained.get("decimal")
             values = self._number_values(entry["decimal"]) if values is None else values
-            entry |= {"boolean": self.cells.stored == "boolean", "unit": self._unit}
+            entry |= {"boolean": self.cells.stored == "boolean", "unit": self._unit, "percent": self._has_percents}
+            self._note_percents(values)
         if np.isinf(values).any():
             self._refuse(int(np.isinf(values).argmax()), "is infinity; write a finite number or leave the cell empty")
         return Column(self.name, self.kind, values), entry
@@ -192,7 +195,30 @@ class ColumnReader:
         days = self._dates.get(order or "", next(iter(self._dates.values())))
         if order not in self._dates and (unsure := self._unsure_dates()).any():
             self._refuse(self._first_row(unsure), "may be day first or month first; write dates like 2024-12-31")
+        days, unread = days.copy(), np.flatnonzero(np.isnan(days))
+        days[unread] = [dates.number_as_days(self.cells.words.levels[index]) for index in unread]
+        if not np.isnan(days[unread]).all():
+            self.notes.append(f"Numbers in {shown(self.name)} are read as dates: 45294 and 20240103 are 2024-01-03.")
         return self._by_row(days, "is not a date like the column's others")
+
+    def _usual_order(self) -> str | None:
+        """Where dates are written with points, the day comes first."""
+        if not self.is_ambiguous or not all(
+            map(POINTED.match, compress(self.cells.words.levels, self._unsure_dates()))
+        ):
+            return None
+        self.notes.append(f"Dates in {shown(self.name)} are taken as day first, as they are written with points.")
+        return "dmy"
+
+    @cached_property
+    def _has_percents(self) -> bool:
+        return self._stored_values is None and "%" in "".join(self.cells.words.levels)
+
+    def _note_percents(self, values: NDArray[np.float64]) -> None:
+        if self._has_percents and not self.trained.get("percent"):
+            self.notes.append(f"Percentages in {shown(self.name)} are read as fractions: 12% is 0.12.")
+        elif self.trained.get("percent") and not self._has_percents and (np.abs(values) > 1).any():
+            self.notes.append(f"{shown(self.name)} had percent signs in training and has none here: 12 is 1200%.")
 
     def _unsure_dates(self) -> NDArray[np.bool_]:
         return np.abs(self._dates.get("dmy", np.nan) - self._dates.get("mdy", np.nan)) > 0

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,5 and 1.234,5 and $1,200 and 12% and (3)."""
+"""Numbers as people write them: 1,5 and 1.234,5 and $1,200 and 12% and (3) and 14:30."""
 
 import re
 import unicodedata
@@ -16,6 +16,9 @@ MISSING = {word.lower() for word in MISSING_TEXT} | {"", "none", "nat", "n.a.", 
 
 CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 DRESSED = re.compile(rf"([-+]?) ?({CURRENCY}?) ?([-+]?)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?({CURRENCY}|%|)(-?)")
+IN_BRACKETS = re.compile(rf"({CURRENCY}?) *\((.*)\)")
+ACCOUNTANTS_ZERO = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")
+CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 BODIES = {
     ".": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.\d))(?:\.\d*)?(?:[eE].+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+|(?=,\d))(?:,\d+)?(?:[eE].+)?"),
@@ -89,10 +92,22 @@ def _values(word: str) -> tuple[float, float]:
 
 def _dressed_values(word: str) -> tuple[float, float]:
     word = unicodedata.normalize("NFKC", word).replace("−", "-").replace("–", "-").replace("’", "'")
-    match = DRESSED.fullmatch(f"-{word[1:-1]}" if word[:1] + word[-1:] == "()" else word)
+    word = " ".join(word.split())  # the accounting format pads its sign
+    bracketed = word.endswith(")") and IN_BRACKETS.fullmatch(word)
+    match = DRESSED.fullmatch(f"-{bracketed[1]}{bracketed[2]}" if bracketed else word)
     if not match or len(signs := match[1] + match[3] + match[6]) > 1:
-        return nan, nan
-    sign, body = -1 if signs == "-" else 1, match[4]
-    point, comma = (sign * float(body.translate(TO_PLAIN[m])) if BODIES[m].fullmatch(body) else nan for m in ".,")
+        value = 0 if ACCOUNTANTS_ZERO.fullmatch(word) else _hours(word)
+        return value, value
+    parts, body = (-1 if signs == "-" else 1) * (100 if match[5] == "%" else 1), match[4]
+    point, comma = (float(body.translate(TO_PLAIN[m])) / parts if BODIES[m].fullmatch(body) else nan for m in ".,")
     # Who writes $1,200 or £1,200 means thousands.
     return point, nan if match[2] in ("$", "£") and point == point and point != comma else comma
+
+
+def _hours(word: str) -> float:
+    """A time of day, or a duration with its seconds. 45:30 could be minutes."""
+    match = CLOCK.fullmatch(word)
+    if not match or (int(match[1]) > 24 and not match[3]):
+        return nan
+    hours = int(match[1]) % 12 + 12 * (match[4].lower() == "pm") if match[4] else int(match[1])
+    return hours + int(match[2]) / 60 + float(match[3] or 0) / 3600
