@@ -21,7 +21,7 @@ MOVES, ROUNDS = 100, 3
 WATCH_PAD = """() => {
   window.delays = [];
   let moved = null;
-  addEventListener("pointermove", (event) => (moved = event.timeStamp), true);
+  addEventListener("pointerrawupdate", (event) => (moved = event.timeStamp), true);
   new MutationObserver(() => {
     if (moved !== null) delays.push(performance.now() - moved);
     moved = null;
@@ -80,7 +80,7 @@ def drawing(page):
 def training(page, title, data, hidden, activation, batch_size, epochs):
     page.get_by_role("tab", name=title).click()
     view = page.locator(f"#{title.lower()}-view")
-    view.get_by_text("Training cost").wait_for()
+    view.locator("dd").first.wait_for()
     for label, choice in {"Activation": activation, "Optimizer": "adam", "Pace": "full"}.items():
         view.get_by_label(label, exact=True).select_option(choice)
     typed = {f"Neurons in layer {number}": size for number, size in enumerate(hidden, 1)}
@@ -111,9 +111,9 @@ def main():
         drawing(page)
         print()
         header("Training", "`fastmlp.train`", "In the page", "Speed kept (target 80%)", "Frames a second (target 10)")
-        training(page, "Train", mnist, [16, 16], "relu", 32, 30)
-        training(page, "Train", mnist, [256, 128], "relu", 128, 5)
-        training(page, "Plane", points.made("circle", 0.02), [8, 6], "tanh", 16, 20_000)
+        training(page, "Train", mnist, [16, 16], "relu", 32, 50)
+        training(page, "Train", mnist, [256, 128], "relu", 128, 8)
+        training(page, "Plane", points.made("circle", 0.02), [8, 6], "tanh", 16, 50_000)
 
 
 if __name__ == "__main__":

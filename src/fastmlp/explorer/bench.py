@@ -20,7 +20,7 @@ PACES = {"slow": 0.0, "gradual": 0.05, "full": float("inf")}  # a frame's steps,
 SHORT_WAIT = 0.02  # seconds; a frame shows the steps that it asked for, if they are this quick
 MEASURING_WORK = 1.3e7  # rows × parameters, for each curve's next point
 MOST_PLANE_NEURONS = 16
-FEWEST_POINTS = 30  # on a run's curves, even if it is over between two frames
+FEWEST_POINTS = 20  # on a run's curves, even if it is over between two frames
 
 
 class Bench:
@@ -37,7 +37,8 @@ class Bench:
             name: affordable_examples(self.net, *pair, MEASURING_WORK) for name, pair in pairs.items() if pair
         }
         self.first_epoch: int | None = None  # of the run that is under way
-        self.is_closed, self.pace, self.passed = False, "", deque[wire.Reply]()
+        self.is_closed, self.was_seen, self.pace = False, False, ""
+        self.passed = deque[wire.Reply]()  # points of the curves that no frame saw
         self.worker = ThreadPoolExecutor(1)
         self.job: Future[None] = self.worker.submit(lambda: None)
         self.job.result()
@@ -83,8 +84,9 @@ class Bench:
     def _learn(self, steps: int, measure_every: int) -> None:
         stepwise, goal = self.stepwise, self.stepwise.steps + steps
         while stepwise.steps < goal and not stepwise.stop.is_set():
+            self.was_seen = False
             stepwise.advance(min(goal - stepwise.steps, measure_every - stepwise.steps % measure_every))
-            if stepwise.steps < goal:
+            if stepwise.steps < goal and not self.was_seen:
                 self.passed.append(self._point(self.net, stepwise.steps))
 
     def _point(self, net: Network, steps: int) -> wire.Reply:
@@ -101,7 +103,7 @@ class Bench:
     def _frame(self) -> wire.Reply:
         if self.job.done() and (error := self.job.exception()):
             return {"failure": str(error)}
-        passed = [self.passed.popleft() for _ in range(len(self.passed))]
+        passed, self.was_seen = [self.passed.popleft() for _ in range(len(self.passed))], True
         steps, self.shown.parameters[:] = self.stepwise.steps, self.net.parameters
         try:
             frame = self._point(self.shown, steps) | {"passed": passed}

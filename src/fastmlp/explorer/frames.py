@@ -14,7 +14,7 @@ from fastmlp.insight.surfaces import Extent, decision_surface, neuron_surfaces
 from fastmlp.network import Network
 
 MOST_PICTURES, MOST_PICTURE_VALUES, MOST_MATRIX_SIDE = 32, 2**15, 48
-MOST_POINTS, SURFACE_SIDE, NEURON_SIDE = 1500, 120, 32
+MOST_POINTS, SURFACE_SIDE, NEURON_SIDE = 1500, 100, 32
 
 
 def describe(chosen: Chosen) -> wire.Reply:

@@ -98,5 +98,8 @@ def column_importance(
 
 
 def used_columns(model: Any, table: Table) -> list[str]:
-    used = set(model.encoder_.used) if hasattr(model, "encoder_") else None
-    return [column.name for column in table.columns if used is None or column.name in used]
+    """In the order that the user's table had them."""
+    if not hasattr(model, "encoder_"):
+        return [column.name for column in table.columns]
+    places = {column["name"]: place for place, column in enumerate(model.schema_["columns"])}
+    return sorted(model.encoder_.used, key=lambda name: places[name])

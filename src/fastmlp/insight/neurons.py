@@ -43,7 +43,8 @@ def weight_pictures(net: Network, shape: tuple[int, ...], most: int) -> Array:
 def colour_limit(values: Array, share: float = 0.99) -> float:
     """The size that gets the strongest colour. A few outliers must not make all the rest pale."""
     sizes = np.abs(values[values != 0])
-    return float(np.quantile(sizes, share)) if sizes.size else 1.0
+    place = math.ceil(share * (sizes.size - 1))  # np.quantile is several times slower, and every frame needs this
+    return float(np.partition(sizes, place)[place]) if sizes.size else 1.0
 
 
 def strongest_links(weights: Array, most: int) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ import { paint } from "../pictures.js";
 const SIDE = 560;
 const PEN = 0.06;
 const KEY_STEP = 0.05;
+const LEAST_MOVE = 0.005;
 const LABEL = "Drawing pad. Arrow keys move the pen, Space lowers or lifts it, and Delete clears the pad.";
 
 export function drawingPad(ondraw) {
@@ -32,7 +33,7 @@ export function drawingPad(ondraw) {
   }
 
   function extend(point) {
-    stroke.push(point.map((value) => Math.round(1000 * clamp(value, 0, 1)) / 1000));
+    stroke.push(point.map((value) => Math.round(1000 * value) / 1000));
     ondraw(strokes);
     redraw();
   }
@@ -68,14 +69,20 @@ export function drawingPad(ondraw) {
     redraw();
   }
 
-  const place = (event) => [event.offsetX / canvas.clientWidth, event.offsetY / canvas.clientHeight];
+  const place = (event) => [event.offsetX / canvas.clientWidth, event.offsetY / canvas.clientHeight].map((value) => clamp(value, 0, 1));
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button || !event.isPrimary) return;
     canvas.setPointerCapture((pointer = event.pointerId));
     cursor = null;
     lower(place(event));
   });
-  canvas.addEventListener("pointermove", (event) => event.pointerId === pointer && stroke && extend(place(event)));
+  const follow = (event) => {
+    if (event.pointerId !== pointer || !stroke) return;
+    const [[x, y], [lastX, lastY]] = [place(event), stroke.at(-1)];
+    if (Math.hypot(x - lastX, y - lastY) > LEAST_MOVE) extend([x, y]);
+  };
+  // A browser holds pointermove back until its next frame. Some have the raw event too, which comes at once.
+  for (const name of ["pointerrawupdate", "pointermove"]) canvas.addEventListener(name, follow);
   canvas.addEventListener("lostpointercapture", () => (pointer = stroke = null));
   canvas.addEventListener("keydown", press);
   canvas.addEventListener("blur", () => {

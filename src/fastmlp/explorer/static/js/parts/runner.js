@@ -7,7 +7,7 @@ import { PRESETS } from "./design-form.js";
 import { progress } from "./progress.js";
 import { takeaway } from "./takeaway.js";
 
-const FRAME_MILLISECONDS = 80;
+const FRAME_MILLISECONDS = 90;
 const MANY_ROWS = 10000; // fewer are learned in a blink at full speed
 const PACES = [["slow", "step by step"], ["gradual", "speeding up"], ["full", "full speed"]];
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
