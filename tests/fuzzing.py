@@ -157,6 +157,32 @@ def idx_case(rng, bomb):
     return lambda: np.testing.assert_equal(values.astype(DTYPES[plain[2]]).tobytes(), plain[4 + 4 * values.ndim :])
 
 
+def swollen_headers():
+    """Small things that parse into large ones, just within and far beyond the limits. Chance never makes these."""
+    network = {"activations": [], "loss": "quadratic", "loss_parameters": [], "input_scale": 1, "frozen": []}
+    plain = json.dumps({"version": 1, "kind": "Network", "facts": {}, "networks": [network | {"sizes": ["*", 1]}]})
+    start, array = (
+        json.dumps({"__metadata__": {tensorfile.KEY: plain}})[:-1],
+        '{"dtype":"U8","shape":[0],"data_offsets":[0,0]}',
+    )
+    for item, count in (("1.5,", 1_000_000), ("1.5,", 15_000_000), ("[],", 990_000), (r"[]\u002c", 5_000_000)):
+        yield start.replace(r"\"*\",", item * count) + "}"
+    for count in (300_000, 900_000):
+        yield start + "".join(f',"{number}":{array}' for number in range(count)) + "}"
+    yield f'{start},"a":{array.replace("[0]", "[" + "0," * 30_000_000 + "0]")}}}'
+
+
+def write_header(path, header):
+    path.write_bytes(struct.pack("<Q", len(header)) + header.encode())
+    return path
+
+
+def swollen_case(rng, path):
+    path.replace("damaged")
+    fastmlp.load("damaged")
+    raise AssertionError("it was loaded")
+
+
 def cap_memory():
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (used + SPARE_MEMORY,) * 2)
@@ -167,17 +193,21 @@ def fuzz(seed, cases):
     for name, path in zip(RECIPES, originals, strict=True):
         fastmlp.save(fitted(name)[0], path)
         use(fastmlp.load(path), path)  # loads the libraries and kernels before the cap
-    bomb, outcomes, longest = gzip.compress(bytes(2**24), mtime=0) * 64, Counter(), 0
+    bomb, outcomes, longest = gzip.compress(bytes(2**24), mtime=0) * 64, Counter(), Counter()
+    swollen = [write_header(Path(f"swollen {number}"), header) for number, header in enumerate(swollen_headers())]
+    trials = [(swollen_case, number, path) for number, path in enumerate(swollen)]
+    trials += [
+        (case, number, on) for number in range(cases) for case, on in ((model_case, originals), (idx_case, bomb))
+    ]
     cap_memory()
-    for number in range(cases):
-        for case, material in ((model_case, originals), (idx_case, bomb)):
-            began, name = time.process_time(), f"{case.__name__} {seed}.{number}"
-            try:
-                outcomes[f"{case.__name__} {outcome(case, random.Random(name), material)}"] += 1
-            except Exception as error:
-                outcomes["faults"] += 1
-                print(name, repr(error)[:300], file=sys.stderr)
-            longest = max(longest, time.process_time() - began)
+    for case, number, material in trials:
+        began, name = time.process_time(), f"{case.__name__} {seed}.{number}"
+        try:
+            outcomes[f"{case.__name__} {outcome(case, random.Random(name), material)}"] += 1
+        except Exception as error:
+            outcomes["faults"] += 1
+            print(name, repr(error)[:300], file=sys.stderr)
+        longest[case.__name__] = max(longest[case.__name__], time.process_time() - began)
     print(json.dumps({**outcomes, "longest seconds": longest}))
     return outcomes["faults"] > 0
 

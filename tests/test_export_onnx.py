@@ -149,6 +149,7 @@ def test_the_command_writes_both_formats_and_keeps_its_input(cli, tmp_path):
     for arguments, message in (
         (["text", "--to", "c", "-o", "m.c"], "reads text in 'town', 'v0'; export it to ONNX"),
         (["plain", "--to", "c", "-o", "plain"], "also an input"),
+        (["plain", "--to", "c", "-o", "m.onnx"], "does not fit the name"),
         (["plain", "--to", "rust", "-o", "m.rs"], "Choose from: onnx, c"),
         (["plain", "--to", "c", "-o", "no/m.c"], "cannot write"),
     ):

@@ -93,3 +93,22 @@ def test_what_cannot_be_loaded_is_not_saved(tmp_path):
         fastmlp.save(fastmlp.Network([1, 1], [own]), tmp_path / "m")
     with pytest.raises(ValueError, match="a model and then a path"):
         fastmlp.save("m.safetensors", fastmlp.Network([1, 1]))
+
+
+@pytest.mark.parametrize("limit", ["MOST_HEADER_BYTES", "MOST_BRACKETS", "MOST_COMMAS", "MOST_ARRAYS"])
+def test_a_header_too_large_to_read_is_not_written(limit, saved, monkeypatch):
+    net, before = fastmlp.load(saved), saved.read_bytes()
+    # Enough for the description alone, but not with the arrays' entries.
+    monkeypatch.setattr(tensorfile, limit, {"MOST_HEADER_BYTES": 300, "MOST_ARRAYS": 3}.get(limit, 15))
+    with pytest.raises(FileFormatError, match="header is larger"):
+        fastmlp.load(saved)
+    with pytest.raises(ValueError, match="cannot hold 4 arrays"):
+        fastmlp.save(net, saved)
+    assert saved.read_bytes() == before
+
+
+@pytest.mark.parametrize("last_value", [b"\x01\x00\x80\x7f", b"\x00\x00\x80\x3f"], ids=["signalling NaN", "one"])
+def test_a_changed_weight_is_noticed(last_value, saved):
+    saved.write_bytes(saved.read_bytes()[:-4] + last_value)
+    with pytest.raises(FileFormatError, match=r"NaN|checksum"):
+        fastmlp.load(saved)

@@ -118,6 +118,7 @@ def _store_network(net: Network, prefix: str, tensors: dict[str, Array]) -> dict
     }
 
 
+@np.errstate(invalid="ignore")  # a signalling NaN is refused like any other
 def _restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Array]) -> Network:
     sizes = stored["sizes"]
     layers = range(len(sizes) - 1)

@@ -1,9 +1,10 @@
 """A safetensors file with one JSON description beside its arrays."""
 
+import io
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
@@ -17,25 +18,30 @@ from fastmlp.files import write_atomically
 KEY = "fastmlp"
 DTYPES = {"F32", "F64", "BOOL", "U8", "I64"}
 MOST_DIMENSIONS, MOST_VALUES = 8, 2**40
-MOST_CHARACTERS, MOST_BRACKETS = 64_000_000, 2_000_000
+MOST_HEADER_BYTES, MOST_BRACKETS, MOST_COMMAS, MOST_ARRAYS = 64_000_000, 1_000_000, 4_000_000, 100_000
+SAFETENSORS_LIMIT = 100_000_000  # bytes of header
 
 
 def write(path: Path, description: dict[str, Any], tensors: dict[str, Array]) -> None:
     text = json.dumps(description, allow_nan=False)
-    if _is_too_large(text):
-        raise ValueError(f"{path} cannot hold a description of {len(text):,} characters")
     contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}  # the writer ignores strides
-    write_atomically(path, safetensors.numpy.save(contiguous, {KEY: text}))
+    content = b"" if _is_too_large(text) else safetensors.numpy.save(contiguous, {KEY: text})
+    if not content or len(tensors) > MOST_ARRAYS or _is_too_large(_header(io.BytesIO(content))):
+        raise ValueError(f"{path} cannot hold {len(tensors):,} arrays with a description of {len(text):,} characters")
+    write_atomically(path, content)
 
 
 def read(path: Path) -> tuple[Any, dict[str, Array]]:
-    path.open("rb").close()  # for the operating system's own words on a missing file or a folder
+    with path.open("rb") as raw:
+        if _is_too_large(_header(raw)):
+            raise _too_large(path)
     try:
         with safe_open(path, framework="numpy") as file:
             text = (file.metadata() or {}).get(KEY)
             if text is None:
                 raise FileFormatError(f"{path} is a safetensors file, but not a fastmlp model")
-            names = file.keys()
+            if len(names := file.keys()) > MOST_ARRAYS:
+                raise _too_large(path)
             if not all(_is_ours(file.get_slice(name)) for name in names):
                 raise FileFormatError(f"{path} is damaged: it holds an array of a kind that fastmlp never writes")
             return _parsed(text, path), {name: file.get_tensor(name) for name in names}
@@ -50,14 +56,25 @@ def _is_ours(array: Any) -> bool:
     return array.get_dtype() in DTYPES and is_small
 
 
+def _header(file: BinaryIO) -> str:
+    """The JSON at the start, after its length. Empty if safetensors will refuse that length itself."""
+    length = int.from_bytes(file.read(8), "little")
+    return file.read(length if length <= SAFETENSORS_LIMIT else 0).decode("latin-1")
+
+
 def _is_too_large(text: str) -> bool:
-    """Parsed, an empty list takes over twenty times its room in the file."""
-    return len(text) > MOST_CHARACTERS or text.count("[") + text.count("{") > MOST_BRACKETS
+    """Parsed, an empty list or a short number takes up to twenty times its room in the file."""
+    brackets = text.count("[") + text.count("{")
+    return len(text) > MOST_HEADER_BYTES or brackets > MOST_BRACKETS or text.count(",") > MOST_COMMAS
+
+
+def _too_large(path: Path) -> FileFormatError:
+    return FileFormatError(f"{path} is not a fastmlp model, or is damaged: its header is larger than any of ours")
 
 
 def _parsed(text: str, path: Path) -> Any:
-    if _is_too_large(text):
-        raise FileFormatError(f"{path} is damaged: its description is larger than any that fastmlp writes")
+    if _is_too_large(text):  # the header may have hidden its commas in escapes
+        raise _too_large(path)
     try:
         return json.loads(text, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError):

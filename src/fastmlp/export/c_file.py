@@ -22,7 +22,7 @@ MEANINGS = {
     "labels": "the probability of each label, which applies if that is above 0.5",
 }
 SOURCE = """\
-/* A {kind}, exported by fastmlp {version}. C99; link with -lm.
+/* {kind}, exported by fastmlp {version}. C99; link with -lm.
  * To use this file as its own header, define {NAME}_DECLARATIONS_ONLY and include it. */
 #ifndef {NAME}_DECLARED
 #define {NAME}_DECLARED

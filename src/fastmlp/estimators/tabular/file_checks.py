@@ -16,6 +16,7 @@ COLUMN = {
     "order": {None, *ORDERS},
     "boolean": bool | None,
     "unit": str | None,
+    "percent": bool | None,
 }
 FACTS = {
     "schema": {"columns": [COLUMN], "header": bool, "target": str | None, "libsvm": dict | None},
