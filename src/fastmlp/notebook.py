@@ -3,16 +3,19 @@
 from collections import Counter
 from html import escape
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from fastmlp.engines.contract import Architecture
-from fastmlp.network import Network
+
+if TYPE_CHECKING:
+    from fastmlp.network import Network
 
 MOST_KINDS, MOST_LAYERS, MOST_NEURONS = 4, 12, 7  # that are shown
 COLUMN, ROW, RADIUS = 76, 19, 6.5  # pixels
 COLOUR = "#3d8fd1"
 
 
-def layers_html(networks: list[Network], title: str) -> str:
+def layers_html(networks: list["Network"], title: str) -> str:
     """Networks of the same architecture are shown once."""
     kinds = Counter(net.architecture for net in networks)
     blend = f"{len(networks)} networks, " if len(networks) > 1 else ""
