@@ -17,6 +17,7 @@ lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # `make bench ONLY="training startup"` runs some of the parts.
 bench: .venv/with-bench

@@ -18,6 +18,10 @@ PARTS = (
     "reading",
     "tables",
     "tables_best",
+    "explorer",
+    "large_data",
+    "cluster",
+    "gpu",
 )
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -102,6 +102,16 @@ def test_a_model_fitted_in_python_reads_files(cli, sheet):
     assert json.loads(cli("evaluate", "m", sheet, "--json")[1])["r2"] == pytest.approx(model.score(X, y), abs=1e-5)
 
 
+def test_a_renamed_category_is_named(cli, sheet, tmp_path):
+    cli("train", sheet, "--target", "price", "--epochs", 1, *FAST)
+    text = (tmp_path / sheet).read_text()
+    (tmp_path / "next.csv").write_text(text.replace("Cork", "Corcaigh").replace("Bath", "BATH"))
+    for command in ("predict", "evaluate"):
+        assert "not learned" not in cli(command, "m", sheet)[2]
+        assert f"In town, {text.count('Cork')} of 150 rows have" in (err := cli(command, "m", "next.csv")[2])
+        assert "such as Corcaigh" in err
+
+
 def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
     X = rng.integers(0, 60, (300, 1))
     y = np.where(X[:, 0] < 20, X[:, 0], 20)

@@ -10,7 +10,11 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["networks", "scikit-learn", "tables", "pictures", "model-file"])
+# The others need a GPU, a cluster, a photo or PyTorch.
+RUNNABLE = "tutorial networks scikit-learn tables pictures plots checkpoints large-data model-file"
+
+
+@pytest.mark.parametrize("page", ["../README", *RUNNABLE.split()])
 def test_a_pages_python_runs_as_written(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

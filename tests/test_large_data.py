@@ -85,7 +85,7 @@ def test_a_bad_row_is_named_by_its_place_in_the_whole(small_pieces, tmp_path, rn
     X, y = blobs(9000, rng)
     X[8123, 2], net = np.nan, fastmlp.Network([8, 4], loss="cross_entropy")
     before = net.parameters.copy()
-    with pytest.raises(ValueError, match="8,?123"):
+    with pytest.raises(ValueError, match=r"8,?123"):
         fastmlp.train(net, mapped(tmp_path / "X.npy", X), y)
     assert np.array_equal(net.parameters, before)
 

@@ -17,6 +17,7 @@ from fastmlp.engines.gradient import FullGradient
 from fastmlp.formulas.activations import BY_NAME, SOFTMAX, Activation
 from fastmlp.formulas.losses import LOSSES, Loss
 from fastmlp.initializers import Initializer, initializer
+from fastmlp.notebook import layers_html
 from fastmlp.partitions import is_dask, map_rows
 from fastmlp.views import LayerViews
 
@@ -220,8 +221,6 @@ class Network:
         self._parameters[:] = state["_parameters"]
 
     def _repr_html_(self) -> str:
-        from fastmlp.notebook import layers_html
-
         return layers_html([self], "Network")
 
     def __repr__(self) -> str:

@@ -15,10 +15,12 @@ from fastmlp.cli.output import listed, say
 from fastmlp.data.tables import Column, Table, is_large, read_pieces, read_table, sample_table
 from fastmlp.data.targets import Task, gives_away, infer_task, target_values, tidy_labels
 from fastmlp.engines.contract import Array
+from fastmlp.features.categories import Categories
 from fastmlp.features.encoder import Encoder
 
 TASKS: dict[str, Task] = {"classification": "classification", "regression": "regression"}
 PICTURE_SETTINGS = ("loss", "distortion")
+USUAL_UNKNOWN = 0.5  # of the rows, in a column that had rare values in training too
 
 
 def from_table(
@@ -80,8 +82,25 @@ def labelled_pieces(model: Any, source: str, options: TableOptions) -> Iterator[
         found = {column["name"]: column for column in own.schema["columns"] if column["name"] in targets}
         kept = [column for column in schema["columns"] if column["name"] not in found]
         schema = schema | {"columns": [*kept, *found.values()]}
-    tables = read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading)
+    tables = noting_unknown(model, read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading))
     return _labelled(tables, targets, "classification" if hasattr(model, "classes_") else "regression")
+
+
+def noting_unknown(model: Any, tables: Iterable[Table]) -> Iterator[Table]:
+    """Renamed or translated categories would otherwise just give worse answers."""
+    rows, counts, examples = 0, Counter[Categories](), dict[Categories, str]()
+    for table in tables:
+        rows += table.rows
+        for known in model.encoder_.categories:
+            column = table.find(known.column)
+            if known.levels and len(unknown := known.unknown(column)):
+                counts[known] += len(unknown)
+                examples.setdefault(known, column.levels[column.values[unknown[0]]])
+        yield table
+    for known, count in counts.items():
+        if not known.has_other or count > USUAL_UNKNOWN * rows:
+            what = f"a value that the model has not learned, such as {listed([examples[known]])}"
+            say(f"In {known.column}, {count:,} of {rows:,} rows have {what}.")
 
 
 def _task(targets: list[Column], named: str | None) -> Task:

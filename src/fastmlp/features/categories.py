@@ -51,6 +51,10 @@ class Categories:
         lookup = [exact[level] if level in exact else folded.get(fold(level), other) for level in column.levels]
         return np.asarray(np.array([*lookup, self.missing_place])[column.values])
 
+    def unknown(self, column: Column) -> Array:
+        """The rows whose text is none of the levels."""
+        return np.flatnonzero((column.values >= 0) & (self.places(column) == self.other_place))
+
 
 def categories(column: Column, most_levels: int) -> Categories | str:
     """The column's categories, or the reason why it has none."""
