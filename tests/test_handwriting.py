@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from pages import KINDS, Style, compose, drawn, write
@@ -5,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 import fastmlp
-from fastmlp.handwriting import open_reader, read
+from fastmlp.handwriting import SHIPPED_READER, open_reader, read
 from fastmlp.handwriting.marks import stroke_width
 from fastmlp.handwriting.normalising import normalise
 from fastmlp.handwriting.reader import find_digits
@@ -172,7 +175,9 @@ def test_the_inputs_of_the_model_can_be_had_without_reading():
     recogniser = Recogniser(open_reader(None))
     pictures = recogniser.pictures(find_digits(on_white(drawn("7"), 90, (280, 280), (9, 9)), recogniser))
     assert (pictures.shape, round(pictures.max())) == ((1, 28, 28), 255)
-    assert recogniser.model.predict(pictures).tolist() == [7]
+    model = fastmlp.load(SHIPPED_READER)
+    assert model.predict(pictures).tolist() == [7]
+    np.testing.assert_allclose(recogniser.model.predict_proba(pictures), model.predict_proba(pictures), rtol=1e-5)
 
 
 def template_matcher(shape, white, classes):
@@ -195,3 +200,26 @@ def test_a_model_with_its_own_size_scale_and_labels(shape, white):
 def test_other_models_are_refused(model):
     with pytest.raises(ValueError, match="model"):
         open_reader(model)
+
+
+@pytest.mark.parametrize("gap", [0, 12])
+@pytest.mark.parametrize("turn", [0, 3])
+def test_the_boxes_of_a_form_are_no_digits(gap, turn):
+    form = Image.new("L", (1000, 400), 245)
+    for place, label in enumerate("10481107"):
+        left, digit = 100 + 90 * place, ImageOps.contain(drawn(label), (55, 60))
+        ImageDraw.Draw(form).rectangle((left, 150, left + 90 - gap, 250), outline=30, width=2)
+        form.paste(40, (left + 42 - digit.width // 2, 170), digit)
+    assert read(form.rotate(turn, Image.Resampling.BICUBIC, fillcolor=245)).text == "10481107"
+
+
+def test_ones_that_reach_from_rule_to_rule_are_kept():
+    page = write("1141 1717", pen=0.05, height=70, ruling="ruled", line_spacing=1.5, rule_offset=0.5)
+    for y in (105, 210):
+        ImageDraw.Draw(page).line((0, y, page.width, y), (150, 175, 215), 2)
+    assert read(page).text == "1141\n1717"
+
+
+def test_the_shipped_reader_needs_no_scikit_learn():
+    code = "import sys, numpy, fastmlp; fastmlp.read(numpy.eye(28)); assert 'sklearn' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

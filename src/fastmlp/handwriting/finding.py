@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from fastmlp.engines.contract import Array
+from fastmlp.handwriting.forms import drop_boxes
 from fastmlp.handwriting.framing import Sheets, with_margin
 from fastmlp.handwriting.ink import Ink, measure_ink
 from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark, weighted_quantile
@@ -35,9 +36,11 @@ class _Candidate(NamedTuple):
 def find_marks(picture: Image.Image) -> list[Mark]:
     """Each connected stroke of an L or RGB picture, specks included."""
     picture, margin = with_margin(picture)
-    ink = erase_rules(measure_ink(picture, survey_pen(picture, has_margin=margin > 0)))
+    ruled = measure_ink(picture, survey_pen(picture, has_margin=margin > 0))
+    ink = erase_rules(ruled)
     candidates = [each for patch in _patches(ink.darkness > ink.threshold) for each in _strokes(ink, *patch)]
     marks = _darkest(_on_paper(candidates, ink, Sheets(picture, ink.paper)))
+    marks = drop_boxes(marks, ruled.darkness - ink.darkness > ink.threshold)
     return [Mark.trimmed(mark.ink, mark.box.left - margin, mark.box.top - margin) for mark in marks]
 
 

@@ -19,7 +19,7 @@ from fastmlp.handwriting.lines import arrange, writing_angle
 from fastmlp.handwriting.litter import LEAST_HEIGHT, drop_litter, drop_objects
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.miniature import find_only_digit, is_miniature
-from fastmlp.handwriting.recogniser import Recogniser, open_reader
+from fastmlp.handwriting.recogniser import Recogniser, ShippedReader, open_reader
 from fastmlp.handwriting.results import Digit, Reading
 from fastmlp.handwriting.splitting import split_touching
 
@@ -30,7 +30,7 @@ LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels
 NEARLY_LEVEL = 4  # degrees
 
 
-def read(picture: Any, model: ImageClassifier | str | Path | None = None) -> Reading:
+def read(picture: Any, model: ImageClassifier | ShippedReader | str | Path | None = None) -> Reading:
     """Read the handwritten digits in a picture: a path, a Pillow image or an array.
 
     `model`, or the file that it names, replaces the shipped reader. It must know light digits on black.

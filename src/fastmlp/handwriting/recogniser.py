@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
+from fastmlp import storage, tensorfile
 from fastmlp.engines.contract import Array
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.normalising import normalise
+from fastmlp.parts import labels_from_json
 
 if TYPE_CHECKING:
     from fastmlp.estimators.image import ImageClassifier
@@ -20,15 +22,27 @@ if TYPE_CHECKING:
 SHIPPED_READER = Path(__file__).with_name("reader.safetensors")
 
 
-def open_reader(model: ImageClassifier | str | Path | None) -> ImageClassifier:
-    """The shipped reader, unless `model` is another or the path of one."""
-    # scikit-learn takes a second to import, which `read` spends on the picture.
-    from fastmlp.estimators.image import ImageClassifier
-    from fastmlp.storage import load
+class ShippedReader:
+    """What reading needs of the shipped `ImageClassifier`, without the second that scikit-learn takes to import."""
 
-    if model is None:
+    def __init__(self) -> None:
+        description, tensors = tensorfile.read(SHIPPED_READER)
+        self.network_ = storage._restore_network(description["networks"][0], "networks.0", tensors)
+        self.classes_ = labels_from_json(description["facts"]["classes"], self.network_.sizes[-1])
+        self.image_shape_ = tuple(description["facts"]["image_shape"])
+
+    def predict_proba(self, pictures: Array) -> Array:
+        outputs = self.network_(pictures.reshape(len(pictures), -1), threads=1)
+        return np.asarray(outputs.clip(np.finfo(outputs.dtype).tiny))
+
+
+def open_reader(model: ImageClassifier | ShippedReader | str | Path | None) -> ImageClassifier | ShippedReader:
+    """The shipped reader, unless `model` is another or the path of one."""
+    if model is None or isinstance(model, ShippedReader):
         return _shipped_reader()
-    opened = load(model) if isinstance(model, str | Path) else model
+    from fastmlp.estimators.image import ImageClassifier
+
+    opened = storage.load(model) if isinstance(model, str | Path) else model
     if not isinstance(opened, ImageClassifier):
         raise ValueError(f"reading needs a model trained on pictures, not a {type(opened).__name__}")
     if not hasattr(opened, "network_"):
@@ -36,13 +50,11 @@ def open_reader(model: ImageClassifier | str | Path | None) -> ImageClassifier:
     return opened
 
 
-@cache
-def _shipped_reader() -> ImageClassifier:
-    return open_reader(SHIPPED_READER)
+_shipped_reader = cache(ShippedReader)
 
 
 class Recogniser:
-    def __init__(self, model: ImageClassifier) -> None:
+    def __init__(self, model: ImageClassifier | ShippedReader) -> None:
         self.model = model
 
     def pictures(self, marks: Sequence[Mark], turn: float = 0) -> Array:
