@@ -86,7 +86,7 @@ def _restore(description: dict[str, Any], tensors: dict[str, Array]) -> Any:
     kind, stored = description["kind"], description["networks"]
     if len(stored) != 1 and not kind.startswith("Tabular"):
         raise ValueError(f"it has {len(stored)} networks instead of one")
-    networks = [_restore_network(each, f"networks.{number}", tensors) for number, each in enumerate(stored)]
+    networks = [restore_network(each, f"networks.{number}", tensors) for number, each in enumerate(stored)]
     if kind == "Network":
         return networks[0]
     from fastmlp.estimators.conventions import threads_for  # a plain network needs no scikit-learn
@@ -119,7 +119,7 @@ def _store_network(net: Network, prefix: str, tensors: dict[str, Array]) -> dict
 
 
 @np.errstate(invalid="ignore")  # a signalling NaN is refused like any other
-def _restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Array]) -> Network:
+def restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Array]) -> Network:
     sizes = stored["sizes"]
     layers = range(len(sizes) - 1)
     weights = [tensors.pop(f"{prefix}.weights.{layer}") for layer in layers]

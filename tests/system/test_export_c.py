@@ -2,6 +2,7 @@ import ctypes
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -162,3 +163,12 @@ def test_a_decimal_comma_locale_changes_no_file(tmp_path):  # neural-api 22
         """,
         LOCPATH=str(tmp_path),
     )
+
+
+def test_the_manuals_program_prints_its_label(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    Path("main.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    run(*COMPILER, "main.c", "-lm")
+    assert run("./a.out") == b"small\n"

@@ -27,7 +27,7 @@ class ShippedReader:
 
     def __init__(self) -> None:
         description, tensors = tensorfile.read(SHIPPED_READER)
-        self.network_ = storage._restore_network(description["networks"][0], "networks.0", tensors)
+        self.network_ = storage.restore_network(description["networks"][0], "networks.0", tensors)
         self.classes_ = labels_from_json(description["facts"]["classes"], self.network_.sizes[-1])
         self.image_shape_ = tuple(description["facts"]["image_shape"])
 
