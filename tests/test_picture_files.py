@@ -3,10 +3,14 @@ import struct
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from fastmlp.data.picture_files import PICTURE_SUFFIXES, open_picture, picture_from_array, plain_picture
+from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pixel_tables import as_pictures
+from fastmlp.data.tables import table_from_frame
 from fastmlp.errors import FileFormatError
 
 ORIENTATION = 0x0112
@@ -119,3 +123,47 @@ def test_arrays_on_any_scale_give_the_same_picture(array):
 def test_other_arrays_are_refused(array):
     with pytest.raises(ValueError, match="picture"):
         picture_from_array(array)
+
+
+def class_folders(root, names):
+    for grey, name in enumerate(names):
+        (root / name).mkdir(parents=True)
+        Image.new("L", (8, 8), grey).save(root / name / "0.png")
+
+
+def test_classes_in_a_wrapping_folder_behind_a_link_and_with_split_accents(tmp_path):
+    class_folders(tmp_path / "set" / "pets", ["cat", "e\u0301lan"])
+    class_folders(tmp_path, ["elsewhere"])
+    (tmp_path / "set" / "pets" / "dog").symlink_to(tmp_path / "elsewhere")
+    assert PictureSet(tmp_path / "set").read_labelled("train")[1].tolist() == ["cat", "dog", "élan"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("cover.png", "cover.png has no label"), ("a/1.HEIC", "save it as JPEG")]
+)
+def test_a_picture_that_cannot_be_used_is_named(name, message, tmp_path):
+    class_folders(tmp_path, "ab")
+    (tmp_path / name).write_bytes((tmp_path / "a" / "0.png").read_bytes() if "png" in name else b"ftypheic")
+    with pytest.raises(ValueError, match=message):
+        PictureSet(tmp_path).read_labelled("train")
+
+
+def test_numpy_files(tmp_path, rng):
+    images = rng.integers(0, 255, (3, 8, 8))
+    np.save(tmp_path / "x.npy", images.reshape(3, 64))
+    np.testing.assert_array_equal(PictureSet(tmp_path / "x.npy").read("test").images, images)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
+    with pytest.raises(ValueError, match="cannot be read"):
+        PictureSet(tmp_path / "cut.npy").read("test")
+    np.savez(tmp_path / "a.npz", trainX=images, trainY=[4, 5, 6])
+    assert PictureSet(tmp_path / "a.npz").read_labelled("train")[1].tolist() == [4, 5, 6]
+    np.savez(tmp_path / "b.npz", x=images, y=np.array([*"abc"], object))
+    with pytest.raises(ValueError, match="astype"):
+        PictureSet(tmp_path / "b.npz")
+
+
+def test_a_pixel_table_may_have_an_index(rng):
+    pixels = rng.integers(0, 255, (6, 64))
+    frame = pd.DataFrame(pixels).add_prefix("pixel").assign(label=[0, 1] * 3).reset_index()
+    images, label = as_pictures(table_from_frame(frame), None)
+    assert (label, images.reshape(6, 64).tolist()) == ("label", pixels.tolist())

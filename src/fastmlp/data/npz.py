@@ -12,8 +12,10 @@ from fastmlp.engines.contract import Array
 from fastmlp.errors import FileFormatError
 
 MOST_BYTES = 2**33
-IMAGES = re.compile(r"(^|[\W_])(x|images?|imgs?|pictures|data|pixels|features)($|[\W_])|^x(train|test)|arr_0", re.I)
-LABELS = re.compile(r"(^|[\W_])(y|labels?|targets?|class)($|[\W_])|^y(train|test)|arr_1", re.I)
+IMAGES = re.compile(
+    r"(^|[\W_])(x|images?|imgs?|pictures|data|pixels|features)($|[\W_])|^x(train|test)|(train|test)x$|arr_0", re.I
+)
+LABELS = re.compile(r"(^|[\W_])(y|labels?|targets?|class)($|[\W_])|^y(train|test)|(train|test)y$|arr_1", re.I)
 
 
 def read_npz(path: Path) -> dict[tuple[str, str], Array]:
@@ -26,12 +28,26 @@ def read_npz(path: Path) -> dict[tuple[str, str], Array]:
             names = arrays.files
             found = {role: arrays[name] for name in reversed(names) if (role := _role(name))}
     except (ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
-        raise FileFormatError(f"{path} cannot be read as an .npz file: {error}") from None
+        raise _unreadable(path, error) from None
     if not any(kind == "images" for _, kind in found):
         raise FileFormatError(
             f"{path} holds {', '.join(names[:20])}; name the arrays x and y, or x_train, y_test and so on"
         )
     return {role: _as_images(array) if role[1] == "images" else _as_labels(array) for role, array in found.items()}
+
+
+def read_npy(path: Path) -> Array:
+    """Pictures alone. Mapping the file first checks its stated shape against its size."""
+    try:
+        return _as_images(np.array(np.lib.format.open_memmap(path, "r")))
+    except (ValueError, OverflowError) as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> FileFormatError:
+    objects = "Object arrays are not loaded, as they could run code; save text as labels.astype(str)"
+    reason = objects if re.search("Object arrays|Python objects", str(error)) else error
+    return FileFormatError(f"{path} cannot be read as an {path.suffix} file: {reason}")
 
 
 def _role(name: str) -> tuple[str, str] | None:

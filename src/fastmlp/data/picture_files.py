@@ -23,6 +23,7 @@ SUFFIXES_BY_FORMAT = {
     "PPM": (".pbm", ".pgm", ".ppm", ".pnm"),
 }
 PICTURE_SUFFIXES = frozenset(suffix for suffixes in SUFFIXES_BY_FORMAT.values() for suffix in suffixes)
+UNREAD_SUFFIXES = (".heic", ".heif")  # a phone's photos: to pass them over would lose pictures without a word
 
 WHITES = (1, 255, 4095, 65535)  # the usual values of white: in floats, and in 8, 12 and 16 bits
 GREY_MODES = ("1", "L", "LA", "La")
@@ -77,6 +78,8 @@ def _identify(file: BinaryIO, path: str | Path) -> Image.Image:
         raise too_large from None
     except Exception as error:
         raise _damaged(path) from error
+    if picture is None and Path(path).suffix.lower() in UNREAD_SUFFIXES:
+        raise FileFormatError(f"{path} is in HEIC format, which cannot be read; save it as JPEG")
     if picture is None:
         raise FileFormatError(f"{path} is no picture in a known format ({', '.join(SUFFIXES_BY_FORMAT)})")
     if picture.width * picture.height > MAX_PIXELS:

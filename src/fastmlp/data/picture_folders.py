@@ -2,30 +2,46 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from PIL import Image
 
-from fastmlp.data.picture_files import PICTURE_SUFFIXES, open_picture
+from fastmlp.data.picture_files import PICTURE_SUFFIXES, UNREAD_SUFFIXES, open_picture
 from fastmlp.engines.contract import Array
 
 KEPT_PIXELS, RESIZED_PIXELS = 48 * 48, 32 * 32  # pictures of one small size stay as they are
+HIDDEN = (".", "__MACOSX")
 DECODED_SIDE, SAMPLED = 256, 100
 COLOUR_FROM = 24  # levels between channels; a scan of grey paper has fewer
 
 
 def picture_paths(folder: Path) -> list[Path]:
-    """At any depth, without hidden files and the copies that macOS and notebooks leave."""
-    paths = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file())
-    return sorted(
-        path for path in paths if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    )
+    """At any depth, without hidden files. A class's folder may be a link."""
+    found = (path for entry in _entries(folder) for path in (entry.rglob("*") if entry.is_dir() else [entry]))
+    paths = (path for path in found if path.suffix.lower() in (*PICTURE_SUFFIXES, *UNREAD_SUFFIXES) and path.is_file())
+    return sorted(path for path in paths if not any(part.startswith(HIDDEN) for part in path.relative_to(folder).parts))
+
+
+def unwrapped(folder: Path) -> Path:
+    """An unpacked archive often has one more folder around its classes."""
+    inner = _subfolders(folder)
+    wraps = len(inner) == 1 and len(_subfolders(inner[0])) > 1
+    return inner[0] if wraps and not any(path.parent == folder for path in picture_paths(folder)) else folder
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [entry for entry in folder.glob("*") if not entry.name.startswith(HIDDEN)]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return list(filter(Path.is_dir, _entries(folder)))
 
 
 def folder_labels(folder: Path, paths: Sequence[Path]) -> Array | None:
-    """The name of each picture's subfolder, or None unless all are in one."""
+    """The name of each picture's subfolder, or None unless all are in one. macOS splits the accents in names."""
     parts = [path.relative_to(folder).parts for path in paths]
-    return np.array([each[0] for each in parts]) if all(len(each) > 1 for each in parts) else None
+    return np.array([normalize("NFC", each[0]) for each in parts]) if all(len(each) > 1 for each in parts) else None
 
 
 def common_shape(paths: Sequence[Path]) -> tuple[int, ...]:

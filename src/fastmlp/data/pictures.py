@@ -9,9 +9,9 @@ import numpy as np
 
 from fastmlp.data.download import SOURCES, fetch
 from fastmlp.data.idx import find_idx_files, is_idx, read_idx
-from fastmlp.data.npz import read_npz
+from fastmlp.data.npz import read_npy, read_npz
 from fastmlp.data.picture_files import PICTURE_SUFFIXES
-from fastmlp.data.picture_folders import common_shape, folder_labels, picture_paths, read_pictures
+from fastmlp.data.picture_folders import common_shape, folder_labels, picture_paths, read_pictures, unwrapped
 from fastmlp.data.tables.folders import table_files
 from fastmlp.engines.contract import Array
 from fastmlp.errors import FileFormatError
@@ -44,11 +44,11 @@ def holds_pictures(source: str) -> bool:
         return not table_files(path) or bool(find_idx_files(path) or picture_paths(path))
     if not path.is_file():
         return not path.exists()  # a data set's name, unless it is a pipe
-    return path.suffix.lower() in (*PICTURE_SUFFIXES, ".npz") or is_idx(path)
+    return path.suffix.lower() in (*PICTURE_SUFFIXES, ".npz", ".npy") or is_idx(path)
 
 
 class PictureSet:
-    """`source` is one of `NAMES`, an IDX, .npz or picture file, or a folder of IDX files or of pictures.
+    """`source` is one of `NAMES`, an IDX, .npz, .npy or picture file, or a folder of IDX files or of pictures.
 
     A path that exists wins over a name. `parts` has a reader for "train", for "test", or for both.
     """
@@ -69,13 +69,16 @@ class PictureSet:
         elif path.suffix.lower() == ".npz":
             self.parts = self._from_arrays(read_npz(path), np.asarray)
         else:
-            self.parts = self._from_arrays({("test", "images"): path}, read_idx)
+            read = read_npy if path.suffix.lower() == ".npy" else read_idx
+            self.parts = self._from_arrays({("test", "images"): path}, read)
         if not self.parts:
             raise ValueError(f"{source} holds neither pictures nor IDX files such as train-images-idx3-ubyte.gz")
 
     def _in_folder(self, folder: Path) -> dict[str, Reader]:
         if idx_files := find_idx_files(folder):
             return self._from_arrays(idx_files, read_idx)
+        if not any(each.name.lower() in PART_FOLDERS for each in folder.iterdir()):
+            folder = unwrapped(folder)
         split = {
             PART_FOLDERS[each.name.lower()]: each for each in folder.iterdir() if each.name.lower() in PART_FOLDERS
         }
@@ -110,7 +113,10 @@ class PictureSet:
         return self.parts.get(wanted, next(iter(self.parts.values())))(look)
 
     def read_labelled(self, wanted: Part, look: Look | None = None) -> tuple[Array, Array]:
-        images, labels, _ = self.read(wanted, look)
+        images, labels, paths = self.read(wanted, look)
+        if labels is None and paths and len({path.parent for path in paths}) > 1:
+            stray = min(paths, key=lambda path: len(path.parts))
+            raise ValueError(f"{stray} has no label; move it into the folder of its class, or out of {self.source}")
         if labels is None:
             advice = "put every picture in a folder named for its class, or name a folder with both IDX files"
             raise ValueError(f"{self.source} has pictures but no labels; {advice}")

@@ -1,7 +1,7 @@
 """Read handwritten digits from a photo or a scan.
 
-The stages, in order: `framing`, `pen`, `ink`, `rules`, `finding` and `forms` (or `miniature`) turn a picture into marks;
-`joining`, `litter` and `splitting` make one mark of each digit; `lines` orders them;
+The stages, in order: `framing`, `pen`, `ink`, `rules`, `finding` and `forms` (or `miniature`) turn a picture into
+marks; `joining`, `litter` and `splitting` make one mark of each digit; `lines` orders them;
 `normalising` and `recogniser` name them.
 """
 
