@@ -81,7 +81,12 @@ def training(page, title, data, hidden, activation, batch_size, epochs):
     page.get_by_role("tab", name=title).click()
     view = page.locator(f"#{title.lower()}-view")
     view.locator("dd").first.wait_for()
-    for label, choice in {"Activation": activation, "Optimizer": "adam", "Pace": "full"}.items():
+    for label, choice in {
+        "Activation": activation,
+        "Optimizer": "adam",
+        "First weights": "scaled",
+        "Pace": "full",
+    }.items():
         view.get_by_label(label, exact=True).select_option(choice)
     typed = {f"Neurons in layer {number}": size for number, size in enumerate(hidden, 1)}
     for label, value in (typed | {"Rate": 0.001, "Batch size": batch_size, "Epochs in a run": epochs}).items():

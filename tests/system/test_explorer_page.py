@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from explorers import SEVEN, chromium, draw, eventually, serving
+from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 import fastmlp
@@ -223,8 +224,9 @@ def test_weights_that_turn_nan_are_announced_with_a_reset(visit):
 
 def test_plane_learns_points_shows_a_neuron_and_takes_points_by_hand(visit):
     tab = visit("plane")
+    tab.choose("Data", "Spiral")
     expect(tab.figure("Steps")).to_have_text("0")
-    tab.changes("[data-test=neurons] > div:last-child canvas", lambda: tab.run(100))
+    tab.changes("[data-test=neurons] > div:last-child canvas", lambda: tab.run(300))
     expect(tab.figure("Validation accuracy")).to_have_text(re.compile(r"^(100|9\d)"))
     tab.changes(".chart canvas", tab.button("Neuron 2 of layer 1").click)
     tab.choose("Data", "The Highams’ ten points")
@@ -307,6 +309,31 @@ def test_a_users_regressor_opens_on_its_mistakes(visit, table, tmp_path):
     expect(tab.page.locator("#offline")).to_be_visible()
 
 
+def test_the_default_settings_learn_bright_colour_pictures(visit, tmp_path, rng):
+    for number in range(120):
+        colour, picture = ["red", "green", "blue"][number % 3], Image.new("RGB", (40, 30), "white")
+        ImageDraw.Draw(picture).circle(rng.integers(10, 20, 2).tolist(), rng.integers(6, 10), colour)
+        (tmp_path / colour).mkdir(exist_ok=True)
+        picture.save(tmp_path / colour / f"{number}.png")
+    with serving(data=tmp_path) as own:
+        tab = visit("", at=own)
+        expect(tab.figure("Steps")).to_have_text("0")
+        tab.run(30)
+        assert float(tab.figure("Validation accuracy").inner_text()[:-1]) > 90
+
+
+def test_mnist_takes_the_place_of_the_small_digits_once_it_is_at_hand(visit, data, monkeypatch):
+    monkeypatch.setattr("fastmlp.explorer.shelf.fetch", lambda name: data / name)
+    with serving() as own:
+        tab = visit("train", at=own)
+        tab.button("Download MNIST (11 MB)").click()
+        expect(tab.view).to_contain_text("60,000 pictures to learn from")
+        expect(tab.view).to_contain_text("Measured on 999 training and 999 validation rows.")
+        tab.go("Mistakes")
+        expect(tab.figure("Rows")).to_have_text("10,000")
+        assert float(tab.figure("Accuracy").inner_text()[:-1]) > 94
+
+
 def test_closing_one_tab_stops_its_training_and_not_anothers(visit, explorer):
     eventually(lambda: not explorer.tabs)
     first = visit("train")
@@ -332,6 +359,7 @@ def test_every_view_fits_a_phone_and_the_theme_can_change(visit):
         expect(tab.view).to_contain_text("Log loss" if title == "Mistakes" else re.compile(r"\d parameters"))
         assert tab.page.evaluate("document.documentElement.scrollWidth") == 360, title
     expect(tab.page.locator("html")).to_have_css("color-scheme", "dark")
-    tab.go("Read")
-    tab.changes(".evidence canvas", tab.page.get_by_role("button", name="Light theme").click)
+    tab.page.get_by_role("button", name="Light theme").click()
     expect(tab.page.locator("html")).to_have_css("color-scheme", "light")
+    tab.go("Read")
+    tab.changes(".evidence canvas", tab.page.get_by_role("button", name="Dark theme").click)

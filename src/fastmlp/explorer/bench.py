@@ -32,10 +32,9 @@ class Bench:
         self.chosen, self.data, self.design = chosen, chosen.data, design
         self.net, self.stepwise = design.start(self.data)
         self.shown, self.lock = copy.copy(self.net), threading.Lock()
-        pairs = {"training": (self.data.X, self.data.Y), "validation": self.data.validation}
-        self.samples = {
-            name: affordable_examples(self.net, *pair, MEASURING_WORK) for name, pair in pairs.items() if pair
-        }
+        self.samples = {"training": affordable_examples(self.net, self.data.X, self.data.Y, MEASURING_WORK)}
+        if self.data.validation:
+            self.samples["validation"] = affordable_examples(self.net, *self.data.validation, MEASURING_WORK)
         self.first_epoch: int | None = None  # of the run that is under way
         self.is_closed, self.was_seen, self.pace = False, False, ""
         self.passed = deque[wire.Reply]()  # points of the curves that no frame saw

@@ -30,11 +30,15 @@ class Exhibit:
     rows_label: str = ""
     target: int = 0
 
-    @cached_property
-    def verdict(self) -> Verdict:
+    @property
+    def needed_rows(self) -> Rows:
         if self.rows is None:
             raise ValueError("there are no rows to try this model on; start the explorer with --data")
-        return judge(self.model, self.rows.X, self.rows.y, self.target)
+        return self.rows
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.model, self.needed_rows.X, self.needed_rows.y, self.target)
 
 
 class PictureExhibit(Exhibit):
@@ -66,7 +70,7 @@ class PictureExhibit(Exhibit):
 
     def _pixels(self, inks: Array, light_paper: bool) -> Array:
         grey, channels = (1 - inks if light_paper else inks) * np.float32(self.white), self.model.image_shape_[2:]
-        return grey[..., None].repeat(channels[0], axis=-1) if channels else grey
+        return np.asarray(grey[..., None].repeat(channels[0], axis=-1) if channels else grey)
 
     def with_digits(self) -> "PictureExhibit":
         inks, labels = digit_inks(self.model.image_shape_[:2], None)
@@ -79,11 +83,9 @@ class PictureExhibit(Exhibit):
     @cached_property
     def responses(self) -> tuple[Array, list[Array]]:
         """Which of the rows were tried, and every layer's activations for them."""
-        if self.rows is None:
-            raise ValueError("there are no test pictures for this model; start the explorer with --data")
-        net = self.model.network_
-        tried = some_rows(len(self.rows.y), max(PROBES, MOST_KEPT_ACTIVATIONS // sum(net.sizes)))
-        return tried, net.activations(self.rows.X[tried].reshape(len(tried), -1))
+        net, rows = self.model.network_, self.needed_rows
+        tried = some_rows(len(rows.y), max(PROBES, MOST_KEPT_ACTIVATIONS // sum(net.sizes)))
+        return tried, net.activations(rows.X[tried].reshape(len(tried), -1))
 
 
 def exhibit(label: str, model: Any, rows: Rows | None = None, rows_label: str = "", target: int = 0) -> Exhibit:

@@ -14,6 +14,7 @@ from fastmlp.insight.surfaces import Extent, decision_surface, neuron_surfaces
 from fastmlp.network import Network
 
 MOST_PICTURES, MOST_PICTURE_VALUES, MOST_MATRIX_SIDE = 32, 2**15, 48
+MNIST_ENERGY = 90  # ‖a‖² of a typical picture
 MOST_POINTS, SURFACE_SIDE, NEURON_SIDE = 1500, 100, 32
 
 
@@ -27,12 +28,21 @@ def describe(chosen: Chosen) -> wire.Reply:
         "classes": wire.labels(data.classes),
         "losses": losses_for(data),
         "outputs": outputs_for(data),
+        "rate_factor": _rate_factor(data),
         "left_out": list(data.encoder.left_out.items()) if isinstance(data, TableData) else [],
     }
     if chosen.extent:
         facts |= {"extent": chosen.extent, "axes": chosen.axes, "range": _range(data)}
         facts["points"] = {"learned": _points(data, data.learned), "held": data.held and _points(data, data.held)}
     return facts
+
+
+def _rate_factor(data: Dataset) -> float:
+    """A step moves a first-layer sum by rate·‖a‖², so bright pictures need lower rates than MNIST's, or ReLUs die."""
+    if not isinstance(data, PictureData):
+        return 1
+    energy = np.square(data.X[some_rows(len(data.Y), 50)] * data.input_scale).sum(axis=1).mean()
+    return 1 if energy < 2.5 * MNIST_ENERGY else float(MNIST_ENERGY / energy)
 
 
 def _points(data: Dataset, rows: Rows) -> Array:

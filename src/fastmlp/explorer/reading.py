@@ -13,7 +13,7 @@ from fastmlp.explorer.exhibits import PictureExhibit
 from fastmlp.insight import drawing, neurons
 
 MOST_POINTS, MOST_LINKS = 20_000, 300
-FAVOURITES, TERMS = 15, 3
+FAVOURITES, TERMS = 17, 3
 UNSATURATED = 0.85  # of a layer's active neurons; a few of a ReLU layer's are ten times as large as the rest
 
 

@@ -10,7 +10,6 @@ from fastmlp import checks
 from fastmlp.data.tables import Column, Table
 from fastmlp.explorer import reading, wire
 from fastmlp.explorer.exhibits import Exhibit, PictureExhibit
-from fastmlp.insight.datasets import Rows
 from fastmlp.insight.mistakes import used_columns
 from fastmlp.insight.models import answers, some_rows
 
@@ -20,18 +19,12 @@ DAY = np.timedelta64(86_400, "s")
 EPOCH = np.datetime64(0, "s")
 
 
-def rows_of(shown: Exhibit) -> Rows:
-    if shown.rows is None:
-        raise ValueError("there are no rows to try this model on; start the explorer with --data")
-    return shown.rows
-
-
 def overview(shown: Exhibit) -> wire.Reply:
     verdict = shown.verdict
     facts = {
         "scores": verdict.scores,
         "classes": wire.labels(verdict.classes),
-        "is_table": isinstance(rows_of(shown).X, Table),
+        "is_table": isinstance(shown.needed_rows.X, Table),
         "rows_label": shown.rows_label,
     }
     if verdict.classes is None:
@@ -42,7 +35,7 @@ def overview(shown: Exhibit) -> wire.Reply:
 
 def examples(shown: Exhibit, cell: list[int] | None) -> wire.Reply:
     """Of one cell of the matrix, or else the worst."""
-    X, rows = rows_of(shown).X, shown.verdict.cell(*cell) if cell else shown.verdict.worst()
+    X, rows = shown.needed_rows.X, shown.verdict.cell(*cell) if cell else shown.verdict.worst()
     columns = _columns(shown)[:LISTED_COLUMNS] if isinstance(X, Table) else []
     listed = [_outcome(shown, row) for row in rows[:MOST_EXAMPLES].tolist()]
     for each in listed:
@@ -53,19 +46,19 @@ def examples(shown: Exhibit, cell: list[int] | None) -> wire.Reply:
 
 
 def _outcome(shown: Exhibit, row: int) -> wire.Reply:
-    (classes, given, _), truth = shown.verdict, rows_of(shown).y[row]
+    (classes, given, _), truth = shown.verdict, shown.needed_rows.y[row]
     if classes is None:
         return {"row": row, "truth": float(truth), "predicted": given[row]}
     return {"row": row, "truth": str(truth), "predicted": str(classes[given[row].argmax()]), "share": given[row].max()}
 
 
 def _columns(shown: Exhibit) -> list[Column]:
-    table = rows_of(shown).X
+    table = shown.needed_rows.X
     return [table.find(name) for name in used_columns(shown.model, table)]
 
 
 def row_form(shown: Exhibit, row: int) -> wire.Reply:
-    row = checks.whole_number("the row", row, least=0, most=len(rows_of(shown).y) - 1)
+    row = checks.whole_number("the row", row, least=0, most=len(shown.needed_rows.y) - 1)
     fields = [
         {"name": each.name, "kind": each.kind, "value": _spelled(each, row), "levels": _commonest(each)}
         for each in _columns(shown)[:EDITED_COLUMNS]
@@ -80,9 +73,9 @@ def _commonest(column: Column) -> list[str]:
     return [column.levels[code] for code in np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
 
 
-def what_if(shown: Exhibit, row: int, changes: list[list[str]]) -> wire.Reply:
+def what_if(shown: Exhibit, row: int, changes: list[tuple[str, str]]) -> wire.Reply:
     """The answer for a row in which some (name, text) pairs replace the cells."""
-    table, typed = rows_of(shown).X.take([row]), dict(map(tuple, changes))
+    table, typed = shown.needed_rows.X.take([row]), dict(changes)
     columns = [_parsed(each, typed[each.name]) if each.name in typed else each for each in table.columns]
     (given,), classes = answers(shown.model, replace(table, columns=columns), shown.target), shown.verdict.classes
     if classes is None:

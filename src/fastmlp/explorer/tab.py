@@ -118,7 +118,7 @@ class Tab:
     ) -> Reply:
         shown = self.reader(model)
         if sample is not None:
-            rows = reviewing.rows_of(shown)
+            rows = shown.needed_rows
             return reading.read(shown, rows.X[sample], layer, neuron) | {"truth": str(rows.y[sample])}
         pixels = self.photo if photo and self.photo is not None else reading.drawn(shown, strokes)
         return reading.read(shown, pixels, layer, neuron)
@@ -139,7 +139,8 @@ class Tab:
             if name in self.benches:
                 self.benches[name].close()
             self.benches[name] = new
-        return {"sizes": new.net.sizes, "parameters": new.net.n_parameters, "frame": new.pause()}
+        measured = [len(rows.Y) for rows in new.samples.values()]
+        return {"sizes": new.net.sizes, "parameters": new.net.n_parameters, "measured": measured, "frame": new.pause()}
 
     @request
     def run(self, bench: str, pace: str, epochs: int) -> Reply:
@@ -171,7 +172,7 @@ class Tab:
 
     @request
     def importance(self, model: str) -> Reply:
-        rows = reviewing.rows_of(shown := self.exhibit(model))
+        rows = (shown := self.exhibit(model)).needed_rows
         return {"rises": list(column_importance(shown.model, rows.X, rows.y, shown.target, self.carry_on).items())}
 
     @request
@@ -179,7 +180,7 @@ class Tab:
         return reviewing.row_form(self.exhibit(model), row)
 
     @request
-    def what_if(self, model: str, row: int, changes: list[list[str]]) -> Reply:
+    def what_if(self, model: str, row: int, changes: list[tuple[str, str]]) -> Reply:
         return reviewing.what_if(self.exhibit(model), row, changes)
 
 

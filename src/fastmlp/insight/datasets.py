@@ -54,7 +54,7 @@ class Dataset:
             held = held.take(np.flatnonzero(self.targets(held.y) >= 0))
         self.held = held if held and len(held.y) else None
         self.X, self.Y = self.inputs(learned.X), self.targets(learned.y)
-        self.validation = self.held and (self.inputs(self.held.X), self.targets(self.held.y))
+        self.validation = (self.inputs(self.held.X), self.targets(self.held.y)) if self.held else None
 
     @property
     def outputs(self) -> int:

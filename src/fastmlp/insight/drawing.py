@@ -48,7 +48,9 @@ def enlarged_digits() -> tuple[Array, Array]:
     """scikit-learn's 1,797 digits of 8×8 as 28×28 bytes, and their labels."""
     digits = load_digits()
     boxes = [Image.fromarray(each).resize((24, 24), Image.Resampling.BICUBIC) for each in digits.images.astype("f4")]
-    inks = np.interp(boxes, [5, 13], [0, 1]).astype(np.float32)  # enlarging blurs, and this restores the edges
+    inks = np.interp(np.array(boxes), [5, 13], [0, 1]).astype(
+        np.float32
+    )  # enlarging blurs, and this restores the edges
     pictures = np.rint([255 * normalise(ink) for ink in inks]).astype(np.uint8)
     pictures.flags.writeable = False
     return pictures, digits.target

@@ -49,7 +49,9 @@ def confusion_matrix(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
     ax.imshow(counts, "Blues", shade)
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if shade(count) > 0.6 else "black"
-        ax.text(column, row, str(count or ""), ha="center", va="center", color=colour, fontsize=8)
+        ax.text(
+            column, row, str(count or ""), ha="center", va="center", color=colour, fontsize=12 if len(shown) < 6 else 8
+        )
     names = list(map(literal, verdict.classes[shown].tolist()))
     upright = max(map(len, names)) * len(names) <= 40
     ax.set_xticks(range(len(names)), names, rotation=0 if upright else 90)

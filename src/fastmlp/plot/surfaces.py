@@ -35,13 +35,15 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
     if verdict.classes is None:
         shade = Normalize(verdict.truth.min(), verdict.truth.max())
         figure.colorbar(ax.imshow(surface.values, SIGNED, shade, extent=extent, aspect="auto"), ax=ax)
-        ax.scatter(*points[rows].T, s=20, c=SIGNED(shade(verdict.truth[rows])), edgecolors="#333", linewidths=0.5)
+        colours = SIGNED(shade(verdict.truth[rows]))
+        ax.scatter(points[rows, 0], points[rows, 1], 20, colours, edgecolors="#333", linewidths=0.5)
     else:
         _draw_classes(ax, surface, extent, verdict, points, rows)
     across, up = (
         literal(column.name) if table.schema["header"] else f"x{n}" for n, column in enumerate(table.columns, 1)
     )
-    ax.set(title="Decision surface", xlabel=across, ylabel=up, xlim=extent[:2], ylim=extent[2:])
+    title = "Predicted surface" if verdict.classes is None else "Decision surface"
+    ax.set(title=title, xlabel=across, ylabel=up, xlim=extent[:2], ylim=extent[2:])
     return figure
 
 
@@ -67,9 +69,9 @@ def _draw_classes(
     marks, labels = [], []
     for place, label in enumerate(np.asarray(verdict.classes).tolist()):
         turn, colour = divmod(place, len(CLASS_COLOURS))
-        look = {"color": CLASS_COLOURS[colour], "marker": MARKERS[(colour + turn) % len(MARKERS)], "s": 26}
+        look: dict[str, Any] = {"color": CLASS_COLOURS[colour], "marker": MARKERS[(colour + turn) % len(MARKERS)]}
         own = points[rows][verdict.truth[rows] == place]
-        marks.append(ax.scatter(own[:, 0], own[:, 1], edgecolors="white", linewidths=0.6, **look))  # type: ignore[arg-type]
+        marks.append(ax.scatter(own[:, 0], own[:, 1], 26, edgecolors="white", linewidths=0.6, **look))
         labels.append(literal(label))
     ax.legend(marks[:20], labels[:20], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 

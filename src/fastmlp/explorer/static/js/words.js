@@ -12,7 +12,7 @@ export function figure(value, digits = 3) {
   const size = Math.abs(value);
   if (size && (size < 1e-4 || size >= 1e9)) return withMinus(value.toExponential(1).replace(".0e", "e"));
   const rounding = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return withMinus(value.toLocaleString("en-US", rounding));
+  return withMinus((value || 0).toLocaleString("en-US", rounding)); // −0 is shown as 0
 }
 
 const NAMES = {

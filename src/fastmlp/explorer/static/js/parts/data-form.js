@@ -35,7 +35,7 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
     const old = sources.value;
     const listed = catalogue.sources.filter(({ columns }) => columns || !plane).map(({ key, label }) => [key, label]);
     offer(sources, [...pointSets, ...listed], wanted ?? (old || (pointSets.length ? undefined : ["own", "mnist"].find(has))));
-    mnist.hidden = plane || has("mnist");
+    mnist.hidden = plane || catalogue.sources.some(({ label }) => label.toLowerCase() === "mnist");
     if (sources.value === old) return;
     showFields();
     onchange();
@@ -58,7 +58,17 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
     return hasNoise() ? { key: sources.value, noise: Number(noise.value) } : { key: sources.value };
   }
 
-  function describe(facts) {
+  /** Gives the facts about a choice of data, and sums them up. */
+  async function describe(data) {
+    let facts;
+    try {
+      return (facts = await ask("describe", { data }));
+    } finally {
+      summarise(facts);
+    }
+  }
+
+  function summarise(facts) {
     const held = facts?.held ? `, and ${whole(facts.held)} more to validate on` : "";
     const leftOut = facts?.left_out.slice(0, 6).map(([name, reason]) => `${name} (${reason})`).join(", ");
     const sentences = facts ? [

@@ -12,12 +12,22 @@ const USUAL = { activation: "relu", optimizer: "adam", rate: 0.003, batch_size: 
 export const PRESETS = {
   pictures: { ...USUAL, hidden: [16, 16], optimizer: "sgd", rate: 0.1 },
   table: { ...USUAL, hidden: [32, 32], rate: 0.001 },
-  points: { ...USUAL, hidden: [8, 6], activation: "tanh", rate: 0.01, batch_size: 16, epochs: 300 },
+  points: { ...USUAL, hidden: [8, 6], activation: "tanh", rate: 0.02, batch_size: 16, epochs: 300, init: "normal" }, // it learns the spiral
   highams: {
     hidden: [2, 3], activation: "sigmoid", output: "sigmoid", loss: "quadratic", optimizer: "sgd",
     rate: 0.025, batch_size: 1, epochs: 100000, init: "0.5", seed: 0,
   },
 };
+
+export const scaledRate = (rate, factor) => Number((rate * factor).toPrecision(2));
+
+/** Of `presets`, the one for this data. Pictures that are too bright for the usual rates get Adam, and lower ones. */
+export function presetFor(presets, data, { kind, extent, rate_factor }) {
+  const preset = presets[data.key === "highams" ? data.key : extent ? "points" : kind];
+  if (rate_factor === 1) return preset;
+  const runs = preset.runs?.map(([rate, batch]) => [scaledRate(rate, (rate_factor * USUAL_RATES.adam) / USUAL_RATES.sgd), batch]);
+  return { ...preset, optimizer: "adam", rate: scaledRate(USUAL_RATES.adam, rate_factor), runs };
+}
 
 const withNames = (names) => names.map((name) => [name, named(name)]);
 
@@ -56,18 +66,19 @@ export function designForm(onchange, { mostNeurons = 2048, without = [], epochsM
   };
   const control = (name) => controls[name][1];
   const size = h("b", { "data-test": "parameters" });
-  let preset = null;
+  let [preset, rateFactor] = [null, 1];
 
-  /** Offers what suits the data. The settings are kept, unless it is another kind of data. */
+  /** Offers what suits the data. The settings are kept, unless it is another kind of data: then it gives true. */
   function suit(facts, wanted) {
     offer(control("output"), withNames(facts.outputs));
     offer(control("loss"), withNames(facts.losses), facts.losses.join() === control("loss").dataset.for ? undefined : facts.losses[0]);
     control("loss").dataset.for = facts.losses.join();
-    if (wanted === preset) return;
-    preset = wanted;
+    if (JSON.stringify(wanted) === JSON.stringify(preset)) return false;
+    [preset, rateFactor] = [wanted, facts.rate_factor];
     layers.set(preset.hidden);
     const values = { output: facts.outputs[0], loss: facts.losses[0], ...preset };
     for (const name of Object.keys(controls)) control(name).value = values[name];
+    return true;
   }
 
   function value() {
@@ -76,7 +87,7 @@ export function designForm(onchange, { mostNeurons = 2048, without = [], epochsM
     return { epochs, design: { hidden: layers.sizes(), ...design } };
   }
 
-  control("optimizer").addEventListener("change", () => (control("rate").value = USUAL_RATES[control("optimizer").value]));
+  control("optimizer").addEventListener("change", () => (control("rate").value = scaledRate(USUAL_RATES[control("optimizer").value], rateFactor)));
   const element = h(
     "div.card.late",
     { onchange: (event) => (epochsMatter || event.target !== control("epochs")) && onchange() },

@@ -18,7 +18,7 @@ export function networkDiagram(onchoose) {
   let net, reading, layers, barRoom, context;
 
   function draw() {
-    if (!reading) return;
+    if (!reading || !canvas.clientWidth) return;
     ({ layers, barRoom } = layOut(net.sizes, reading.picture.shape, canvas.clientWidth, canvas.clientHeight));
     context = freshContext(canvas);
     const outputs = reading.outputs.map((value) => Math.round(127.5 + 127.5 * clamp(value, -1, 1)));
@@ -34,6 +34,8 @@ export function networkDiagram(onchoose) {
   function drawPicture([left, top, right, bottom]) {
     context.imageSmoothingEnabled = false;
     context.drawImage(paint(picture, reading.picture), left, top, right - left, bottom - top);
+    Object.assign(context, { strokeStyle: colour("line"), lineWidth: 1 });
+    context.strokeRect(left, top, right - left, bottom - top);
   }
 
   /** A line is as strong as its weight, and fades if its input is quiet. Too many lines become one band. */

@@ -39,7 +39,8 @@ export function confusionMatrix({ classes, shown, counts }, onopen) {
   const cells = counts.map((row, i) => row.map((number, j) => cell(number, i, j)));
   const heading = (scope) => (name) => h("th", { scope, title: name }, name);
   const side = Math.min(110, Math.max(42, 12 + 8 * Math.max(...names.map((name) => name.length))));
-  const sizes = { "--side": `${side}px`, "--narrowest": `${side + 28 * names.length}px`, "--widest": `${side + Math.max(46 * names.length, Math.min(110 * names.length, 420))}px` };
+  const [least, type] = names.length > 20 && mostRight < 1000 ? [22, 10] : [28, 13];
+  const sizes = { "--side": `${side}px`, "--type": `${type}px`, "--narrowest": `${side + least * names.length}px`, "--widest": `${side + Math.max(46 * names.length, Math.min(110 * names.length, 420))}px` };
   return h(
     "table.matrix", sizes,
     h("thead",

@@ -42,7 +42,7 @@ export function neuronPanel(chooser) {
 }
 
 export function favouritesPanel(onpick) {
-  const [gallery, note] = [h("div.gallery", { "data-test": "favourites" }), h("p.note")];
+  const [gallery, note] = [h("div.gallery.favourites", { "data-test": "favourites" }), h("p.note")];
 
   function show(net, found) {
     if (!found) {

@@ -18,7 +18,10 @@ export function drawingPad(ondraw) {
   function redraw() {
     context.clearRect(0, 0, SIDE, SIDE);
     Object.assign(context, { lineCap: "round", lineJoin: "round", imageSmoothingEnabled: false });
-    if (backdrop) context.drawImage(backdrop, 0, 0, SIDE, SIDE);
+    if (backdrop) {
+      const [width, height] = [backdrop.width, backdrop.height].map((side) => (SIDE * side) / Math.max(backdrop.width, backdrop.height));
+      context.drawImage(backdrop, (SIDE - width) / 2, (SIDE - height) / 2, width, height);
+    }
     for (const points of strokes) trace(points, "#ffffff", PEN);
     if (cursor) trace([cursor], stroke ? "#f5933b" : "#56b4e9", PEN / 2);
     hint.hidden = Boolean(strokes.length || backdrop || cursor);

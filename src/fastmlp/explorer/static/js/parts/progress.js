@@ -17,12 +17,17 @@ export function progress(height) {
   const scoreTitle = h("h2");
   const keys = [0, 1].map(() => key(["positive", "training", "solid"], ["negative", "validation", "dashed"]));
   const heading = (title, legend) => h("div.row.spread", title, legend);
-  const charts = h("div.columns", card("", heading(h("h2", "Cost"), keys[0]), cost.element), card("", heading(scoreTitle, keys[1]), score.element));
+  const samples = [h("p.note"), h("p.note")];
+  const charts = h("div.columns",
+    card("", heading(h("h2", "Cost"), keys[0]), cost.element, samples[0]),
+    card("", heading(scoreTitle, keys[1]), score.element, samples[1]));
 
-  function restart(facts) {
+  function restart(facts, [training, validation = 0]) {
     [history, classifies] = [[], Boolean(facts.classes)];
     scoreTitle.textContent = classifies ? "Accuracy" : "R²";
     keys.forEach((legend) => (legend.lastChild.hidden = !facts.held));
+    const rows = `${whole(training)} training${validation ? ` and ${whole(validation)} validation` : ""} rows`;
+    samples.forEach((note) => (note.textContent = training + validation < facts.rows + facts.held ? `Measured on ${rows}.` : ""));
   }
 
   function remember({ epochs, training, validation }) {

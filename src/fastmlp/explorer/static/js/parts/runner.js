@@ -3,7 +3,7 @@
 import { button, field, h, offer } from "../dom.js";
 import { ask, inTurn } from "../line.js";
 import { count } from "../words.js";
-import { PRESETS } from "./design-form.js";
+import { presetFor, PRESETS } from "./design-form.js";
 import { progress } from "./progress.js";
 import { takeaway } from "./takeaway.js";
 
@@ -73,13 +73,12 @@ export function runner(bench, panel, alert, forms, view) {
 
   async function build() {
     const data = view.data();
-    const facts = await ask("describe", { data });
-    forms.data.describe(facts);
-    forms.design.suit(facts, PRESETS[data.key === "highams" ? data.key : facts.extent ? "points" : facts.kind]);
+    const facts = await forms.data.describe(data);
+    forms.design.suit(facts, presetFor(PRESETS, data, facts));
     if (isLarge !== facts.rows >= MANY_ROWS) pace.value = (isLarge = facts.rows >= MANY_ROWS) ? "full" : "gradual";
     const built = await ask("build", { bench, data, design: forms.design.value().design });
     forms.design.showSize(count(built.parameters, "parameter"));
-    shown.restart(facts);
+    shown.restart(facts, built.measured);
     view.start(facts, built.sizes);
     frame = null;
     setState(null, true);

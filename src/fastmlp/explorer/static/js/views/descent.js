@@ -5,10 +5,10 @@ import { alertBox, button, card, field, fill, h, key, lede } from "../dom.js";
 import { ask, coalesced } from "../line.js";
 import { dataForm, POINT_SETS } from "../parts/data-form.js";
 import { descentPanel, RUN_LINES } from "../parts/descent-panel.js";
-import { designForm, PRESETS, USUAL_RATES } from "../parts/design-form.js";
+import { designForm, presetFor, PRESETS, scaledRate, USUAL_RATES } from "../parts/design-form.js";
 import { count } from "../words.js";
 
-const PLAIN = { optimizer: "sgd", epochs: 5 };
+const PLAIN = { optimizer: "sgd", init: "scaled", epochs: 5 };
 const DESIGNS = {
   points: { ...PRESETS.points, ...PLAIN, hidden: [4], epochs: 60, runs: [[0.3, 32], [1.5, 32], [0.3, 2]] },
   highams: { ...PRESETS.highams, epochs: 5000, runs: [[0.25, 1], [2, 1], [2, 10]] },
@@ -25,13 +25,12 @@ export function descentView(panel) {
     add(runs.at(-1).settings());
     update();
   });
-  let [runs, preset, optimizer] = [[], null, null];
+  let [runs, optimizer] = [[], null];
 
   const update = alert.guard(coalesced(async () => {
     const data = forms.data.value();
-    const facts = await ask("describe", { data });
-    forms.data.describe(facts);
-    suit(facts, DESIGNS[data.key === "highams" ? data.key : facts.kind]);
+    const facts = await forms.data.describe(data);
+    suit(facts, presetFor(DESIGNS, data, facts));
     const { design, epochs } = forms.design.value();
     followOptimizer(design.optimizer);
     const wanted = runs.map((run) => [run, { data, design: { ...design, ...run.settings() }, epochs }]);
@@ -48,10 +47,9 @@ export function descentView(panel) {
     design: designForm(update, { without: ["rate", "batch_size"], epochsMatter: true }),
   };
 
-  function suit(facts, wanted) {
-    forms.design.suit(facts, wanted);
-    if (wanted === preset) return;
-    [preset, runs, optimizer] = [wanted, [], wanted.optimizer];
+  function suit(facts, preset) {
+    if (!forms.design.suit(facts, preset)) return;
+    [runs, optimizer] = [[], preset.optimizer];
     preset.runs.forEach(([rate, batch_size]) => add({ rate, batch_size }));
   }
 
@@ -59,7 +57,7 @@ export function descentView(panel) {
   function followOptimizer(chosen) {
     if (chosen === optimizer) return;
     const factor = USUAL_RATES[chosen] / USUAL_RATES[optimizer];
-    runs.forEach((run) => run.set({ ...run.settings(), rate: Number((factor * run.settings().rate).toPrecision(2)) }));
+    runs.forEach((run) => run.set({ ...run.settings(), rate: scaledRate(run.settings().rate, factor) }));
     optimizer = chosen;
   }
 

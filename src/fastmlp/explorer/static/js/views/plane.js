@@ -40,7 +40,9 @@ export function planeView(panel) {
   });
 
   async function reset() {
-    if (!(await bench.reset()) && hand.scene()) map.setScene(hand.scene());
+    const isBuilt = await bench.reset();
+    if (!isBuilt && hand.scene()) map.setScene(hand.scene());
+    map.element.classList.toggle("stale", !isBuilt && !hand.scene());
   }
 
   fill(

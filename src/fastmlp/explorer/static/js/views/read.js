@@ -63,9 +63,9 @@ export function readView(panel) {
 
   function show() {
     const label = net.classes[reading.answer];
-    const truth = reading.truth === undefined ? "" : `. Its true label is ${reading.truth}.`;
+    const truth = reading.truth === undefined ? "" : ` Its true label is ${reading.truth}.`;
     if (reading.isBlank) fill(answer, h("span.note", "The answer follows as you draw."));
-    else fill(answer, h(label.length > 3 ? "b.long" : "b", label), h("span.note", `is the answer, with the output ${fixed(reading.outputs[reading.answer])}${truth}`));
+    else fill(answer, h(label.length > 3 ? "b.long" : "b", label), h("span.note", `is the answer (output ${fixed(reading.outputs[reading.answer])}).${truth}`));
     diagram.show(net, reading);
     neuron.show(net, reading);
     paint(evidence, reading.evidence, ramps.signed());
