@@ -123,8 +123,8 @@ def fill_plan(
 
 def _place_scratch(plan: Plan, target: Target, dtype: np.dtype[Any], rows: int, gradient: int) -> None:
     scratch, shapes, lanes = Arena(dtype), target.shapes, target.lanes(dtype.itemsize)
-    # The packed panel comes first. A bfloat16 one is twice as deep before its terms are paired.
-    scratch.take(lanes * max(WORD * shapes.row_vectors, (2 * shapes.tile_depth + 1) * len(shapes.tile_rows)))
+    # The packed panel comes first.
+    scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
     plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
     plan.nonzeros = scratch.take(rows * 8 // dtype.itemsize)
     plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * 8 // dtype.itemsize)

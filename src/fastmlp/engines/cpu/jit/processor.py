@@ -7,6 +7,7 @@ from llvmlite import ir
 
 from fastmlp.engines.cpu.jit.program import ADDRESS, BOOL, INT, INT32, VOID, builder, call_intrinsic, program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, constant
+from fastmlp.formulas.bfloat16 import nearest_bfloat16
 
 X86_FLUSH_TO_ZERO = 0x8040  # MXCSR bits FTZ and DAZ
 ARM_FLUSH_TO_ZERO = 1 << 24  # FPCR bit FZ
@@ -25,6 +26,17 @@ def add_pair_products(left: Value, right: Value, total: Value) -> Value:
     upper = [(value.bits() & -0x10000).reinterpret(total.type) for value in (left, right)]
     lower = [(value.bits() << 16).reinterpret(total.type) for value in (left, right)]
     return multiply_add(lower[0], lower[1], multiply_add(upper[0], upper[1], total))
+
+
+def rounded_halves(low: Value, high: Value) -> Value:
+    """The lanes of `low`, then those of `high`, rounded to bfloat16 and given as 16-bit integers."""
+    lanes, half = low.type.count, ir.IntType(16)
+    if program().target.multiplies_pairs:
+        signature = ir.FunctionType(ir.VectorType(half, 2 * lanes), [low.type] * 2)
+        nodes = [low.node, high.node]
+        return Value(builder().asm(signature, "vcvtne2ps2bf16 $1, $2, $0", "=v,v,v", nodes, side_effect=False))
+    rounded: Value = nearest_bfloat16(low.shuffle(high, range(2 * lanes)).bits())
+    return (rounded >> 16).to(half)
 
 
 def atomic_read(cell: Pointer) -> Value:

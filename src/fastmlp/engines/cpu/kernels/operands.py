@@ -1,9 +1,12 @@
-"""Getting the product's operands ready: packing the right one, and finding the left one's zeros."""
+"""Getting the product's operands ready: packing the right one, and pairing the left one or finding its zeros."""
+
+from itertools import product
 
 from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over
 from fastmlp.engines.cpu.jit.processor import count_set_bits
 from fastmlp.engines.cpu.jit.program import program
-from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, first_lanes, minimum, where
+from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, ceil_divide, first_lanes, minimum, where
+from fastmlp.engines.cpu.kernels.pairs import across, along, terms_in_a_lane
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
 from fastmlp.engines.cpu.layout import WORD
 
@@ -26,21 +29,37 @@ def transpose(vectors: list[Value]) -> list[Value]:
 @routine
 def pack(source: Matrix, terms: Value, columns: Value, packed: Panel) -> None:
     """Copy `terms` rows of `source` to aligned, adjacent rows. A transposed source is turned on the way."""
-    lanes = program().lanes
+    lanes, together = program().lanes, terms_in_a_lane()
     for adjacent in either(as_value(source.column_step) == 1):
         if adjacent:
-            for term in span(0, terms):
-                for column in vectors_over(packed.row_step):
-                    source.at(term + TERMS_AHEAD, column).prefetch()
-                    packed.at(term)[column] = source.at(term).vector(column)
+            for term in span(0, terms, together):
+                for column in vectors_over(minimum(packed.row_step, columns)):
+                    for below in range(together):
+                        source.at(term + TERMS_AHEAD + below, column).prefetch()
+                    packed.at(term // together)[column] = across(source, term, terms, column)
             continue
         for column in vectors_over(packed.row_step):
             lines = [source.at(0, minimum(column + lane, columns - 1)) for lane in range(lanes)]
-            for term in vectors_over(terms):
-                for line in lines:
-                    (line + (lanes * source.column_step + term)).prefetch()
-                for below, vector in enumerate(transpose([line.vector(term) for line in lines])):
-                    packed.at(term + below)[column] = vector
+            for term in span(0, terms, lanes * together):
+                for line, further in product(lines, range(0, lanes * together, lanes)):
+                    (line + (lanes * source.column_step + term + further)).prefetch()
+                for below, vector in enumerate(transpose([along(line, term, terms) for line in lines])):
+                    packed.at(term // together + below)[column] = vector
+
+
+def pair_left(left: Matrix, rows: Value, terms: Value, memory: Pointer) -> Matrix:
+    """A copy of `left` in pairs of terms, laid out in the same direction."""
+    lanes, by_rows = program().lanes, as_value(left.column_step) == 1
+    # An odd number of vectors keeps the lines off the same cache sets.
+    stride = where(by_rows, ceil_divide(terms, 2 * lanes), ceil_divide(rows, lanes) | 1) * lanes
+    for adjacent in either(by_rows):
+        if not adjacent:
+            pack(Matrix(left.start, left.column_step), terms, rows, Panel(memory, stride))
+            continue
+        for row in span(0, rows):
+            for term in span(0, terms, 2 * lanes):
+                memory[row * stride + term // 2] = along(left.at(row), term, terms)
+    return Matrix(memory, where(by_rows, stride, 1), where(by_rows, 1, stride))
 
 
 @routine

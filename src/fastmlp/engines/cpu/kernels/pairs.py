@@ -1,45 +1,27 @@
-"""bfloat16 operands: two consecutive terms share a 32-bit lane, and the dense tile runs on half the depth."""
+"""Reading an operand's terms: one to a lane, or for bfloat16 two, so that the dense tile runs on half the depth."""
 
-from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over
+from fastmlp.engines.cpu.jit.processor import rounded_halves
 from fastmlp.engines.cpu.jit.program import program
-from fastmlp.engines.cpu.jit.values import Pointer, Value, as_value, ceil_divide, first_lanes, minimum, where
-from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch
-from fastmlp.formulas.bfloat16 import nearest_bfloat16
+from fastmlp.engines.cpu.jit.values import Pointer, Value, first_lanes, minimum, where
+from fastmlp.engines.cpu.kernels.tiles import Matrix
 
 
-def _joined(first: Value, second: Value) -> Value:
-    return (nearest_bfloat16(first.bits()) >> 16 | nearest_bfloat16(second.bits())).reinterpret(first.type)  # type: ignore[no-any-return]
+def terms_in_a_lane() -> int:
+    return 2 if program().bfloat16 else 1
 
 
-@routine
-def _pair_rows(source: Panel, out: Panel, terms: Value, width: Value) -> None:
-    """Row t of `out` joins rows 2t and 2t + 1 of `source`, which may be the same memory."""
-    for term in span(0, terms, 2):
-        for column in vectors_over(width):
-            second = where(term + 1 < terms, source.at(minimum(term + 1, terms - 1)).vector(column), 0.0)
-            out.at(term // 2)[column] = _joined(source.at(term).vector(column), second)
+def along(line: Pointer, term: Value, terms: Value) -> Value:
+    """A vector of a line's terms from `term` on. In pairs, those past the last are zero."""
+    if not program().bfloat16:
+        return line.vector(term)
+    low, high = (line.vector(at, first_lanes(terms - at)) for at in (term, term + program().lanes))
+    return rounded_halves(low, high).reinterpret(low.type)
 
 
-def pair_left(left: Matrix, rows: Value, terms: Value, memory: Pointer) -> Matrix:
-    """A copy of `left` in pairs of terms, laid out in the same direction."""
-    lanes, by_rows = program().lanes, as_value(left.column_step) == 1
-    # An odd number of vectors keeps the lines off the same cache sets.
-    stride = where(by_rows, ceil_divide(terms, 2 * lanes), ceil_divide(rows, lanes) | 1) * lanes
-    for adjacent in either(by_rows):
-        if not adjacent:
-            _pair_rows(Panel(left.start, left.column_step), Panel(memory, stride), terms, rows)
-            continue
-        for row in span(0, rows):
-            for term in span(0, terms, 2 * lanes):
-                low, high = (
-                    where(first_lanes(terms - at), left.at(row).vector(at), 0.0) for at in (term, term + lanes)
-                )
-                even, odd = (low.shuffle(high, range(start, 2 * lanes, 2)) for start in (0, 1))
-                memory[row * stride + term // 2] = _joined(even, odd)
-    return Matrix(memory, where(by_rows, stride, 1), where(by_rows, 1, stride))
-
-
-def paired(patch: Patch) -> Patch:
-    """Pair the terms of a patch's packed right operand, in place."""
-    _pair_rows(patch.right, patch.right, patch.terms, as_value(patch.right.row_step))
-    return patch._replace(terms=ceil_divide(patch.terms, 2))
+def across(source: Matrix, term: Value, terms: Value, column: Value) -> Value:
+    """A vector of the row `term`. In pairs, each lane also holds the row below, or zero."""
+    first, lanes = source.at(term).vector(column), program().lanes
+    if not program().bfloat16:
+        return first
+    halves = rounded_halves(first, where(term + 1 < terms, source.at(minimum(term + 1, terms - 1)).vector(column), 0.0))
+    return halves.shuffle(halves, [lane + row for lane in range(lanes) for row in (0, lanes)]).reinterpret(first.type)

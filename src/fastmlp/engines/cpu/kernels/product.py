@@ -23,8 +23,8 @@ from fastmlp.engines.cpu.jit.values import (
     where,
 )
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
-from fastmlp.engines.cpu.kernels.operands import mark_nonzeros, pack, sampled_density
-from fastmlp.engines.cpu.kernels.pairs import pair_left, paired
+from fastmlp.engines.cpu.kernels.operands import mark_nonzeros, pack, pair_left, sampled_density
+from fastmlp.engines.cpu.kernels.pairs import terms_in_a_lane
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch, dense_tiles, skipping_tiles
 from fastmlp.engines.cpu.layout import WORD
 
@@ -58,7 +58,7 @@ def multiply(
     for skipping in [False] if pairs else either(_skipping_pays(density, rows, depth, vectors)):
         packing = _packing_pays(right, large, rows.to(density.type) * (density if skipping else 0.5)) | pairs
         usual, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
-        block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * (1 + pairs))
+        block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * terms_in_a_lane())
         for first in span(0, depth, block):
             terms, factors = minimum(depth - first, block), left.from_corner(0, first)
             if skipping:
@@ -72,7 +72,7 @@ def multiply(
                     for count in switch(width, range(1, widest + 1), first=1):
                         skipping_tiles(patch, scratch.nonzeros, vectors=count)
                 else:
-                    _cover_with_dense_tiles(paired(patch) if pairs else patch, width)
+                    _cover_with_dense_tiles(patch._replace(terms=ceil_divide(terms, terms_in_a_lane())), width)
 
 
 def panels(vectors: Value, widest: int) -> Iterator[tuple[Value, Value]]:
