@@ -1,4 +1,5 @@
 import datetime
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -51,3 +52,24 @@ def test_a_sheet_of_remarks_needs_no_choice(tmp_path):
     table = read_table(workbook(tmp_path / "a.xlsx", About=[["Made in May"], ["Ask Jo"]], Data=[["a"], [2]]))
     assert contents(table) == {"a": [2]}
     assert "Sheet 'Data'" in table.notes[0]
+
+
+def test_cells_merged_down_fill_their_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for cells, value in {"B2:B3": "region", "C2:D2": "sales", "B4:B5": "North", "B6:B9": "South"}.items():
+            sheet.merge_range(cells, value)
+        sheet.write_column("C3", ["units", 1, 2, 3, 4])
+        sheet.write_column("D3", ["sum", 5, 6, 7, 9])
+    expected = {"region": ["North", "North", "South", "South"], "units": [1, 2, 3, 4], "sum": [5, 6, 7, 9]}
+    assert contents(read_table(tmp_path / "t.xlsx")) == expected
+
+
+def test_an_open_document_sheet(tmp_path):
+    cells = ['office:value-type="string" office:string-value="x"', 'office:value-type="float" office:value="1.5"']
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    assert contents(read_table(tmp_path / "t.ods")) == {"x": [1.5]}

@@ -65,6 +65,7 @@ MESSY = {
     "quoted line breaks": QUOTED,
     "a stray quote": text(lambda i: f'{i},1,{i % 7}" disk' if i % 31 == 0 else f'{i},2,"a, b"'),
     "gaps and subtotals": GAPS + ",,\n" * 300,
+    "groups": text(lambda i: f"g{i // 2},{i}" + f"\ng{i // 2} Total,9" * (i % 2), "group,n"),
     "joined files": text(rows=200) * 2,
     "labelled total": text() + "Total,1,\n\nSource: us\n",
     "bare total": text(lambda i: f"w,{i},${i}", "word,a,b") + ",79800,$79800\n",

@@ -5,7 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import compress, repeat
+from itertools import compress, count, repeat
+from operator import contains
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from fastmlp.data.tables.header import Top, find_top
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import listed, numbered, unique_names
 from fastmlp.data.tables.source import NoRowsError, Request, Source
-from fastmlp.data.tables.totals import MOST_FOOTER_ROWS, NEAREST_ROWS, Tally, footer_length
+from fastmlp.data.tables.totals import MOST_FOOTER_ROWS, NEAREST_ROWS, Tally, closes_group, footer_length
 from fastmlp.errors import FileFormatError
 
 SUBTOTAL = re.compile(r"\s*sub-? ?total", re.IGNORECASE)
@@ -43,6 +44,7 @@ class Body:
         # Files joined end to end repeat their header.
         self._header = head.records[self.top.origin - 1] if self.top.names and self.top.shapes else None
         self._names: list[str] = []
+        self._above = ""  # the last record of the rows so far
         self._held: Grid | None = None
         self._origin = self.top.origin  # the record of the next grid from which positions count
         self._earlier, self._empty, self._inside, self._first_inside = Tally(), 0, 0, ""
@@ -72,6 +74,10 @@ class Body:
     def _without_inside(self, grid: Grid, rows: list[int]) -> list[int]:
         records = list(map(grid.records.__getitem__, rows))
         inside = set(compress(rows, map(SUBTOTAL.match, records)))
+        for at in compress(count(), map(contains, records, repeat("otal"))):
+            if closes_group(records[at], records[at - 1] if at else self._above):
+                inside.add(rows[at])
+        self._above = records[-1] if records else self._above
         if self._header:
             inside.update(compress(rows, map(self._header.__eq__, records)))
         if not inside:

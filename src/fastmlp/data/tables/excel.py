@@ -1,6 +1,7 @@
 """One sheet of a workbook, as a grid."""
 
 import io
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fastmlp.data.tables.cells import spelled
@@ -23,7 +24,7 @@ def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
             sheet = _only_sheet(book, notes) if name is None else _named_sheet(book, str(name))
             if sheet.height * sheet.width > MOST_SHEET_CELLS:
                 raise ValueError(f"the sheet passes the limit of {MOST_SHEET_CELLS:,} cells; save it as CSV")
-            rows, first = sheet.to_python(), (sheet.start or (0, 0))[0] + 1
+            rows, first = _rows(sheet), (sheet.start or (0, 0))[0] + 1
     except CalamineError as error:
         raise FileFormatError(
             f"this is not a table or a readable workbook ({error}); unpack an archive, or save it as .xlsx or CSV"
@@ -31,6 +32,30 @@ def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
     records = [joined([_cell(value) for value in row]) for row in rows]
     pointed = {column for row in rows for column, value in enumerate(row) if isinstance(value, float) and value % 1}
     return Grid(records, range(first, first + len(rows)), "row", pointed=pointed)
+
+
+def _load(book: "CalamineWorkbook", name: str) -> "CalamineSheet":
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in .ods
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _rows(sheet: "CalamineSheet") -> list[list[Any]]:
+    """A cell that is merged down over several rows holds for each of them that has cells of its own."""
+    from python_calamine import MergedCellsNotSupported
+
+    rows, (top, left), merges = sheet.to_python(), sheet.start or (0, 0), []
+    with suppress(MergedCellsNotSupported):
+        merges = sheet.merged_cell_ranges
+    for (first, column), (last, _) in merges:
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                if any(cell != "" for cell in row):
+                    row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _cell(value: Any) -> str:
@@ -43,7 +68,7 @@ def _only_sheet(book: "CalamineWorkbook", notes: list[str]) -> "CalamineSheet":
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [
-        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        _load(book, sheet.name)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
@@ -71,4 +96,4 @@ def _named_sheet(book: "CalamineWorkbook", wanted: str) -> "CalamineSheet":
     matches += [name for position, name in enumerate(names, 1) if str(position) == wanted]
     if not matches:
         raise ValueError(f"there is no sheet {shown(wanted)}; give --sheet one of {listed(names)}")
-    return book.get_sheet_by_name(matches[0], load_merged_cells=False)
+    return _load(book, matches[0])

@@ -43,7 +43,8 @@ class Grid:
         return f"{self.unit} {self.locate(self.lines[index])}"
 
     def quote(self, index: int) -> str:
-        return f"{self.place(index)} ({shown(self.records[index].rstrip(JOINT).replace(JOINT, self.sep))})"
+        text = self.records[index].rstrip(JOINT).replace(JOINT, self.sep).replace(BREAK, "\n")
+        return f"{self.place(index)} ({shown(text)})"
 
 
 def joined(cells: Sequence[str]) -> str:

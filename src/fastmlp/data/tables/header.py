@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 
 from fastmlp.data.tables.dates import is_date
 from fastmlp.data.tables.delimited import commonest_width
@@ -15,6 +16,7 @@ from fastmlp.errors import FileFormatError
 
 HEAD_ROWS, HEAD_CELLS, FEWEST_HEAD_ROWS = 100, 50_000, 12
 JUDGED_COLUMNS, JUDGED_ROWS, LATEST_HEADER = 300, 30, 20
+TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totale|sum|summe|suma|gesamt|totaal|итого|合计)( ?\(.*\))?:?", re.I)
 Row = list[str]
 
 
@@ -58,9 +60,16 @@ def find_top(grid: Grid, request: Request, notes: list[str]) -> Top:
     if request.options.header is None and any(shape(name) == "number" for name in names[:JUDGED_COLUMNS]):
         notes.append(f"The header is {grid.place(rows[start])}, numbers included. Pass --no-header if it is data.")
     units = _is_units(head[start + 1 :]) and not _fits_training(names, head[start + 1], request)
-    if units:
+    below = list(zip_longest(names, head[start + 1][: len(names)] if units else [], fillvalue=""))
+    if any(lower and not upper for upper, lower in below[1:]):
+        names = [lower or upper for upper, lower in below]
+        notes.append(f"The names in {grid.place(rows[start + 1])} replace those above them.")
+    elif units:
         notes.append(f"Left out {grid.quote(rows[start + 1])}, which holds units and not data.")
     body = start + 1 + units
+    if _starts_with_total(head[body:]):
+        notes.append(f"Left out {grid.quote(rows[body])}, a total above the data.")
+        body += 1
     return Top(names, width, rows[start] + 1, rows[body - 1] + 1, _column_shapes(head[body:]))
 
 
@@ -211,6 +220,20 @@ def _is_units(rows: list[Row]) -> bool:
     bracketed = any(cell[:1] + cell[-1:] in ("()", "[]") for cell in rows[0])
     has_digits = any(cell[:1].isdigit() and len(cell) > 3 for cell in rows[0])
     return not fit and not has_digits and (misfit > 1 or (misfit == 1 and (bare or bracketed)))
+
+
+def first_filled(row: Row) -> tuple[int, str]:
+    return next((pair for pair in enumerate(row) if pair[1]), (0, ""))
+
+
+def _starts_with_total(rows: list[Row]) -> bool:
+    """A label that comes back is a category, and a row with other words is a record."""
+    if len(rows) < 4:
+        return False
+    column, label = first_filled(rows[0])
+    is_alone = not any(row[column : column + 1] == [label] for row in rows[1:])
+    rest = set(map(shape, rows[0][column + 1 : JUDGED_COLUMNS])) - {"missing"}
+    return bool(TOTAL.fullmatch(label)) and is_alone and rest == {"number"}
 
 
 def _fits_training(names: Row, row: Row, request: Request) -> bool:

@@ -9,12 +9,14 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+SPREADSHEET_ERRORS |= {"#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#N/D", "#¡VALOR!", "#¡DIV/0!", "#N/B"}
 # Among text the letter case counts, because Na and Nan can be categories.
 MISSING_TEXT = {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *SPREADSHEET_ERRORS}
 MISSING = {word.lower() for word in MISSING_TEXT} | {"", "none", "nat", "n.a.", "-nan", "-", "--", "–", "—", ".", ".."}
+MISSING |= {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's empty dates
 
-CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
+CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr|zł|Kč)"
 DRESSED = re.compile(rf"([-+]?) ?({CURRENCY}?) ?([-+]?)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?({CURRENCY}|%|)(-?)")
 IN_BRACKETS = re.compile(rf"({CURRENCY}?) *\((.*)\)")
 ACCOUNTANTS_ZERO = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from fastmlp.data.tables.cells import Cells
 from fastmlp.data.tables.grid import JOINT, Grid, cell_text, filled
-from fastmlp.data.tables.header import Top, shape
+from fastmlp.data.tables.header import TOTAL, Top, first_filled, shape
 from fastmlp.data.tables.numerals import read_numerals
 
-TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totale|sum|summe|suma|gesamt|totaal|итого|合计)( ?\(.*\))?:?", re.I)
 SUMMARY = re.compile(r"(total|average|mean|median|min|max|count)\b", re.IGNORECASE)
+MEANS = ("average", "mean")
+GROUP_TOTAL = re.compile(r"(.+) (?:[Ss]ubt|[Tt])otal:?|Total (?:for )?(.+?):?")
 FOOTNOTE = re.compile(r"(sources?|notes?) ?:|[*©]|# |\(\d+ rows", re.IGNORECASE)
 MOST_FOOTER_ROWS, NEAREST_ROWS, FEWEST_SUMMED = 10, 3, 8
 
@@ -62,23 +63,39 @@ def _is_note(cells: list[str], after_gap: bool) -> bool:
 
 def _is_total(grid: Grid, last: int, above: list[int], top: Top, earlier: Tally) -> bool:
     cells = grid.cells(last)
-    column, label = next((pair for pair in enumerate(cells) if pair[1]), (0, ""))
+    column, label = first_filled(cells)
     if TOTAL.fullmatch(label) or (column in top.shapes and SUMMARY.match(label)):
         # A label that comes back is a category, as in Male, Female, Total.
         return (column, label) not in earlier.labels and not any(
             label in grid.records[i] and grid.cells(i)[column : column + 1] == [label] for i in above
         )
-    return len(above) > 2 and (column > 0 or bool(SUMMARY.match(label))) and _holds_sums(grid, cells, above, earlier)
+    if len(above) < 3 or not (column > 0 or SUMMARY.match(label)):
+        return False
+    if label.lower().rstrip(":") in MEANS and _holds_sums(grid, cells, above, earlier, earlier.rows + len(above)):
+        return True
+    follows_total = SUMMARY.fullmatch(label.rstrip(":")) and TOTAL.fullmatch(first_filled(grid.cells(above[-1]))[1])
+    if follows_total:
+        return _is_total(grid, above[-1], above[:-1], top, earlier)
+    return _holds_sums(grid, cells, above, earlier)
 
 
-def _holds_sums(grid: Grid, cells: list[str], above: list[int], earlier: Tally) -> bool:
+def closes_group(record: str, above: str) -> bool:
+    """A spreadsheet's subtotal of the rows of North is called "North Total" or "Total North"."""
+    pairs = zip(record.split(JOINT), above.split(JOINT), strict=False)
+    words = ((cell.strip(), group.strip()) for cell, group in pairs if shape(cell.strip()) in ("text", "date"))
+    label, group = next(words, ("", ""))
+    match = GROUP_TOTAL.fullmatch(label)
+    return match is not None and (match[1] or match[2]) == group and next(words, None) is None
+
+
+def _holds_sums(grid: Grid, cells: list[str], above: list[int], earlier: Tally, divisor: int = 1) -> bool:
     columns = [column for column, cell in enumerate(cells) if shape(cell) == "number"][:3]
     for column in columns:
         words = [cell_text((grid.records[index] + JOINT * column).split(JOINT, column + 1)[column]) for index in above]
         values = _numbers([*words, cells[column]])
         total = earlier.sums[column] + np.nansum(values[:-1])
         nonzero = earlier.nonzero[column] + np.count_nonzero(np.nan_to_num(values))
-        if nonzero < 4 or not np.isclose(total, values[-1], 1e-4):
+        if nonzero < 4 or not np.isclose(total / divisor, values[-1], 1e-4 if divisor == 1 else 2e-3):
             return False
     # A short sum can match by chance.
     return len(columns) > 1 or (bool(columns) and earlier.rows + len(above) >= FEWEST_SUMMED)
