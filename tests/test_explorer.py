@@ -10,6 +10,7 @@ import pytest
 from explorers import DESIGN, SEVEN, RefusedError, packed, serving, unpacked, visiting
 from helpers import bars, write_idx_folder
 from PIL import Image, ImageDraw
+from sklearn.datasets import load_digits
 
 import fastmlp
 from fastmlp.explorer.shelf import SHIPPED_CLASSIC
@@ -187,6 +188,16 @@ def test_a_users_picture_model_is_shown_on_its_test_pictures(tmp_path):
         assert ask("review", model="own 0")["scores"]["accuracy"] == model.score(*bars(30, seed=1))
         assert ask("read", model="own 0", layer=1, neuron=0, strokes=SEVEN)["picture"]["shape"] == [6, 6]
         assert ask("describe", data={"key": "own"})["held"] == 30
+
+
+def test_a_model_of_the_small_digits_is_tried_on_them_as_they_are(tmp_path):
+    digits = load_digits()
+    model = fastmlp.ImageClassifier(hidden=(20,), epochs=20, distortion=0, random_state=0).fit(
+        digits.images, digits.target
+    )
+    fastmlp.save(model, tmp_path / "model")
+    with serving(tmp_path / "model") as explorer, visiting(explorer) as ask:
+        assert ask("review", model="own 0")["scores"]["accuracy"] == model.score(digits.images, digits.target)
 
 
 def test_a_bare_network_of_digits_gets_pixels_on_the_scale_that_it_learned(tmp_path):

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from fastmlp.engines.contract import Array
 from fastmlp.estimators.image import ImageClassifier
@@ -95,6 +96,10 @@ def exhibit(label: str, model: Any, rows: Rows | None = None, rows_label: str = 
 
 @cache
 def digit_inks(shape: tuple[int, int], most: int | None) -> tuple[Array, Array]:
+    """At their own 8×8 they are left as they are: enlarging and shrinking them again would cost a model dearly."""
+    if shape == (8, 8):
+        digits = load_digits()
+        return digits.images[:most].astype(np.float32) / 16, digits.target[:most]
     pictures, labels = enlarged_digits()
     inks = pictures[:most] / np.float32(255)
     return inks if shape == inks.shape[1:] else np.array([normalise(ink, shape) for ink in inks]), labels[:most]

@@ -8,7 +8,7 @@ import { layOut, nearestNeuron } from "./layout.js";
 
 const LABEL = "The network. Left and right arrows choose a layer, and up and down a neuron.";
 const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
-const ROOM_FOR_WORDS = 70;
+const [ROOM_FOR_WORDS, ROOM_FOR_TITLES] = [70, 40];
 const share = (level) => level / 127.5 - 1;
 const signColour = (weight) => colour(weight > 0 ? "positive" : "negative");
 
@@ -88,7 +88,8 @@ export function networkDiagram(onchoose) {
   function drawHeading({ centre }, layer) {
     const room = Math.min(...layers.slice(1).map((each, before) => each.centre - layers[before].centre)) - 6;
     const [size, kind] = [whole(net.sizes[layer]), layer ? named(net.activations[layer - 1]) : "values"];
-    const title = !layer ? "Input" : layer === layers.length - 1 ? "Output" : `Layer ${layer}`;
+    const titles = !layer ? ["Input", "In"] : layer === layers.length - 1 ? ["Output", "Out"] : [`Layer ${layer}`, layer];
+    const title = titles[room < ROOM_FOR_TITLES ? 1 : 0];
     write(title, centre, 8, { shade: "text", bold: true, room });
     write(room < ROOM_FOR_WORDS ? size : `${size} ${kind}`, centre, 24, { room });
   }

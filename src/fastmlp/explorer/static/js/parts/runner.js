@@ -30,7 +30,7 @@ export function runner(bench, panel, alert, forms, view) {
   function setState(newRun, ready = isReady) {
     [run, isReady] = [newRun, ready];
     play.textContent = run ? "Pause" : "Run";
-    play.disabled = step.disabled = !ready;
+    [play, step, ...taken.buttons].forEach((each) => (each.disabled = !ready));
   }
 
   function receive(reply) {

@@ -25,10 +25,11 @@ export function takeaway(fetch) {
     note.textContent = `${copied} It trains this very model, weight for weight.`;
   }
 
-  const element = h("div.card.late", h("div.row.spread", h("h2", "Take it with you"), h("div.row", button("Download the model", download), button("Copy the Python", copy))), code, note);
+  const buttons = [button("Download the model", download), button("Copy the Python", copy)];
+  const element = h("div.card.late", h("div.row.spread", h("h2", "Take it with you"), h("div.row", buttons)), code, note);
   const outdate = () => {
     code.hidden = true;
     note.textContent = "";
   };
-  return { element, outdate };
+  return { element, buttons, outdate };
 }
