@@ -82,7 +82,8 @@ def damage_tensor(rng, tensors):
     name = rng.choice(sorted(tensors))
     old = np.atleast_1d(tensors.pop(name))
     spoiled = old.copy()
-    spoiled.reshape(-1)[-1:] = rng.choice([np.nan, np.inf, -1, 0] if old.dtype.kind == "f" else [-1, 99, 2**40])
+    wrong = rng.choice([np.nan, np.inf, -1, 0] if old.dtype.kind == "f" else [-1, 99, 2**40])
+    spoiled.reshape(-1)[-1:] = np.array(wrong).astype(old.dtype)
     retyped = np.nan_to_num(old).clip(0, 9).astype(rng.choice(["f2", "f4", "f8", "i8", "u1", "?"]))
     changes = [spoiled, spoiled, retyped, old[1:], old[:0], old.T, old[None], np.r_[old, old], np.zeros(()), None]
     if (new := rng.choice(changes)) is not None:
