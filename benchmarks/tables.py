@@ -43,7 +43,8 @@ def measure(name, spec):
 
 def compare(names):
     """Losses are over CatBoost's: this run's if it takes part, and otherwise those recorded with the tables."""
-    fastmlp.Network([1, 1])([0])  # loads the kernels
+    for precision in ("float32", "bfloat16"):  # compiled once for each install, and timed by `process`
+        fastmlp.train(fastmlp.Network([1, 1]), [0], [0], precision=precision)
     header("Table", "CatBoost's loss", *names)
     ratios, times = {name: [] for name in names}, dict.fromkeys(names, 0.0)
     for table, spec in table_index().items():

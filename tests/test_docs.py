@@ -11,7 +11,7 @@ def examples(page):
 
 
 # The others need a GPU, a cluster, a photo or PyTorch.
-RUNNABLE = "tutorial networks scikit-learn tables pictures plots checkpoints large-data model-file"
+RUNNABLE = "tutorial networks scikit-learn tables pictures plots checkpoints large-data export model-file"
 
 
 @pytest.mark.parametrize("page", ["../README", *RUNNABLE.split()])

@@ -1,5 +1,7 @@
 """`TabularClassifier` and `TabularRegressor` on raw frames."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.tables import table_from_frame
-from fastmlp.estimators.tabular import blending
+from fastmlp.estimators.tabular import blending, presets
 from fastmlp.features.bins import Binning, fit_bins
 from fastmlp.features.encoder import Encoder
 
@@ -38,6 +40,15 @@ def houses(rows, seed=0):
 @pytest.fixture(scope="module")
 def model():
     return TabularRegressor(**QUICK).fit(*houses(600))
+
+
+def test_a_recipe_that_diverges_is_calmed_but_a_users_own_rate_is_not(monkeypatch):
+    X, y = houses(200)
+    wild = presets.member((16,), 20, 300, 6.0, optimizer="sgd")
+    monkeypatch.setitem(presets.PRESETS, "fast", presets.PRESETS["fast"]._replace(members=(replace(wild, retries=3),)))
+    assert TabularRegressor(**QUICK).fit(X, y).score(X, y) > 0.9
+    with pytest.raises(fastmlp.DivergenceError, match="below 6"):
+        TabularRegressor(**QUICK, rate=6.0).fit(X, y)
 
 
 def test_every_kind_of_column_is_used_or_left_out_with_a_reason(model):

@@ -37,9 +37,12 @@ PRESETS = {
         (16, 16), 3.0, 24, 16, activation="sigmoid", loss="quadratic", optimizer="sgd", schedule="cosine",
         fewest_steps=30_000,
     ),
-    "fast": Recipe((192,), 1e-2, 256, 3, fewest_steps=600),
-    "default": Recipe((384, 256, 256), 3e-3, 256, 36, distortion="auto", fewest_steps=3000),
-    "best": Recipe((1024, 768, 512), 1.5e-3, 256, 240, distortion="auto", distortion_gain=1.3, fewest_steps=12_000),
+    # Float32 skips a plain picture's zeros, which gains more than bfloat16 does.
+    "fast": Recipe((192,), 1e-2, 256, 3, precision="float32", fewest_steps=600),
+    "default": Recipe((384, 256, 256), 3e-3, 256, 30, weight_decay=0.15, distortion="auto", fewest_steps=3000),
+    "best": Recipe(
+        (768, 512, 512), 2e-3, 256, 320, activation="silu", distortion="auto", distortion_gain=1.3, fewest_steps=12_000,
+    ),
 }  # fmt: skip
 
 

@@ -32,6 +32,7 @@ class Recipe:
     dropout: float = 0.0
     distortion: float | str = 0.0  # for pictures: a strength, or "auto"
     distortion_gain: float = 1.0  # on a strength that short trials chose: a long run can use more
+    precision: str = "auto"
     fewest_steps: int = 0  # a small data set gets smaller batches and more epochs, to reach this many
 
     def for_rows(self, rows: int) -> "Recipe":
@@ -58,4 +59,5 @@ class Recipe:
             "epochs": checks.whole_number("epochs", self.epochs),
             "schedule": self.schedule,
             "dropout": self.dropout,
+            "precision": self.precision,
         }

@@ -9,7 +9,7 @@ from fastmlp.network import Network
 
 WEIGHT_TYPES = {"float32": "float32", "float64": "float64", "bfloat16": "float32", "auto": "float32"}
 # Rounding the operands is extra work, which only long products repay.
-BFLOAT16_FROM_PARAMETERS, BFLOAT16_FROM_ROWS = 50_000, 64
+BFLOAT16_FROM_PARAMETERS, BFLOAT16_FROM_ROWS = 10_000, 32
 
 
 def apply_precision(net: Network, precision: str | None, batch_size: int, device: str = "cpu") -> bool:
@@ -19,7 +19,7 @@ def apply_precision(net: Network, precision: str | None, batch_size: int, device
     name = checks.choose("precision", precision, {name: name for name in WEIGHT_TYPES})
     net.dtype = WEIGHT_TYPES[name]
     gains = net.n_parameters >= BFLOAT16_FROM_PARAMETERS and batch_size >= BFLOAT16_FROM_ROWS
-    return name == "bfloat16" or (name == "auto" and gains and device == "cpu" and host().multiplies_pairs)
+    return name == "bfloat16" or (name == "auto" and gains and device == "cpu" and host().gains_from_pairs)
 
 
 @contextmanager

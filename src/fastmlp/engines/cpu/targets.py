@@ -47,6 +47,11 @@ class Target:
     def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def gains_from_pairs(self) -> bool:
+        """Measured on AMD's cores only. Intel's fast bfloat16 unit is AMX, which has no tile here."""
+        return self.multiplies_pairs and self.cpu.startswith("znver")
+
     def lanes(self, itemsize: int) -> int:
         return self.shapes.vector_bytes // itemsize
 

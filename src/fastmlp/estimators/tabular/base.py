@@ -181,10 +181,8 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         if all(getattr(self, name, None) is None for name in OVERRIDES):
             return preset
         exact: dict[str, Any] = {"fewest_steps": 0} if self.epochs is not None else {}
-        members = tuple(
-            replace(member.overridden_by(self), exact_batch=self.batch_size is not None, **exact)
-            for member in preset.members
-        )
+        kept = exact | {"exact_batch": self.batch_size is not None} | ({} if self.rate is None else {"retries": 0})
+        members = tuple(replace(member.overridden_by(self), **kept) for member in preset.members)
         return preset._replace(members=members, most_work=np.inf if exact else preset.most_work)
 
     @property

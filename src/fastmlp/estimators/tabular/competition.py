@@ -77,7 +77,8 @@ class Competition:
         ranked = [self.entries[place] for place in np.argsort(-shares, kind="stable") if shares[place]]
         if not from_scratch:
             return ranked[: self.preset.finalists]
-        again = enumerate(islice(cycle(ranked), self.preset.finalists), len(self.entries))
+        # An even number, so that two cores both have work.
+        again = enumerate(islice(cycle(ranked), -(-self.preset.finalists // 2) * 2), len(self.entries))
         fresh = [Entry(number, entry.member, entry.group) for number, entry in again]
         self.entries += fresh
         return fresh

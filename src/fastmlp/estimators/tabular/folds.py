@@ -15,7 +15,6 @@ from fastmlp.estimators.tabular.rows import Rows
 from fastmlp.features.bins import fit_bins
 from fastmlp.training.piecewise import rows_of
 
-ENOUGH_TO_JUDGE = 1000  # held-out rows
 MOST_HELD_OUT = 25_000
 MOST_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more memory
 LARGE_ROWS, LARGE_VALUES = 200_000, 2**26  # from either on, the networks' inputs are never all in memory
@@ -69,7 +68,7 @@ class Folds:
         return self.rows, held, MOST_BIN_VALUES // rows
 
     def plan(self) -> Plan:
-        folds, heats = list(range(len(self.held))), math.ceil(ENOUGH_TO_JUDGE / len(self.held[0]))
+        folds, heats = list(range(len(self.held))), math.ceil(self.preset.judges / len(self.held[0]))
         return Plan(folds[:heats], folds[heats:])
 
     def group_for(self, member: Member) -> tuple[Member, Group]:

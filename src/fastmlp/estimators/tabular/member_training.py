@@ -1,7 +1,7 @@
 """Train one network of an ensemble, on one thread."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from fastmlp import checks
 from fastmlp.engines.contract import Array, Examples
 from fastmlp.engines.cpu.stepper import UPDATE_WORK
+from fastmlp.errors import DivergenceError
 from fastmlp.estimators.tabular import blending
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.folds import Folds, Unread
@@ -17,11 +18,13 @@ from fastmlp.formulas.schedules import one_cycle
 from fastmlp.network import Network
 from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint, Record
 from fastmlp.training.history import History
+from fastmlp.training.precision import apply_precision
 from fastmlp.training.stream import Stream
 from fastmlp.training.trainer import RandomOrder, Trainer
 
 VALIDATIONS = 12  # in a run
 SMALLEST_BATCH, STEPS_IN_AN_EPOCH, MOST_EPOCHS = 32, 24, 400
+CALMING = 4  # divides the rate of a network that has diverged
 OUTPUT_START = 0.1  # small first outputs: the network starts near the plain mean
 
 
@@ -65,13 +68,27 @@ def fit_network(
     folds: Folds, task: Task, stop: threading.Event | None = None, checkpoint: Checkpoint = NO_CHECKPOINT
 ) -> Trained:
     """After `stop`, a network that has taken any steps is returned as it stands."""
+    try:
+        return _attempt(folds, task, stop, checkpoint)
+    except DivergenceError:
+        if not task.member.retries:
+            raise
+    calmer = replace(task.member, rate=task.member.rate / CALMING, retries=task.member.retries - 1)
+    return fit_network(folds, replace(task, member=calmer), stop, checkpoint.part("again"))
+
+
+def _attempt(folds: Folds, task: Task, stop: threading.Event | None, checkpoint: Checkpoint) -> Trained:
     member, history, finished = task.member, History(), True
     training, held = folds.split(member, task.group, task.fold)
     net, rows = task.network(held.X.shape[1]), training.rows if isinstance(training, Unread) else len(training.Y)
     batch, epochs = _effort(member, net, rows, isinstance(held.X, np.ndarray), folds.most_work(task.fold))
     dropout, optimizer = (member.dropout,) * len(member.hidden), member.training_options()["optimizer"]
     trainer = Trainer(net, optimizer, batch, RandomOrder(task.seed), dropout, seed=task.seed, threads=1)
-    trainer.cancel, trainer.device = stop, task.device
+    trainer.cancel, trainer.device, trainer.bfloat16 = (
+        stop,
+        task.device,
+        apply_precision(net, member.precision, batch, task.device),
+    )
     source = Stream(*training, _row_bytes(held), batch, task.seed) if isinstance(training, Unread) else training
     try:
         history = trainer.run(
