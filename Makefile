@@ -13,11 +13,11 @@ test: .venv/with-test
 test-system: .venv/with-test .venv/with-system
 	$(BIN)/pytest -q tests/system
 
-lint: .venv/with-test .venv/with-lint
+lint: .venv/with-test .venv/with-system .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # `make bench ONLY="training startup"` runs some of the parts.
 bench: .venv/with-bench

@@ -73,13 +73,13 @@ def test_a_model_or_a_cut_file_is_not_taken_for_a_checkpoint(tmp_path):
         assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize("stop", [3, 14, 25, 40])
-def test_an_ensemble_carries_on_and_offers_what_it_has(stop, interrupt_after, tmp_path):
+@pytest.mark.parametrize("share", [0.1, 0.4, 0.6, 0.9])
+def test_an_ensemble_carries_on_and_offers_what_it_has(share, interrupt_after, tmp_path):
     X, y = houses(200)
     whole = interrupt_after(None)
     expected = fastmlp.TabularRegressor(random_state=0, **FEW_STEPS).fit(X, y)
     model = fastmlp.TabularRegressor(random_state=0, **FEW_STEPS)
-    interrupt_after(stop)
+    interrupt_after(stop := int(share * len(whole)))
     with pytest.raises(fastmlp.Interrupted) as caught:
         model.fit(X, y, checkpoint=tmp_path / "run")
     assert not hasattr(model, "ensembles_")

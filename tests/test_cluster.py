@@ -8,6 +8,7 @@ import socket
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from helpers import bars
@@ -110,6 +111,26 @@ def test_an_ensemble_is_the_same_on_workers_and_from_a_dask_frame(client, spread
     assert model.target_names_ == ["price"]
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-5)
     assert list(client.compute(model.predict(frame)).result()) == list(model.predict(X))
+
+
+def test_a_folder_of_parquet_files_trains_and_is_known_by_its_content(client, tmp_path, rng):
+    X, y = blobs(2000, rng)
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=y)
+    for name in ("one", "copy"):
+        dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path / name)
+    one, copy = (dd.read_parquet(tmp_path / name) for name in ("one", "copy"))
+    inputs = one.drop(columns="kind")
+    assert fastmlp.TabularClassifier(**QUICK).fit(inputs, one.kind).score(frame, y) > 0.65
+    assert np.mean(trained(inputs.values, one.kind.values)(X).argmax(axis=1) == y) > 0.65
+    digests = [connection.digest_on(connection.Cluster(client), each) for each in (one, copy, one + 1)]
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_labels_beside_dask_rows_keep_their_gaps_and_get_no_made_up_name(client, rng):
+    X, y = blobs(200, rng)
+    labels = [*np.array(list("abcd"))[y[1:]].tolist(), np.nan]
+    assert list(fastmlp.TabularClassifier(**QUICK).fit(da.from_array(X, 80), labels).classes_) == list("abcd")
+    assert fastmlp.TabularRegressor(**QUICK).fit(da.from_array(X), da.from_array(y)).target_names_ == []
 
 
 def test_pictures_in_a_dask_array_never_come_to_the_client(client, spread):

@@ -147,6 +147,26 @@ def test_a_class_that_the_sample_misses_is_still_learned(large, cli, rng):
     assert list(model.predict(pd.DataFrame({"x": [0.1, 0.9]}))) == ["low", "high"]
 
 
+@pytest.mark.parametrize(("late", "usual", "message"), [(23.4, 4, "name the --task"), (0, 1, "1 class")])
+def test_a_target_that_the_whole_file_contradicts_is_refused(late, usual, message, large, cli, rng):
+    frame = pd.DataFrame({"x": rng.random(30_000), "y": rng.integers(0, usual, 30_000).astype(float)})
+    frame.loc[17_003, "y"] = late
+    frame.to_csv("t.csv", index=False)
+    large()
+    status, _, err = cli("train", "t.csv", "--target", "y", *["--task", "classification"] * (usual == 1))
+    assert (status, message in err) == (1, True)
+
+
+def test_a_file_in_an_input_folder_is_not_overwritten(cli, rng):
+    Path("folder").mkdir()
+    pd.DataFrame({"x": rng.random(30), "y": rng.random(30)}).to_csv("folder/0.csv", index=False)
+    before, train = Path("folder/0.csv").read_text(), ["train", "folder", "--target", "y", "--epochs", 1]
+    assert cli(*train, "-o", "m")[0] == 0
+    for command in (train, ["predict", "m", "folder"]):
+        assert "also an input" in cli(*command, "-o", "folder/0.csv")[2]
+    assert Path("folder/0.csv").read_text() == before
+
+
 def test_a_large_file_of_pixels_is_learned_whole(large, cli):
     images, labels = bars(3000)
     pixels = np.pad(images, [(0, 0), (1, 1), (1, 1)]).reshape(-1, 64)

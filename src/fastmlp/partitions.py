@@ -7,12 +7,20 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from fastmlp.engines.contract import Array
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 SENT_AT_ONCE = 2**23  # values of a local array
 
 
 def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
+
+
+def plain_array(values: Any) -> Array:
+    """A list that mixes text with NaN or numbers must not become all text."""
+    array = np.asarray(values)
+    return np.array(values, object) if isinstance(values, list) and array.dtype.kind == "U" else array
 
 
 def row_blocks(X: Any, *beside: Any) -> list[tuple[Any, ...]]:
@@ -26,7 +34,8 @@ def _blocks(X: Any) -> list[Any]:
         rows = SENT_AT_ONCE * X.shape[0] // max(1, X.size) + 1
         return [X[start : start + rows] for start in range(0, X.shape[0], rows)]
     if not hasattr(X, "chunks"):
-        return list(X.to_delayed())
+        # Optimised apart, a frame and its target column would be cut at different rows.
+        return list(X.to_delayed(optimize_graph=False))
     return list(X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel())
 
 
@@ -34,15 +43,15 @@ def _aligned(values: Any, X: Any, blocks: list[Any]) -> list[Any]:
     if values is None:
         return [None] * len(blocks)
     if is_dask(values) and not (_lengths_known(values) and _lengths_known(X)):
-        if len(own := _blocks(values)) != len(blocks):
-            raise ValueError(f"X has {len(blocks)} partitions, but its targets or weights have {len(own)}")
-        return own
+        if len(own := _blocks(values)) == len(blocks):
+            return own
+        values = (values.copy() if hasattr(values, "chunks") else values.to_dask_array()).compute_chunk_sizes()
     lengths = _lengths(X, blocks)
     if sum(lengths) != len(values):
         raise ValueError(f"X has {sum(lengths):,} rows, but its targets or weights have {len(values):,}")
     if is_dask(values):
         return _blocks(values.rechunk({0: lengths}))
-    values = np.asarray(values)
+    values = plain_array(values)
     return [values[start:stop] for start, stop in pairwise(np.cumsum([0, *lengths]))]
 
 

@@ -22,7 +22,8 @@ def show(path: Path, as_json: bool) -> None:
     for name, value in summary.items():
         print(f"{name.replace('_', ' '):<12} {printable(_in_words(value))}")
     for group in (group for groups in getattr(model, "ensembles_", ()) for group in groups):
-        print(f"\n{group.share:.0%} of the answer is the mean of {len(group.networks)} networks like this:", end="")
+        source = f"the mean of {len(group.networks)} networks like this" if group.networks[1:] else "this network's"
+        print(f"\n{group.share:.0%} of the answer is {source}:", end="")
         _print_network(_describe(group.networks[0]))
     if not hasattr(model, "ensembles_"):
         _print_network(_describe(networks[0]))

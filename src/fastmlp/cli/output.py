@@ -26,10 +26,15 @@ def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
 
 
 def _is_part_of(path: Path, source: Path) -> bool:
-    """Of a folder, only pictures and IDX files are read."""
+    """Of a folder, either the pictures and IDX files are read, or the tables."""
     from fastmlp.data.pictures import holds_pictures
+    from fastmlp.data.tables.folders import table_files
 
-    return path.samefile(source) or (path.resolve().is_relative_to(source.resolve()) and holds_pictures(str(path)))
+    if not source.is_dir():
+        return path.samefile(source)
+    if not holds_pictures(str(source)):
+        return any(map(path.samefile, table_files(source)))
+    return path.resolve().is_relative_to(source.resolve()) and holds_pictures(str(path))
 
 
 def model_stem(data: str, output: Path | None) -> Path:

@@ -13,7 +13,7 @@ from fastmlp import checks
 from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import listed, say
 from fastmlp.data.tables import Column, Table, is_large, read_pieces, read_table, sample_table
-from fastmlp.data.targets import Task, gives_away, infer_task, target_values, tidy_labels
+from fastmlp.data.targets import ROWS_PER_CLASS, Task, gives_away, infer_task, target_values, tidy_labels
 from fastmlp.engines.contract import Array
 from fastmlp.features.categories import Categories
 from fastmlp.features.encoder import Encoder
@@ -51,7 +51,9 @@ def from_table(
 
     def pieces(source: str, weight: str | None) -> Iterator[Labelled]:
         needed = [*encoder.used, *targets, *([weight] if weight else [])]
-        return _labelled(read_pieces(source, table.schema, needed, options.reading), targets, task, weight)
+        tables = read_pieces(source, table.schema, needed, options.reading)
+        guessed = source == large and task == "classification" and not options.task
+        return _labelled(_still_classes(tables, targets) if guessed else tables, targets, task, weight)
 
     job = Job(model, targets, data, None, lambda: np.column_stack([each.values for each in used]))
     if test:
@@ -122,7 +124,7 @@ def _labelled(
         rows = np.flatnonzero(np.all(known, axis=0))
         seen, kept = seen + table.rows, kept + len(rows)
         if len(rows):
-            weights = _weights(table.find(weight), rows) if weight else None
+            weights = _weights(table, weight, rows) if weight else None
             y = [tidy_labels(each[rows]) for each in values]
             yield Labelled(table.take(rows) if len(rows) < table.rows else table, y, weights)
     if not kept:
@@ -131,10 +133,26 @@ def _labelled(
         say(f"{seen - kept:,} rows have no target and are left out.")
 
 
-def _weights(column: Column, rows: Array) -> Array:
+def _weights(table: Table, name: str, rows: Array) -> Array:
+    column = table.find(name)
     if column.kind != "number":
-        raise ValueError(f"the weights in {column.name!r} must be numbers")
-    return checks.row_weights(column.values[rows], len(rows), may_be_zero=True)
+        raise ValueError(f"the weights in {name!r} must be numbers")
+    weights = column.values[rows]
+    for row in rows[~((weights >= 0) & (weights < np.inf))][:1]:
+        found = "an empty cell" if np.isnan(column.values[row]) else column.values[row]
+        raise ValueError(f"the weights in {name!r} must be 0 or more, but one is {found}")
+    return np.asarray(weights)
+
+
+def _still_classes(tables: Iterable[Table], targets: list[str]) -> Iterator[Table]:
+    """Numbers that looked like classes in the sample may turn out to be amounts."""
+    seen = dict.fromkeys(targets, np.empty(0))
+    for table in tables:
+        for column in (column for column in map(table.find, targets) if column.kind == "number"):
+            values = seen[column.name] = np.union1d(seen[column.name], column.values[~np.isnan(column.values)])
+            if infer_task(replace(column, values=values.repeat(ROWS_PER_CLASS))) == "regression":
+                raise ValueError(f"{column.name!r} has few values in most rows, but others too; name the --task")
+        yield table
 
 
 def _describe(data: Labelled, used: list[Column], left_out: dict[str, str], targets: list[str], task: Task) -> None:

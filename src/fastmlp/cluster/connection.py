@@ -8,7 +8,8 @@ from typing import Any
 
 import fastmlp
 from fastmlp import extras
-from fastmlp.partitions import is_dask
+from fastmlp.partitions import is_dask, row_blocks
+from fastmlp.training.checkpoints import digest
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60
 SMALL_JOB = 8e11  # multiply-adds, some 20 s of one core: less is over before a cluster has paid for itself
@@ -97,6 +98,17 @@ def result(future: Any) -> Any:
         raise ConnectionError("one task has ended several Dask workers; they may need more memory") from None
     except CancelledError:
         raise ConnectionError("the Dask scheduler is gone, or has cancelled the work") from None
+
+
+def digest_on(cluster: Cluster | None, *things: Any) -> str:
+    """A Dask collection is read on the workers, as its own token differs from one process to the next."""
+
+    def known(thing: Any) -> Any:
+        if not cluster or not is_dask(thing):
+            return thing
+        return list(map(result, [cluster.submit(digest, *block) for block in row_blocks(thing)]))
+
+    return digest(*map(known, things))
 
 
 def _checked_call(version: str, function: Callable[..., Any], *arguments: Any) -> Any:

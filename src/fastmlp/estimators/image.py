@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastmlp import checks
-from fastmlp.cluster.connection import cluster_for
+from fastmlp.cluster.connection import cluster_for, digest_on
 from fastmlp.engines import check_device
 from fastmlp.engines.contract import Array
 from fastmlp.errors import Interrupted
@@ -29,7 +29,7 @@ from fastmlp.estimators.recipes import Recipe
 from fastmlp.network import Network
 from fastmlp.partitions import over_partitions
 from fastmlp.parts import Parts, labels_from_json, labels_to_json
-from fastmlp.training.checkpoints import Where, checkpointing, digest
+from fastmlp.training.checkpoints import Where, checkpointing
 from fastmlp.training.history import History
 
 PRESETS = {
@@ -81,7 +81,7 @@ class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ign
         recipe = checks.choose("preset", self.preset, PRESETS).for_rows(len(job.rows)).overridden_by(self)
         options = {"threads": threads, "progress": self.progress, "device": self.device}
         recipe.training_options()  # a mistake in it should not wait for the trials
-        with checkpointing(checkpoint, lambda: fit_facts(self, digest(X, y))) as kept:
+        with checkpointing(checkpoint, lambda: fit_facts(self, digest_on(cluster, X, y))) as kept:
             seed = kept.remember("seed", lambda: draw_seed(self.random_state))
             net = job.network(recipe, seed)
             if isinstance(strength := recipe.distortion, str):

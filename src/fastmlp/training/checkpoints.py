@@ -135,12 +135,10 @@ def _difference(name: str, before: str | None, now: str | None) -> str:
 
 
 def digest(*things: Any) -> str:
-    """Of arrays of any size, sparse matrices, Dask collections and plain JSON."""
+    """Of arrays of any size, sparse matrices and plain JSON."""
     total = hashlib.sha256()
     for thing in things:
-        if hasattr(thing, "__dask_tokenize__"):
-            thing = str(thing.__dask_tokenize__())
-        elif hasattr(thing, "tocsr"):
+        if hasattr(thing, "tocsr"):
             thing = digest(thing.shape, *(getattr(thing.tocsr(), part) for part in ("data", "indices", "indptr")))
         elif hasattr(thing, "__array__"):
             thing = _array_digest(np.atleast_1d(thing))

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from fastmlp import checks
-from fastmlp.cluster.connection import cluster_for
+from fastmlp.cluster.connection import cluster_for, digest_on
 from fastmlp.cluster.dealing import Blocks
 from fastmlp.cluster.rounds import Rounds, useful_workers
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
 from fastmlp.partitions import is_dask
-from fastmlp.training.checkpoints import Checkpoint, Facts, digest
+from fastmlp.training.checkpoints import Checkpoint, Facts
 from fastmlp.training.piecewise import Source
 from fastmlp.training.stream import MappedStream, should_stream
 from fastmlp.training.trainer import Trainer, Validation
@@ -25,7 +25,8 @@ class Data:
         self.cluster = cluster_for(client, *self.training, *(validation or ()))
 
     def facts(self) -> Facts:
-        return {"training data": digest(*self.training), "validation data": digest(*(self.validation or ()))}
+        parts = {"training data": self.training, "validation data": self.validation or ()}
+        return {name: digest_on(self.cluster, *part) for name, part in parts.items()}
 
     def validation_for(self, net: Network) -> Validation | None:
         """Checked in full, because the engine would reach a bad row only after an epoch of training."""

@@ -30,10 +30,10 @@ from fastmlp.estimators.tabular.competition import Blend, Competition
 from fastmlp.estimators.tabular.partitioned import prepare_partitions
 from fastmlp.estimators.tabular.places import place_for
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
-from fastmlp.estimators.tabular.rows import Prepared, Reading, Rows
+from fastmlp.estimators.tabular.rows import MOST_CLASSES, Prepared, Reading, Rows
 from fastmlp.features.encoder import Encoded, Encoder
 from fastmlp.network import Network
-from fastmlp.partitions import is_dask
+from fastmlp.partitions import is_dask, plain_array
 from fastmlp.parts import NUMBER, Parts, expect
 from fastmlp.training.checkpoints import Checkpoint, Where, checkpointing, digest
 from fastmlp.training.history import History
@@ -89,9 +89,9 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             data = X if isinstance(X, Prepared) else self._prepare(X, y, sample_weight)
         if data.size < 2 or not data.reading.names:
             got = f"{data.size} sample(s) of {len(data.reading.names)}"
-            raise ValueError(f"training needs 2 rows and 1 column, but got {got}")
+            raise ValueError(f"training needs 1 column, and 2 rows with a target and a weight above 0, but got {got}")
         fitted = self._unfitted()  # so that a fit that fails changes nothing
-        fitted._take_reading(data, getattr(y, "columns", [getattr(y, "name", None)]))
+        fitted._take_reading(data, [] if hasattr(y, "chunks") else getattr(y, "columns", [getattr(y, "name", None)]))
         with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
             fitted._fit_ensembles(data, preset, cluster, kept)
         self.__dict__.pop("feature_names_in_", None)
@@ -132,7 +132,7 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
     def _target_rows(self, y: Any, rows: int) -> Array:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        targets = np.array(y, object) if isinstance(y, list) and not np.isreal(y[:1]).all() else np.asarray(y)
+        targets = plain_array(y)
         if targets.ndim not in (1, 2) or len(targets) != rows or not targets.size:
             raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
         return targets
@@ -142,6 +142,9 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         self._name_features(names)
         self.n_rows_without_target_ = data.without_target
         self.target_names_ = [name for name in target_names if isinstance(name, str) and name]
+        for count in map(len, classes):
+            if not 2 <= count <= MOST_CLASSES:
+                raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MOST_CLASSES:,}")
         if self.CLASSIFIES:
             self.classes_: Any = classes if len(classes) > 1 else classes[0]
 
@@ -180,10 +183,10 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         preset = checks.choose("preset", self.preset, PRESETS)
         if all(getattr(self, name, None) is None for name in OVERRIDES):
             return preset
-        exact: dict[str, Any] = {"fewest_steps": 0} if self.epochs is not None else {}
-        kept = exact | {"exact_batch": self.batch_size is not None} | ({} if self.rate is None else {"retries": 0})
+        kept: dict[str, Any] = {"exact_batch": self.batch_size is not None}
+        kept |= ({} if self.epochs is None else {"fewest_steps": 0}) | ({} if self.rate is None else {"retries": 0})
         members = tuple(replace(member.overridden_by(self), **kept) for member in preset.members)
-        return preset._replace(members=members, most_work=np.inf if exact else preset.most_work)
+        return preset._replace(members=members, most_work=preset.most_work if self.epochs is None else np.inf)
 
     @property
     def left_out_(self) -> dict[str, str]:
@@ -235,6 +238,4 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 def _frame_or_array(X: Any) -> Any:
     if narwhals.dependencies.is_into_dataframe(X):
         return X
-    # A list that mixes numbers and text must not become all text.
-    mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
-    return check_array(np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False)
+    return check_array(plain_array(X) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)

@@ -15,8 +15,6 @@ from fastmlp.estimators.tabular.file_checks import checked_model
 from fastmlp.partitions import over_partitions
 from fastmlp.parts import Parts, labels_from_json, labels_to_json
 
-MOST_CLASSES = 10_000
-
 
 class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     """Classify the rows of a raw table, with no cleaning and no tuning.
@@ -54,8 +52,6 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
                 checks.require_finite("y", labels, labels.dtype)
             check_classification_targets(labels)
             found.append(np.unique(labels, return_inverse=True))
-            if not 2 <= len(found[-1][0]) <= MOST_CLASSES:
-                raise ValueError(f"the target has {len(found[-1][0]):,} class(es); it needs from 2 to {MOST_CLASSES:,}")
         return [classes for classes, _ in found], [indices for _, indices in found]
 
     def to_parts(self) -> Parts:

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmlp.cluster.connection import Cluster, result
+from fastmlp.cluster.connection import Cluster, digest_on, result
 from fastmlp.data.tables import table_from_frame, table_from_frame_like
 from fastmlp.estimators.tabular.rows import Prepared, Reading, Rows, joined
 from fastmlp.partitions import row_blocks
 from fastmlp.scores import class_columns
-from fastmlp.training.checkpoints import digest
 
 if TYPE_CHECKING:
     from fastmlp.estimators.tabular.base import TabularBase
@@ -27,7 +26,7 @@ def prepare_partitions(model: "TabularBase", cluster: Cluster, X: Any, y: Any, w
     counts = [cluster.submit(Block.counts, block) for block in blocks]
     size, without_target = np.sum([result(each) for each in counts], axis=0).tolist()
     rows = cluster.submit(_joined, *parts)
-    return Prepared(result(reading), rows, size, without_target, lambda: digest(X, y, weights))
+    return Prepared(result(reading), rows, size, without_target, lambda: digest_on(cluster, X, y, weights))
 
 
 class Block:
@@ -67,7 +66,7 @@ def _read(model: "TabularBase", *samples: tuple[Any, Any] | None) -> Reading:
     import pandas
 
     if not any(samples):
-        raise ValueError("no row has a target: y is empty or all NaN")
+        raise ValueError("no row has both a target and a weight above 0")
     Xs, ys = zip(*filter(None, samples), strict=True)
     X = np.concatenate(Xs) if isinstance(Xs[0], np.ndarray) else pandas.concat(Xs)
     return model._read(table_from_frame(X), np.concatenate(ys))[0]

@@ -9,6 +9,8 @@ from fastmlp.data.tables.table import Schema
 from fastmlp.engines.contract import Array
 from fastmlp.features.encoder import Encoded, Encoder
 
+MOST_CLASSES = 10_000
+
 
 class Rows(NamedTuple):
     """`targets` holds, for each ensemble, class indices or one row of numbers for each row."""

@@ -13,8 +13,7 @@ import numpy as np
 from fastmlp.data.tables import Table
 from fastmlp.data.targets import tidy_labels
 from fastmlp.engines.contract import Array
-from fastmlp.estimators.tabular.models import MOST_CLASSES
-from fastmlp.estimators.tabular.rows import Prepared, Reading, Rows
+from fastmlp.estimators.tabular.rows import MOST_CLASSES, Prepared, Reading, Rows
 from fastmlp.features.encoder import Encoded, Encoder
 from fastmlp.scores import class_columns
 from fastmlp.training.checkpoints import digest
@@ -34,6 +33,8 @@ def spool(sample: Table, pieces: Iterable[Piece], classifies: bool, held: Table 
             counts = np.ones(len(records), bool) if weights is None else weights > 0
             _write(file, records[counts & ~is_twin])
             _write(aside, records[counts & is_twin])
+        if not file.tell():
+            raise ValueError("no row to learn from has a weight above 0")
         others = file.tell() // records.itemsize
         aside.seek(0)
         shutil.copyfileobj(aside, file)
