@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from helpers import bars, random_options, random_problem, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
+from fastmlp.estimators import image
+from fastmlp.estimators.tabular import presets
 from fastmlp.training import checkpoints
 
 FEW_STEPS = {"preset": "fast", "epochs": 2, "batch_size": 64, "n_jobs": 1}
@@ -90,6 +93,33 @@ def test_an_ensemble_carries_on_and_offers_what_it_has(share, interrupt_after, t
     assert np.array_equal(parameters(model), parameters(expected))
     assert model.history_ == expected.history_
     assert len(rest) <= len(whole) - stop
+
+
+def test_a_run_ends_with_the_recipes_that_it_began_with(interrupt_after, tmp_path, monkeypatch):
+    jobs = {fastmlp.TabularRegressor: (presets, houses(200)), fastmlp.ImageClassifier: (image, bars(300))}
+    for kind, (module, data) in jobs.items():
+        model, path = kind(random_state=0, **FEW_STEPS), tmp_path / "run"
+        interrupt_after(7)
+        with pytest.raises(fastmlp.Interrupted):
+            model.fit(*data, checkpoint=path)
+        expected = parameters(model.fit(*data))
+        monkeypatch.setitem(module.PRESETS, "fast", module.PRESETS["best"])
+        assert np.array_equal(parameters(model.fit(*data, checkpoint=path)), expected)
+
+
+def test_a_checkpoint_of_the_first_format_carries_on(interrupt_after, tmp_path):
+    """Never remake the file. It holds the first 7 of the 12 steps."""
+    shutil.copy(Path(__file__).with_name("saved") / "train-1.checkpoint", tmp_path / "run")
+    calls = interrupt_after(None)
+    resumed = small_run(checkpoint=tmp_path / "run")
+    assert len(calls) == 5
+    np.testing.assert_allclose(resumed, small_run(), atol=1e-12)
+
+
+def small_run(**options):
+    X, net = np.arange(20.0).reshape(10, 2) / 16, fastmlp.Network([2, 3, 1], "tanh", seed=0, dtype=np.float64)
+    fastmlp.train(net, X, X[:, 0], batch_size=4, epochs=4, dropout=0.2, **options)
+    return net.parameters
 
 
 def test_pictures_carry_on_with_the_seed_that_was_drawn(interrupt_after, tmp_path):

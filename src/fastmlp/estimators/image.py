@@ -83,6 +83,7 @@ class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ign
         recipe.training_options()  # a mistake in it should not wait for the trials
         with checkpointing(checkpoint, lambda: fit_facts(self, digest_on(cluster, X, y))) as kept:
             seed = kept.remember("seed", lambda: draw_seed(self.random_state))
+            recipe = recipe.as_begun(kept)
             net = job.network(recipe, seed)
             if isinstance(strength := recipe.distortion, str):
                 checks.choose("distortion", strength, {"auto": None})

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from fastmlp import checks
+from fastmlp.estimators.conventions import plain, restored
 from fastmlp.formulas.optimizers import SGD, Adam, AdamW, Optimizer
+from fastmlp.training.checkpoints import Checkpoint
 
 # Each optimizer from (rate, weight decay), with a rate that suits it when the recipe's was meant for another.
 OPTIMIZERS: dict[str, tuple[Callable[[float, float], Optimizer], float]] = {
@@ -49,6 +51,12 @@ class Recipe:
             same_kind = other[1] == OPTIMIZERS[self.optimizer][1]
             chosen.setdefault("rate", self.rate if same_kind else other[1])
         return replace(self, **chosen)
+
+    def as_begun(self, checkpoint: Checkpoint) -> Self:
+        """The recipe with which the checkpoint's run began, as a later release may have another."""
+        own = {name: plain(value) for name, value in vars(self).items()}
+        begun = checkpoint.remember("recipe", lambda: own)
+        return replace(self, **{name: restored(value) for name, value in begun.items() if value != own[name]})
 
     def training_options(self) -> dict[str, Any]:
         """Keyword arguments for `train`."""

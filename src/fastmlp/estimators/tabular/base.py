@@ -93,7 +93,7 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         fitted = self._unfitted()  # so that a fit that fails changes nothing
         fitted._take_reading(data, [] if hasattr(y, "chunks") else getattr(y, "columns", [getattr(y, "name", None)]))
         with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
-            fitted._fit_ensembles(data, preset, cluster, kept)
+            fitted._fit_ensembles(data, preset.as_begun(kept), cluster, kept)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fitted))
         return self

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
+from fastmlp.estimators.conventions import plain, restored
 from fastmlp.estimators.recipes import Recipe
 from fastmlp.features.bins import Binning
+from fastmlp.training.checkpoints import Checkpoint
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,15 @@ class Preset(NamedTuple):
     finalists: int
     judges: int  # held-out rows, after which the finalists are chosen
     most_work: float  # multiply-adds for one network
+
+    def as_begun(self, checkpoint: Checkpoint) -> "Preset":
+        """The preset with which the checkpoint's run began, as a later release may have another."""
+        count, *numbers = restored(checkpoint.remember("preset", lambda: plain([len(self.members), *self[1:]])))
+        slots = zip(range(count), cycle(self.members))
+        begun = (each.as_begun(checkpoint.part(f"member {number}")) for number, each in slots)
+        return Preset(
+            tuple(replace(each, binnings=tuple(map(Binning._make, each.binnings))) for each in begun), *numbers
+        )
 
 
 def member(hidden: tuple[int, ...], epochs: int, steps: int, rate: float, **options: object) -> Member:
