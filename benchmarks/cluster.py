@@ -14,7 +14,7 @@ from fastmlp.cluster import connection, rounds
 from fastmlp.training import data
 
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
-SIZES, BATCH, EPOCHS = [784, 512, 512, 10], 128, int(os.environ.get("EPOCHS", 40))
+SIZES, BATCH, EPOCHS = [784, 512, 512, 10], 128, int(os.environ.get("EPOCHS", 60))
 
 
 @contextmanager

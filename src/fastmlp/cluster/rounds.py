@@ -15,7 +15,7 @@ from fastmlp.training.piecewise import Stretch, rows_of
 from fastmlp.training.trainer import RandomOrder, Trainer
 
 # A round is cut by its work, not by the clock, so that a seed gives the same bits.
-ROUND_WORK, FEWEST_STEPS = 6e10, 25  # on one worker: about a second, against a tenth of one for the exchange
+ROUND_WORK, FEWEST_STEPS = 1e11, 25  # on one worker: a second or two, against a tenth of one for the exchange
 FEWEST_BATCHES = 4  # in a worker's rows
 
 
@@ -42,7 +42,7 @@ class Rounds:
         batch = min(trainer.batch_size, blocks.rows)
         steps = max(FEWEST_STEPS, ROUND_WORK / step_work(trainer.net.parameters, batch))
         rounds = math.ceil(blocks.rows / workers / batch) / steps
-        self.pieces, self.epochs_at_once = max(1, round(rounds)), max(1, int(1 / rounds))
+        self.pieces, self.epochs_at_once = max(1, round(rounds)), max(1, round(1 / rounds))
 
     def share(self, pieces: int) -> float:
         return pieces / self.pieces
