@@ -13,7 +13,8 @@ from fastmlp.engines.cpu.targets import host
 
 TINY = "import fastmlp; fastmlp.train(fastmlp.Network([2, 3, 1], dtype='{}'), [[0, 1]], [1])"
 TIMED = """
-import sys, time, numpy as np, fastmlp
+import signal, sys, time, numpy as np, fastmlp
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 X = np.random.default_rng(0).standard_normal(({batch} * 20, {sizes}[0]), dtype="f4")
 net = fastmlp.Network({sizes}, "{activation}", loss="cross_entropy", seed=0)
 net(X[0])

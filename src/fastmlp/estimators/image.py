@@ -39,7 +39,7 @@ PRESETS = {
     ),
     # Float32 skips a plain picture's zeros, which gains more than bfloat16 does.
     "fast": Recipe((192,), 1e-2, 256, 3, precision="float32", fewest_steps=600),
-    "default": Recipe((384, 256, 256), 3e-3, 256, 30, weight_decay=0.15, distortion="auto", fewest_steps=3000),
+    "default": Recipe((384, 256, 256), 3e-3, 256, 36, distortion="auto", fewest_steps=3000),
     "best": Recipe(
         (768, 512, 512), 2e-3, 256, 320, activation="silu", distortion="auto", distortion_gain=1.3, fewest_steps=12_000,
     ),
