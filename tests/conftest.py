@@ -53,3 +53,19 @@ def interrupt_after(monkeypatch):
         return calls
 
     return arm
+
+
+@pytest.fixture(scope="module")
+def explorer():
+    from explorers import serving
+
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def ask(explorer):
+    from explorers import visiting
+
+    with visiting(explorer) as asking:
+        yield asking

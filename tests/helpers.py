@@ -10,6 +10,7 @@ import textwrap
 import numpy as np
 
 import fastmlp
+from fastmlp.data.tables import write_pieces
 from fastmlp.formulas.activations import ACTIVATIONS
 
 HIDDEN_ACTIVATIONS = [name for name in ACTIVATIONS if name != "exp"]
@@ -95,6 +96,10 @@ def write_idx_folder(folder):
         (folder / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx_bytes(images)))
         (folder / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx_bytes(labels)))
     return folder
+
+
+def write_table(columns, path):
+    write_pieces([columns], path)
 
 
 def run_python(source, **environment):

@@ -21,18 +21,6 @@ REGRESSION = {"output": "identity", "loss": "huber"}
 TARGET = 'it\'s "kind"\\'
 
 
-@pytest.fixture(scope="module")
-def explorer():
-    with serving() as running:
-        yield running
-
-
-@pytest.fixture
-def ask(explorer):
-    with visiting(explorer) as asking:
-        yield asking
-
-
 @pytest.fixture
 def frame(rng):
     x, noise = rng.normal(size=(2, 150)).round(3)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from explorers import DESIGN, RefusedError, eventually, packed, serving, socket_of, visiting
+from explorers import DESIGN, RefusedError, eventually, packed, socket_of, visiting
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -17,18 +17,6 @@ from fastmlp.explorer import uploads
 from fastmlp.explorer.server import STATIC
 
 CIRCLE = {"key": "circle"}
-
-
-@pytest.fixture(scope="module")
-def explorer():
-    with serving() as running:
-        yield running
-
-
-@pytest.fixture
-def ask(explorer):
-    with visiting(explorer) as asking:
-        yield asking
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from helpers import write_table
 from python_calamine import CalamineWorkbook
 from test_table_files import contents
 
-from fastmlp.data.tables import check_table_suffix, read_table, write_pieces, write_table, writing
+from fastmlp.data.tables import check_table_suffix, read_table, write_pieces, writing
 
 RISKY = {"=name": ["=1+1", "-3", "+1", "@x", "-2+3", None], "p": [0.5, None, np.float32(0.1), np.nan, -1, 2]}
 

@@ -138,8 +138,8 @@ def _weights(table: Table, name: str, rows: Array) -> Array:
     if column.kind != "number":
         raise ValueError(f"the weights in {name!r} must be numbers")
     weights = column.values[rows]
-    for row in rows[~((weights >= 0) & (weights < np.inf))][:1]:
-        found = "an empty cell" if np.isnan(column.values[row]) else column.values[row]
+    if len(wrong := weights[~((weights >= 0) & (weights < np.inf))]):
+        found = "an empty cell" if np.isnan(wrong[0]) else wrong[0]
         raise ValueError(f"the weights in {name!r} must be 0 or more, but one is {found}")
     return np.asarray(weights)
 

@@ -27,10 +27,6 @@ BLOCK_CELLS = 2**19
 MANY_FRACTIONS = 100_000  # DuckDB spells them five times as fast, but takes a moment to start
 
 
-def write_table(columns: Piece, path: str | PathLike[str] | None) -> None:
-    write_pieces([columns], path)
-
-
 def write_pieces(pieces: Iterable[Piece], path: str | PathLike[str] | None) -> None:
     """The suffix picks the format, and no path means CSV on stdout. None, NaN and masked values are empty cells."""
     write = None if path is None else _writer(Path(path))
