@@ -10,7 +10,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from helpers import bars
 from test_checkpoints import parameters
 from test_large_data import blobs
@@ -18,6 +18,7 @@ from test_tabular import houses
 
 import fastmlp
 from fastmlp.cluster import connection, rounds
+from fastmlp.formulas.schedules import cosine
 
 QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
@@ -56,7 +57,7 @@ def submitted(monkeypatch):
 
 def trained(X, y, **options):
     net = fastmlp.Network([8, 16, 4], loss="cross_entropy", seed=0)
-    fastmlp.train(net, X, y, optimizer=fastmlp.Adam(0.01), batch_size=40, epochs=3, schedule="cosine", **options)
+    fastmlp.train(net, X, y, optimizer=fastmlp.Adam(0.01), batch_size=40, epochs=3, **{"schedule": "cosine"} | options)
     return net
 
 
@@ -89,6 +90,27 @@ def test_a_killed_worker_changes_no_bit(client, spread, rng):
     assert np.array_equal(calm.parameters, stormy.parameters)
     client.wait_for_workers(2, 60)
     assert set(client.run(os.getpid).values()) != before
+
+
+def test_ones_own_schedule_travels_after_it_has_been_called(client, spread, rng, tmp_path):
+    """The checkpoint calls it here first, and then each worker does."""
+    X, y = blobs(2000, rng)
+    own = trained(X, y, client=client, schedule=lambda progress: float(cosine(progress)), checkpoint=tmp_path / "run")
+    assert np.array_equal(own.parameters, trained(X, y, client=client).parameters)
+
+
+def test_what_one_worker_does_to_a_schedule_reaches_no_other(client, spread, rng, monkeypatch):
+    """Dask waits for ever for a value that cannot be pickled, and np.vectorize cannot once it is called."""
+    submit = connection.Cluster.submit
+
+    def one_at_a_time(*arguments, **options):
+        wait(future := submit(*arguments, **options), timeout=30)
+        return future
+
+    monkeypatch.setattr(connection.Cluster, "submit", one_at_a_time)
+    X, y = blobs(2000, rng)
+    own = trained(X, y, client=client, schedule=np.vectorize(cosine, [float]))
+    assert np.array_equal(own.parameters, trained(X, y, client=client).parameters)
 
 
 def test_a_small_job_stays_here(client, monkeypatch, rng):

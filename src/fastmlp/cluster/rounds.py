@@ -1,7 +1,7 @@
 """One network on several workers: each takes some steps on its own rows, and then their results are averaged."""
 
-import copy
 import math
+import pickle
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -48,10 +48,14 @@ class Rounds:
         return pieces / self.pieces
 
     def take(self, trainer: Trainer, stretch: Stretch) -> list[float]:
+        import cloudpickle
+
         submit, workers = self.cluster.submit, len(self.partitions)
         # The mean of K updates is steadier than one, which leaves room for a longer step.
         optimizer = replace(trainer.optimizer, rate=trainer.optimizer.rate * math.sqrt(workers))
-        start = submit(connection.itself, Start(trainer, optimizer, stretch, self.pieces, self.seed), worker=0)
+        # As bytes, so that each task gets a copy of its own, and none can change what another still has to fetch.
+        sealed = cloudpickle.dumps(Start(trainer, optimizer, stretch, self.pieces, self.seed))
+        start = submit(connection.itself, sealed, worker=0)
         outcomes = [submit(_steps, start, rows, number, worker=number) for number, rows in enumerate(self.partitions)]
         mean = connection.result(submit(_average, *outcomes, worker=0))
         trainer.net.parameters[:], trainer.state[:], trainer.steps_taken = mean.parameters, mean.state, mean.steps_taken
@@ -62,7 +66,7 @@ class Rounds:
 
 
 class Start:
-    """All that a round begins from. Dask passes a plain object on as it is, without looking inside."""
+    """All that a round begins from."""
 
     def __init__(self, trainer: Trainer, optimizer: Any, stretch: Stretch, pieces: int, seed: int) -> None:
         self.settings = {each.name: getattr(trainer, each.name) for each in fields(trainer) if each.init}
@@ -70,10 +74,8 @@ class Start:
         self.state, self.stretch, self.pieces, self.seed = trainer.state, stretch, pieces, seed
 
     def trainer_for(self, number: int) -> Trainer:
-        """With its own copies, so that a task that is run again starts from the same place."""
         order = RandomOrder([self.seed, number, self.stretch.epoch, self.stretch.piece])
-        own = {"net": copy.deepcopy(self.settings["net"]), "shuffler": order, "seed": self.settings["seed"] + number}
-        trainer = Trainer(**self.settings | own)
+        trainer = Trainer(**self.settings | {"shuffler": order, "seed": self.settings["seed"] + number})
         trainer.state[:] = self.state
         return trainer
 
@@ -82,9 +84,10 @@ class Start:
         return rows_of(partition, slice(*(len(partition.Y) * each // self.pieces for each in (turn, turn + 1))))
 
 
-def _steps(start: Start, partition: Examples, number: int) -> Outcome:
+def _steps(sealed: bytes, partition: Examples, number: int) -> Outcome:
     from distributed import get_worker
 
+    start: Start = pickle.loads(sealed)
     trainer, examples, stretch = start.trainer_for(number), start.rows_for(partition), start.stretch
     parallel = step_work(trainer.net.parameters, trainer.batch_size) >= SURELY_PARALLEL
     trainer.threads = trainer.threads or (get_worker().state.nthreads if parallel else 1)

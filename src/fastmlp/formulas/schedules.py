@@ -26,4 +26,9 @@ def one_cycle(progress: Numbers) -> Numbers:
     return np.where(progress < WARM_UP, rising, cosine((progress - WARM_UP) / (1 - WARM_UP)))
 
 
+def elementwise(schedule: Callable[[float], float]) -> Schedule:
+    """Vectorised afresh for each call, because an np.vectorize that has been called cannot be pickled."""
+    return lambda progress: np.vectorize(schedule, [float])(progress)
+
+
 SCHEDULES: dict[str, Schedule] = {"constant": constant, "cosine": cosine, "one_cycle": one_cycle}

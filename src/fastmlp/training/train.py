@@ -10,7 +10,7 @@ import numpy as np
 from fastmlp import checks
 from fastmlp.engines import check_device
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
-from fastmlp.formulas.schedules import SCHEDULES, Schedule
+from fastmlp.formulas.schedules import SCHEDULES, Schedule, elementwise
 from fastmlp.network import Network
 from fastmlp.training.checkpoints import Facts, Where, checkpointing
 from fastmlp.training.data import Data
@@ -64,7 +64,7 @@ def train(
     if keep_best and validation is None:
         raise ValueError("keep_best needs validation rows")
     epochs, batch_size = checks.whole_number("epochs", epochs, least=0), checks.whole_number("batch_size", batch_size)
-    schedule = np.vectorize(schedule, [float]) if callable(schedule) else checks.choose("schedule", schedule, SCHEDULES)
+    schedule = elementwise(schedule) if callable(schedule) else checks.choose("schedule", schedule, SCHEDULES)
     rates, threads = dropout_rates(dropout, len(net.sizes) - 2), checks.threads(threads)
     check_device(device := str(device))
     data, callbacks = Data(X, Y, sample_weight, validation, client), as_list(callbacks)
@@ -72,7 +72,7 @@ def train(
         trainer = Trainer(net, optimizer, batch_size, in_order, rates, l2, 0, engine, bfloat16, threads, device=device)
         if distortion:
             trainer.image_shape = _picture_shape(image_shape, X, net.sizes[0])
-            trainer.distortion = np.vectorize(distortion, [float]) if callable(distortion) else steady(distortion)
+            trainer.distortion = elementwise(distortion) if callable(distortion) else steady(distortion)
         settings = {"epochs": epochs, "shuffle": shuffle, "seed": seed, "keep_best": keep_best}
         with checkpointing(checkpoint, lambda: _facts(trainer, schedule, settings) | data.facts()) as kept:
             rng = net.rng if seed is None else np.random.default_rng(seed)
