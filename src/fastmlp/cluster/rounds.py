@@ -75,7 +75,8 @@ class Start:
 
     def trainer_for(self, number: int) -> Trainer:
         order = RandomOrder([self.seed, number, self.stretch.epoch, self.stretch.piece])
-        trainer = Trainer(**self.settings | {"shuffler": order, "seed": self.settings["seed"] + number})
+        own: dict[str, Any] = {"shuffler": order, "seed": self.settings["seed"] + number}
+        trainer = Trainer(**self.settings | own)
         trainer.state[:] = self.state
         return trainer
 
