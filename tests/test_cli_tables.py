@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import write_idx_folder
+from helpers import run_python, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
@@ -48,7 +48,7 @@ def test_a_named_test_file_is_scored_as_evaluate_would(cli, sheet, tmp_path):
 def test_every_input_row_gets_its_output_row(cli, tmp_path):
     lines = [f"{number},{'=cmd()' if number > 20 else '+1'}" for number in range(40)]
     (tmp_path / "a.csv").write_text("\n".join(["x,label", *lines, "41,"]))
-    assert "1 rows have no target" in cli("train", "a.csv", "--target", "label", *FAST)[2]
+    assert "1 row has no target" in cli("train", "a.csv", "--target", "label", *FAST)[2]
     (tmp_path / "b.csv").write_text("Next month\n\nname,X\n@home,-3\n,\n007,39\n\n\n")
     table = rows_of(cli("predict", "m", "b.csv", "--keep", "name", "--keep", "x", "--probabilities")[1])
     assert [row[:3] for row in table] == [
@@ -112,6 +112,70 @@ def test_a_renamed_category_is_named(cli, sheet, tmp_path):
         assert "such as Corcaigh" in err
 
 
+def test_a_prediction_has_the_digits_that_the_model_knows(cli, tmp_path):
+    for start, most_digits in ((0, 9), (1_700_000_000, 17)):
+        (tmp_path / "a.csv").write_text("\n".join(["x,y", *(f"{n},{start + 2 * n + 1}" for n in range(40))]))
+        cli("train", "a.csv", "--target", "y", "--epochs", 2, *FAST)
+        printed = cli("predict", "m", "a.csv")[1].split()[1:]
+        assert max(len(each.replace(".", "").lstrip("-0")) for each in printed) <= most_digits
+        np.testing.assert_allclose(np.float64(printed), fastmlp.load("m").predict(np.c_[:40]), rtol=0, atol=1e-4)
+
+
+def test_each_refusal_names_an_option_that_gets_past_it(cli, tmp_path):
+    rows = (f"{'tbc' if n == 5 else n};0{n % 9 + 1}/02/2024;{100 + 3 * n}.500" for n in range(40))
+    (tmp_path / "a.csv").write_text("\n".join(["area;sold;price", *rows]))
+    train, options = ("train", "a.csv", "--target", "price", "--epochs", 1, *FAST), []
+    for option in ("--missing 'tbc'", "--dates dmy", "--decimal comma"):
+        status, _, err = cli(*train, *options)
+        assert status == 1
+        assert option in err
+        options += option.replace("'", "").split()
+    assert "from 100,500 to 217,500" in cli(*train, *options)[2]
+    for command in ("predict", "evaluate"):
+        assert cli(command, "m", "a.csv", "--missing", "TBC")[0] == 0
+
+
+@pytest.mark.parametrize("task", [[], ["--task", "regression"]])
+def test_numbers_in_doubt_do_not_become_classes(task, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("\n".join(["x,y", *(f'{n},"{n % 12 + 1},500"' for n in range(60))]))
+    status, _, err = cli("train", "a.csv", "--target", "y", *task, *FAST)
+    assert status == 1
+    assert "line 2, column 'y': '1,500' may have a decimal comma" in err
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ("Yes Yes yes YES No No NO", ["No", "Yes"]),
+        ("Y Y y N N n", ["N", "Y"]),
+        ("a A b B y Y", ["A", "B", "Y", "a", "b", "y"]),
+        ("AA Aa aa", ["AA", "Aa", "aa"]),
+        ("AABB AaBb aabb", ["AABB", "AaBb", "aabb"]),
+    ],
+)
+def test_a_word_in_another_letter_case_is_the_same_class(labels, classes, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("\n".join(["x,y", *(f"{n},{y}" for n, y in enumerate(labels.split() * 8))]))
+    err = cli("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)[2]
+    assert fastmlp.load("m").classes_.tolist() == classes
+    assert ("counts as" in err) == (len(classes) == 2)
+    (tmp_path / "b.csv").write_text(f"x,y\n1,{labels.split()[2]}\n")
+    status, _, err = cli("evaluate", "m", "b.csv")
+    assert (status, err) == (0, "")
+
+
+def test_predictions_are_utf8_whatever_the_code_page(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n" + "1,да\n2,нет\n" * 5, encoding="utf-8")
+    cli("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)
+    script = """
+        import sys
+        from fastmlp.cli.main import main
+        sys.argv[1:], sys.stdout = ["predict", "m", "a.csv", "--keep", "y"], open("out", "w", encoding="cp1252")
+        main()
+    """
+    run_python(script)
+    assert "нет," in (tmp_path / "out").read_text(encoding="utf-8")
+
+
 def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
     X = rng.integers(0, 60, (300, 1))
     y = np.where(X[:, 0] < 20, X[:, 0], 20)
@@ -128,6 +192,9 @@ def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
         ("train houses.csv", "--target. The columns are: House ID, area, town"),
         ("train houses.csv --target prise", "price"),
         ("train houses.csv --target price --drop aera", "area"),
+        ("train houses.csv --target price --drop area,town", "repeat the option"),
+        ("train houses.csv --target price --dates dm", "Choose from: dmy, mdy, ymd"),
+        ("train houses.csv --target price --missing -999", "takes a word"),
         ("train houses.csv --target sold", "holds dates"),
         ("train houses.csv --target town --task regression", "needs numbers"),
         ("train houses.csv --target country", "class"),

@@ -13,6 +13,9 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
 import fastmlp
+from fastmlp.cli.exploring import stock
+from fastmlp.data.tables import ReadOptions
+from fastmlp.explorer.choices import choose
 from fastmlp.explorer.shelf import SHIPPED_CLASSIC
 from fastmlp.insight import datasets
 from fastmlp.insight.models import network_of
@@ -78,6 +81,7 @@ def test_a_photo_is_read_and_another_file_is_named(ask):
         ({"key": "highams"}, {"init": 0.5, "batch_size": 1, "seed": 4}),
         ({"key": "placed", "placed": [[0, 0, 0], [0.5, 0.5, 2]]}, {"hidden": []}),
         ({"key": "upload 0", "target": TARGET}, {"optimizer": "adamw"}),
+        ({"key": "upload 0", "target": "price", "drop": ["noise"]}, REGRESSION),
         ({"key": "upload 0", "target": "price", "plane": ["x", "noise"]}, REGRESSION),
     ],
 )
@@ -97,6 +101,16 @@ def test_the_copied_python_gives_the_downloaded_model(ask, data, design, extra_s
     downloaded, repeated = map(fastmlp.load, ("downloaded", "model.safetensors"))
     assert type(downloaded) is type(repeated)
     np.testing.assert_array_equal(network_of(downloaded).parameters, network_of(repeated).parameters)
+
+
+def test_a_table_that_needs_options_is_named_on_the_command_line(ask, tmp_path):
+    (path := tmp_path / "a.csv").write_text("day,y\n" + "".join(f"0{n % 9 + 1}/02/2024,{n}\n" for n in range(30)))
+    with pytest.raises(RefusedError, match=r"--dates dmy.* fastmlp explore --data"):
+        ask("upload", **packed("a.csv", path.read_bytes()))
+    chosen, names = choose(stock(None, str(path), [], ReadOptions(dates="dmy")).sources, "own", target="y"), {}
+    exec(chosen.python, names)
+    np.testing.assert_array_equal(names["data"].X, chosen.data.X)
+    assert np.ptp(names["data"].learned.X.columns[0].values) == 8
 
 
 def test_a_run_that_is_over_at_once_still_has_curves(ask):

@@ -139,6 +139,9 @@ def test_a_column_is_typed_from_all_its_cells(cells, values, file):
         ("a,b\n1,2\n5 kg,3\n4,5\n", "line 3, column 'a': '5 kg'"),
         ("a,b\n1,2\n-Inf,3\n", "line 3, column 'a': '-Inf' is infinity"),
         ('a,b\n"1,234",2\n"2,345",3\n', "line 2, column 'a': '1,234' may have a decimal comma"),
+        ("a;b\n850;2\n1.200;3\n", "line 3, column 'a': '1.200' may have a decimal point .* --decimal"),
+        ("a,b\nx,1.200 €\ny,2.500 €\n", "may have a decimal point"),
+        ("a\n" + "1\n" * 60 + "tbc\n<5\n", r"'tbc' .* \(the same goes for '<5'\).* --missing 'tbc'"),
         ("a;b\n1,5;2\n2.5;3\n", "column 'a'.* is not a number"),
         ("a,b\n$1,2\n€2,3\n", "one currency"),
         ("a,b\n01/02/2024,1\n03/04/2024,2\n", "'01/02/2024' may be day first or month first"),
@@ -156,6 +159,25 @@ def test_a_fault_is_named_in_one_line(content, message, file):
     with pytest.raises(ValueError, match=f"table.csv: .*{message}") as caught:
         read_table(file(content))
     assert "\n" not in str(caught.value)
+
+
+def test_options_settle_only_what_is_in_doubt(file):
+    path = file("a;b;c;d;e\n1.200;0.5;01/02/2024;02/13/2024;tbc\n850;1.250;02/02/2024;02/01/2024;4\n")
+    table = read_table(path, ReadOptions(decimal="comma", dates="dmy", missing=["TBC"]))
+    assert contents(table) == {
+        "a": [1200, 850],
+        "b": [0.5, 1.25],
+        "c": [DAY, DAY + 1],
+        "d": [DAY + 12, DAY],
+        "e": [NAN, 4],
+    }
+    assert table.as_typed("e").levels == ("tbc", "4")
+
+
+def test_a_point_that_could_mark_thousands_is_reported(file, like):
+    assert "--decimal comma" in read_table(file("a,b\n1.200,1\n850,2\n")).notes[0]
+    assert "--decimal comma" in like("a,b\n1.5,1\n", "a;b\n1.200;1\n").notes[0]
+    assert not like("a,b\n1.5,1\n", "a,b\n1.200,1\n").notes
 
 
 @pytest.mark.parametrize(

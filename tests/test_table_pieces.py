@@ -8,7 +8,16 @@ from PIL import Image
 from test_table_files import contents
 
 from fastmlp.data.pictures import holds_pictures
-from fastmlp.data.tables import formats, is_large, read_pieces, read_table, read_table_like, reading, sample_table
+from fastmlp.data.tables import (
+    ReadOptions,
+    formats,
+    is_large,
+    read_pieces,
+    read_table,
+    read_table_like,
+    reading,
+    sample_table,
+)
 
 ROWS = 400
 
@@ -214,3 +223,14 @@ def test_a_folder_names_the_file_at_fault(tmp_path):
         read_table(tmp_path)
     with pytest.raises(ValueError, match=r"line 3 of b\.csv, column 'x'"):
         read_table(tmp_path, ignore=["z"])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", ""])
+def test_the_options_reach_every_piece(name, tiny, tmp_path):
+    path = saved(tmp_path / "a.csv", text(lambda i: f"{'tbc' if i % 3 else '1.200'};01/02/2024", "x;day"))
+    pl.read_csv(path, separator=";", infer_schema=False).write_parquet(tmp_path / "a.parquet")
+    options = ReadOptions(decimal="comma", dates="mdy", missing=["tbc"])
+    schema = sample_table(tmp_path / name, options).schema
+    pieces = list(map(contents, read_pieces(tmp_path / name, schema, ["x", "day"], options)))
+    assert len(pieces) > 2
+    assert {row for each in pieces for row in zip(*each.values(), strict=True)} == {(1200, 19724), (None, 19724)}

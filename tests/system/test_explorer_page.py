@@ -292,6 +292,17 @@ def test_an_uploaded_table_goes_through_every_view_and_its_text_stays_text(visit
     expect(tab.page.locator("main img")).to_have_count(0)
 
 
+def test_a_column_can_be_left_out(visit, table):
+    tab = visit("train")
+    expect(tab.figure("Steps")).to_have_text("0")
+    tab.upload(table)
+    expect(tab.part("parameters")).to_have_text("1,250 parameters")
+    tab.view.get_by_text("Columns to learn from").click()
+    expect(tab.field("kind")).to_be_hidden()
+    tab.field("price").uncheck()
+    expect(tab.part("parameters")).to_have_text("1,218 parameters")
+
+
 def test_a_users_regressor_opens_on_its_mistakes(visit, table, tmp_path):
     frame = pd.read_csv(table)
     model = fastmlp.TabularRegressor(preset="fast", random_state=0).fit(frame[[MARKUP, "y"]], frame.price)

@@ -90,11 +90,21 @@ def _predictions(model: Any, X: Any, probabilities: bool) -> Columns:
     names = getattr(model, "target_names_", None) or range(1, len(given) + 1)
     for number, (name, values) in enumerate(zip(names, given, strict=True)):
         suffix = f"_{name}" if len(given) > 1 else ""
-        classes = class_lists(model)[number] if values.ndim == 2 else None
-        columns[f"prediction{suffix}"] = values if classes is None else classes[values.argmax(axis=1)]
-        if probabilities and classes is not None:
+        if values.ndim == 1:
+            columns[f"prediction{suffix}"] = values.astype(_precise_enough(model, number))
+            continue
+        classes = class_lists(model)[number]
+        columns[f"prediction{suffix}"] = classes[values.argmax(axis=1)]
+        if probabilities:
             columns |= {f"probability{suffix}_{label}": values[:, place] for place, label in enumerate(classes)}
     return columns
+
+
+def _precise_enough(model: Any, target: int) -> type[np.floating]:
+    """Networks answer in float32, so further digits are noise, unless a target is far from 0 for its spread."""
+    scales = [(group.scale[target], group.offset[target]) for group in model.ensembles_[0]]
+    fits = all(1e-30 < scale < 1e30 and abs(offset) < 1000 * scale for scale, offset in scales)
+    return np.float32 if fits else np.float64
 
 
 def _beside_the_sheet(table: Table, columns: Columns, keep: list[str]) -> Columns:

@@ -10,8 +10,9 @@ import numpy as np
 
 import fastmlp
 from fastmlp.cli import picture_jobs, table_jobs
-from fastmlp.cli.jobs import table_options
+from fastmlp.cli.jobs import TableOptions
 from fastmlp.cli.output import say
+from fastmlp.data.tables import INFERRED, ReadOptions
 from fastmlp.data.targets import target_values
 from fastmlp.explorer.exhibits import Exhibit, digit_inks, exhibit, for_pictures
 from fastmlp.explorer.shelf import PictureSource, Shelf, TableSource
@@ -23,11 +24,11 @@ from fastmlp.insight.neurons import square_shape
 FEWEST_PIXELS = 64
 
 
-def explore(model: Path | None, data: str | None, targets: list[str], port: int, browser: bool) -> None:
+def explore(model: Path | None, data: str | None, options: TableOptions, port: int, browser: bool) -> None:
     require("explore")
     from fastmlp.explorer.server import Explorer
 
-    explorer = Explorer(stock(model, data, targets), port)
+    explorer = Explorer(stock(model, data, options.targets, options.reading), port)
     print(explorer.address, flush=True)
     say("The explorer is at that address, for this computer only. Ctrl-C stops it.")
     if browser:  # a browser in the terminal would not return until it is closed
@@ -35,27 +36,26 @@ def explore(model: Path | None, data: str | None, targets: list[str], port: int,
     explorer.run()
 
 
-def stock(path: Path | None, data: str | None, targets: list[str]) -> Shelf:
+def stock(path: Path | None, data: str | None, targets: list[str], reading: ReadOptions = INFERRED) -> Shelf:
     """Everything that the user named is read now, so that a fault in it is one line here."""
     if targets and not data:
         raise ValueError("--target names a column of --data; give that too")
     shelf, model = Shelf(), fastmlp.load(path) if path else None
-    source = shelf.add_data(data, targets or getattr(model, "target_names_", [])) if data else None
+    source = shelf.add_data(data, targets or getattr(model, "target_names_", []), reading) if data else None
     if path:
-        shown = _exhibits(path.name, model, data, source, targets)
+        shown = _exhibits(path.name, model, data, source, TableOptions(reading, targets, []))
         shelf.own_models = {f"own {number}": each for number, each in enumerate(shown)}
         for each in shown:
             _ = each.rows and each.verdict
     return shelf
 
 
-def _exhibits(name: str, model: Any, data: str | None, source: Any, targets: list[str]) -> list[Exhibit]:
+def _exhibits(name: str, model: Any, data: str | None, source: Any, options: TableOptions) -> list[Exhibit]:
     """One for each target."""
     if not hasattr(model, "encoder_") and not isinstance(model, fastmlp.ImageClassifier):
         return _of_plain_model(name, model, source)
     if not data:
         return [exhibit(name, model)]
-    options = table_options(None, None, None, None, targets)
     if isinstance(model, fastmlp.ImageClassifier):
         found = picture_jobs.labelled(data, picture_jobs.look_of(model), options)
     else:

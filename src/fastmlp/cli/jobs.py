@@ -19,9 +19,16 @@ class TableOptions(NamedTuple):
 
 
 def table_options(
-    sheet: str | None, sep: str | None, encoding: str | None, header: bool | None, targets: list[str] | None = None
+    sheet: str | None,
+    sep: str | None,
+    encoding: str | None,
+    header: bool | None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    missing: list[str] | None = None,
+    targets: list[str] | None = None,
 ) -> TableOptions:
-    return TableOptions(ReadOptions(sheet, sep, encoding, header), targets or [], [])
+    return TableOptions(ReadOptions(sheet, sep, encoding, header, decimal, dates, missing or ()), targets or [], [])
 
 
 class Labelled(NamedTuple):

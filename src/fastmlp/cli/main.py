@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -13,7 +14,7 @@ import typer
 from typer import Argument, Option
 
 import fastmlp
-from fastmlp.cli.output import printable, say
+from fastmlp.cli.output import cause_of, printable, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -25,6 +26,9 @@ Sheet = Annotated[str | None, Option(help="The Excel sheet, by name or position.
 Separator = Annotated[str | None, Option(help="The separator, if the one that is found is wrong.")]
 Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1250.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")]
+Decimal = Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, if 1,234 or 1.234 is in doubt.")]
+Dates = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order of a date, if 01/02/24 is in doubt.")]
+Missing = Annotated[list[str] | None, Option(metavar="WORD", help="A word that means an empty cell. Repeatable.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by 'fastmlp train'.", show_default=False)]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -52,7 +56,7 @@ def train(
     task: Annotated[str | None, Option(help="classification or regression. [default: inferred]")] = None,
     preset: Annotated[str, Option(help="fast, default or best; for pictures also classic.")] = "default",
     hidden: Annotated[str | None, Option(metavar="N,N", help="The hidden layers' sizes, or 'none'.")] = None,
-    activation: Annotated[str | None, Option(help="relu, leaky_relu, sigmoid, tanh, selu, silu or identity.")] = None,
+    activation: Annotated[str | None, Option(help="Such as relu, silu, tanh or sigmoid.")] = None,
     loss: Annotated[str | None, Option(help="For pictures: cross_entropy or quadratic.")] = None,
     optimizer: Annotated[str | None, Option(help="sgd, momentum, nesterov, adam or adamw.")] = None,
     rate: Annotated[float | None, Option(help="The learning rate at its peak.")] = None,
@@ -68,6 +72,9 @@ def train(
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model, score it and save it. The options from --hidden to --distortion override the preset."""
@@ -75,9 +82,8 @@ def train(
 
     recipe = {"preset": preset, "hidden": _sizes(hidden), "activation": activation, "loss": loss, "random_state": seed}
     steps = {"optimizer": optimizer, "rate": rate, "batch_size": batch_size, "epochs": epochs, "distortion": distortion}
-    options = jobs.table_options(sheet, sep, encoding, header, target)._replace(
-        drop=drop or [], weight=weight, task=task
-    )
+    options = jobs.table_options(sheet, sep, encoding, header, decimal, dates, missing, target)
+    options = options._replace(drop=drop or [], weight=weight, task=task)
     settings = recipe | steps | {"device": device}
     training.train(training.Request(data, test, output, options, settings, resume, plots, scheduler, as_json))
 
@@ -91,12 +97,16 @@ def evaluate(
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on labelled data: on its test set, if it has one."""
     from fastmlp.cli import applying, jobs
 
-    applying.evaluate(model, data, jobs.table_options(sheet, sep, encoding, header, target), as_json)
+    options = jobs.table_options(sheet, sep, encoding, header, decimal, dates, missing, target)
+    applying.evaluate(model, data, options, as_json)
 
 
 @app.command()
@@ -110,11 +120,15 @@ def predict(
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
 ) -> None:
     """Print one CSV line for each row or picture."""
     from fastmlp.cli import applying, jobs
 
-    applying.predict(model, data, output, jobs.table_options(sheet, sep, encoding, header), keep or [], probabilities)
+    options = jobs.table_options(sheet, sep, encoding, header, decimal, dates, missing)
+    applying.predict(model, data, output, options, keep or [], probabilities)
 
 
 @app.command()
@@ -147,11 +161,19 @@ def explore(
     target: Targets = None,
     port: Annotated[int, Option(min=0, max=65535, help="[default: any free one]", show_default=False)] = 0,
     browser: Annotated[bool, Option("--browser/--no-browser", help="Whether to open the page.")] = True,
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
 ) -> None:
     """Open a local page that shows what a network does and how it learns."""
-    from fastmlp.cli import exploring
+    from fastmlp.cli import exploring, jobs
 
-    exploring.explore(model, data, target or [], port, browser)
+    options = jobs.table_options(sheet, sep, encoding, header, decimal, dates, missing, target)
+    exploring.explore(model, data, options, port, browser)
 
 
 @app.command()
@@ -178,6 +200,8 @@ def _sizes(text: str | None) -> tuple[int, ...] | None:
 def main() -> NoReturn:
     gc.set_threshold(200_000)  # importing scikit-learn makes many objects, and no garbage
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe or file a code page, which lacks most letters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     for stop in (getattr(signal, name, signal.SIGTERM) for name in ("SIGTERM", "SIGHUP")):  # Windows has no SIGHUP
         if signal.getsignal(stop) == signal.SIG_DFL:
@@ -192,13 +216,11 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except typer.TyperException as error:
-        _fail(error.format_message(), 2)
+        _fail(f"{error.format_message().rstrip('.')}; see --help", 2)
     except MemoryError as error:
         _fail(f"out of memory. {error}")
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, ModuleNotFoundError) as error:
-        _fail(str(error))
+    except (OSError, ValueError, ModuleNotFoundError) as error:
+        _fail(cause_of(error))
     if status == 130:
         _fail("interrupted", 130)
     sys.exit(status)

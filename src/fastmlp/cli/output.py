@@ -19,6 +19,10 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
+def cause_of(error: Exception) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
 def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
     require_writable(path)
     if path.exists() and any(_is_part_of(path, each) for each in map(Path, inputs) if each.exists()):

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from fastmlp import handwriting
-from fastmlp.cli.output import check_output, printable, say
+from fastmlp.cli.output import cause_of, check_output, printable, say
 from fastmlp.data.picture_files import PICTURE_SUFFIXES
 from fastmlp.files import write_atomically
 from fastmlp.handwriting import Reading
@@ -31,7 +31,7 @@ def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path
         except BrokenPipeError:
             raise
         except (OSError, ValueError) as error:
-            report["error"] = _message(error)
+            report["error"] = cause_of(error)
             say(f"fastmlp: {report['error']}")
         reports.append(report)
     if as_json:
@@ -53,10 +53,6 @@ def _as_json(reading: Reading) -> dict[str, Any]:
         for line in reading.lines
     ]
     return {"width": reading.size[0], "height": reading.size[1], "text": reading.text, "lines": lines}
-
-
-def _message(error: Exception) -> str:
-    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
 
 
 def _annotation_paths(pictures: list[Path], annotate: Path | None, inputs: list[Path]) -> list[Path] | list[None]:

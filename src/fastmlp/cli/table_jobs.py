@@ -1,7 +1,7 @@
 """Tables, for the commands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -13,13 +13,23 @@ from fastmlp import checks
 from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import listed, say
 from fastmlp.data.tables import Column, Table, is_large, read_pieces, read_table, sample_table
-from fastmlp.data.targets import ROWS_PER_CLASS, Task, gives_away, infer_task, target_values, tidy_labels
+from fastmlp.data.targets import (
+    ROWS_PER_CLASS,
+    Task,
+    giveaways,
+    infer_task,
+    joined_spellings,
+    target_values,
+    tidy_labels,
+)
 from fastmlp.engines.contract import Array
+from fastmlp.estimators.conventions import class_lists
 from fastmlp.features.categories import Categories
 from fastmlp.features.encoder import Encoder
 
 TASKS: dict[str, Task] = {"classification": "classification", "regression": "regression"}
 PICTURE_SETTINGS = ("loss", "distortion")
+ONE_WITHOUT_TARGET = "1 row has no target and is left out."
 USUAL_UNKNOWN = 0.5  # of the rows, in a column that had rare values in training too
 
 
@@ -36,14 +46,17 @@ def from_table(
     task = _task([table.find(name) for name in targets], options.task)
     weight = table.find(options.weight).name if options.weight else None
     (data,) = _labelled([table], targets, task, weight, quietly=bool(large))
-    data = data._replace(
-        X=replace(data.X, columns=[each for each in data.X.columns if each.name not in {*aside, *targets}])
-    )
+    not_inputs = aside.union(targets)
+    data = data._replace(X=replace(data.X, columns=[each for each in data.X.columns if each.name not in not_inputs]))
+    classes = [set(y.tolist()) for y in data.y] if task == "classification" else []
     encoder = Encoder.fit(data.X.columns)
     used = [data.X.find(name) for name in encoder.used]
     if large:
         say("The data is large, so it is read in pieces. What follows is of a sample.")
     _describe(data, used, dict.fromkeys(sorted(aside), "as asked") | encoder.left_out, targets, task)
+    for column in map(table.find, targets):
+        if column.kind == "text" and (joined := joined_spellings(column)):
+            say(f"In {column.name}, {listed([f'{rare} counts as {usual}' for rare, usual in joined.items()])}.")
     if not used:
         raise ValueError("no column is left to learn from")
     kind = fastmlp.TabularClassifier if task == "classification" else fastmlp.TabularRegressor
@@ -53,7 +66,7 @@ def from_table(
         needed = [*encoder.used, *targets, *([weight] if weight else [])]
         tables = read_pieces(source, table.schema, needed, options.reading)
         guessed = source == large and task == "classification" and not options.task
-        return _labelled(_still_classes(tables, targets) if guessed else tables, targets, task, weight)
+        return _labelled(_still_classes(tables, targets) if guessed else tables, targets, task, weight, classes)
 
     job = Job(model, targets, data, None, lambda: np.column_stack([each.values for each in used]))
     if test:
@@ -85,7 +98,9 @@ def labelled_pieces(model: Any, source: str, options: TableOptions) -> Iterator[
         kept = [column for column in schema["columns"] if column["name"] not in found]
         schema = schema | {"columns": [*kept, *found.values()]}
     tables = noting_unknown(model, read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading))
-    return _labelled(tables, targets, "classification" if hasattr(model, "classes_") else "regression")
+    if hasattr(model, "classes_"):
+        return _labelled(tables, targets, "classification", classes=class_lists(model))
+    return _labelled(tables, targets, "regression")
 
 
 def noting_unknown(model: Any, tables: Iterable[Table]) -> Iterator[Table]:
@@ -113,14 +128,20 @@ def _task(targets: list[Column], named: str | None) -> Task:
 
 
 def _labelled(
-    tables: Iterable[Table], targets: list[str], task: Task, weight: str | None = None, quietly: bool = False
+    tables: Iterable[Table],
+    targets: list[str],
+    task: Task,
+    weight: str | None = None,
+    classes: Sequence[Iterable[object]] = (),
+    quietly: bool = False,
 ) -> Iterator[Labelled]:
-    """Each table's rows that have a target."""
+    """Each table's rows that have a target. `classes` are those that each target had before."""
     seen = kept = 0
+    before = dict(zip(targets, classes, strict=False))
     for table in tables:
         for note in [] if quietly else table.notes:
             say(note)
-        values, known = zip(*(target_values(table, name, task) for name in targets), strict=True)
+        values, known = zip(*(target_values(table, name, task, before.get(name, ())) for name in targets), strict=True)
         rows = np.flatnonzero(np.all(known, axis=0))
         seen, kept = seen + table.rows, kept + len(rows)
         if len(rows):
@@ -130,7 +151,7 @@ def _labelled(
     if not kept:
         raise ValueError(f"no row has a value for {listed(targets)}")
     if kept < seen and not quietly:
-        say(f"{seen - kept:,} rows have no target and are left out.")
+        say(f"{seen - kept:,} rows have no target and are left out." if seen - kept > 1 else ONE_WITHOUT_TARGET)
 
 
 def _weights(table: Table, name: str, rows: Array) -> Array:
@@ -170,6 +191,6 @@ def _describe(data: Labelled, used: list[Column], left_out: dict[str, str], targ
             say(f"Task: classify {name} into {len(classes):,} classes ({listed(classes.tolist())}).")
         else:
             say(f"Task: regression on {name}, from {y.min():,.6g} to {y.max():,.6g}.")
-        if givers := [column.name for column in used if gives_away(column, y, task)]:
+        if givers := list(giveaways(used, y, task)):
             advice = "If that is not known beforehand, --drop it."
             say(f"{name} is nearly determined by any one of: {listed(givers)}. {advice}")

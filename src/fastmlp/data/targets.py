@@ -1,19 +1,21 @@
 """A table's target column: what kind of task it sets, its values, and any column that gives it away."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
 from fastmlp.data.tables import Column, Table
+from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.numerals import is_number
 from fastmlp.engines.contract import Array
 
 Task = Literal["classification", "regression"]
 MOST_INFERRED_CLASSES, ROWS_PER_CLASS = 10, 3
 CLASS_NAME = re.compile(r"(^|[\W_])(class|category|digit)$", re.IGNORECASE)
-GIVEAWAY_SHARE, FEWEST_ROWS_TO_TELL = 0.03, 30
+GIVEAWAY_SHARE, FEWEST_ROWS_TO_TELL, MOST_ROWS_TO_TELL = 0.03, 30, 30_000
 
 
 def infer_task(column: Column) -> Task:
@@ -22,11 +24,14 @@ def infer_task(column: Column) -> Task:
         raise ValueError(f"the target {column.name!r} holds dates; add a column of days and name that")
     if column.kind == "text":
         spelled = [is_number(level) for level in column.levels]
+        if len(spelled) > MOST_INFERRED_CLASSES and column.fault:
+            raise ValueError(f"the target cannot be read: {column.fault}. If it holds classes, name the --task")
         if len(spelled) > MOST_INFERRED_CLASSES and np.mean(spelled) > 0.5 and not all(spelled):
             stray = column.levels[spelled.index(False)]
             raise ValueError(f"the target {column.name!r} has {stray!r} among its numbers; mend it, or name the --task")
         if len(spelled) > max(MOST_INFERRED_CLASSES, 0.5 * len(column.values)):
-            raise ValueError(f"the target {column.name!r} looks like an id or free text; if not, name the --task")
+            what = f"an id or free text, such as {shown(column.levels[0])}"
+            raise ValueError(f"the target {column.name!r} looks like {what}; write plain numbers, or name the --task")
         return "classification"
     values = column.values[~np.isnan(column.values)]
     distinct = len(np.unique(values))
@@ -35,21 +40,39 @@ def infer_task(column: Column) -> Task:
     return "classification" if distinct == 2 or are_codes else "regression"
 
 
-def target_values(table: Table, name: str, task: Task) -> tuple[Array, Array]:
-    """The values, and which rows have one. Class labels are kept as typed."""
+def target_values(table: Table, name: str, task: Task, classes: Iterable[object] = ()) -> tuple[Array, Array]:
+    """The values, and which rows have one. Labels are kept as typed, and agree with any `classes` known before."""
     column = table.find(name)
     if task == "regression":
         if column.kind != "number":
             stray = next((level for level in column.levels if not is_number(level)), column.kind)
-            raise ValueError(f"regression needs numbers, but the target {column.name!r} has {stray!r}")
+            cause = column.fault or f"the target {column.name!r} has {stray!r}"
+            raise ValueError(f"regression needs numbers, but {cause}")
         return column.values, ~np.isnan(column.values)
     if column.kind == "text":
-        return np.array([*column.levels, ""], object)[column.values], column.values >= 0
+        joined = joined_spellings(column, classes)
+        labels = [joined.get(level, level) for level in column.levels]
+        return np.array([*labels, ""], object)[column.values], column.values >= 0
     typed, known = table.as_typed(name), ~np.isnan(column.values)
     # 1 and 1.0 are one class, spelled the commoner way.
     pairs = Counter(zip(column.values[known].tolist(), typed.values[known].tolist(), strict=True))
     spellings = {value: typed.levels[code] for (value, code), _ in reversed(pairs.most_common())}
     return np.array([spellings.get(value, "") for value in column.values.tolist()], object), known
+
+
+def joined_spellings(column: Column, classes: Iterable[object] = ()) -> dict[str, str]:
+    """yes and YES join Yes, if that is among the `classes` or is the commonest. Codes such as a and A stay apart."""
+    counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+    known, twins = dict.fromkeys(map(str, classes)), defaultdict(list)
+    for label in known | dict.fromkeys(column.levels[code] for code in np.argsort(-counts, kind="stable")):
+        twins[label.casefold()].append(label)
+    words = [each for each in twins.values() if twins.keys() == {"y", "n"} or all(map(_is_word, each))]
+    return {label: first for first, *others in words for label in others if label not in known}
+
+
+def _is_word(label: str) -> bool:
+    """In a genotype such as Aa or AaBb, the letter case is the meaning."""
+    return len(set(label.casefold())) > 1 and label in (label.lower(), label.upper(), label.title(), label.capitalize())
 
 
 def tidy_labels(labels: Array) -> Array:
@@ -61,16 +84,19 @@ def tidy_labels(labels: Array) -> Array:
     return labels
 
 
-def gives_away(column: Column, target: Array, task: Task) -> bool:
-    """Whether rows that are neighbours in this column alone nearly always agree on the target."""
+def giveaways(columns: Sequence[Column], target: Array, task: Task) -> Iterator[str]:
+    """The columns in which, alone, rows that are neighbours nearly always agree on the target."""
     if len(target) < FEWEST_ROWS_TO_TELL:
-        return False
-    shuffled = np.random.default_rng(0).permutation(len(target))[:100_000]
-    ordered = shuffled[np.argsort(column.values[shuffled], kind="stable")]
-    by_chance, by_column = (np.diff(target[rows]) for rows in (shuffled, ordered))
-    if task == "regression":
-        return bool(np.mean(by_column**2) < GIVEAWAY_SHARE * np.mean(by_chance**2))
-    unavoidable = len(np.unique(target)) - 1
-    return bool(
-        np.count_nonzero(by_column) - unavoidable < GIVEAWAY_SHARE * (np.count_nonzero(by_chance) - unavoidable)
-    )
+        return
+    rows = np.random.default_rng(0).permutation(len(target))[:MOST_ROWS_TO_TELL]
+    shuffled = target[rows]
+    unavoidable = len(np.unique(shuffled)) - 1
+
+    def disagreement(values: Array) -> float:
+        steps = np.diff(values)
+        return float(np.square(steps).sum() if task == "regression" else np.count_nonzero(steps) - unavoidable)
+
+    enough = GIVEAWAY_SHARE * disagreement(shuffled)
+    for column in columns:
+        if disagreement(shuffled[np.argsort(column.values[rows], kind="stable")]) < enough:
+            yield column.name

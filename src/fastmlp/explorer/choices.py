@@ -32,9 +32,11 @@ def choose(sources: Mapping[str, PictureSource | TableSource], key: str, **detai
     return _from_points(key, **details)
 
 
-def _from_table(source: TableSource, target: str, task: str = "", plane: tuple[str, ...] = ()) -> Chosen:
+def _from_table(
+    source: TableSource, target: str, task: str = "", drop: tuple[str, ...] = (), plane: tuple[str, ...] = ()
+) -> Chosen:
     others = [name for name in source.targets if name != target] if target in source.targets else []
-    options = {"task": checks.choose("task", task, TASKS), "drop": others, "plane": list(plane)}
+    options = {"task": checks.choose("task", task, TASKS), "drop": [*others, *drop], "plane": list(plane)}
     data = datasets.table(source.table, target, **options)
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     python = f"{IMPORT_TABLES}\ndata = datasets.table({source.reading}, {target!r}{keywords})"

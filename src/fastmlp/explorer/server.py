@@ -22,6 +22,8 @@ from fastmlp.explorer.tab import Tab
 
 STATIC = Path(__file__).with_name("static")
 MOST_MESSAGE_BYTES = uploads.MOST_BYTES * 4 // 3 + 2**20  # an upload in base64, and the rest of its message
+# Python takes these from Windows' registry, where they may be wrong, and a browser refuses a file of the wrong type.
+FILE_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 THREADS_PER_TAB = 4  # so that a slow request holds up neither a quick one nor another tab
 
 
@@ -37,7 +39,8 @@ class Explorer:
         self.shelf, token = shelf, secrets.token_hex(16)
         self.address = f"http://127.0.0.1:{self.listener.getsockname()[1]}/{token}/"
         self.tabs: set[Tab] = set()
-        mimetypes.add_type("text/javascript", ".js")  # Windows may have it as plain text, which no browser runs
+        for suffix, kind in FILE_TYPES.items():
+            mimetypes.add_type(kind, suffix)
         routes = [WebSocketRoute("/socket", self._converse), Mount("/", StaticFiles(directory=STATIC, html=True))]
         config = uvicorn.Config(
             Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token),

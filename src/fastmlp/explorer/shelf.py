@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmlp.data.download import FILES, fetch
 from fastmlp.data.pictures import holds_pictures
-from fastmlp.data.tables import Table, read_table
+from fastmlp.data.tables import INFERRED, ReadOptions, Table, read_table
 from fastmlp.explorer.exhibits import DIGITS, Exhibit, PictureExhibit, accuracy
 from fastmlp.features.encoder import Encoder
 from fastmlp.files import cache_folder
@@ -24,7 +24,7 @@ SHIPPED_CLASSIC = Path(__file__).with_name("classic.safetensors")
 SHIPPED = {"classic": ("Classic, 784-16-16-10", SHIPPED_CLASSIC), "reader": ("The shipped reader", SHIPPED_READER)}
 AXES_CONSIDERED = 30
 IMPORT_DATASETS = "from fastmlp.insight import datasets\n"
-IMPORT_TABLES = f"from fastmlp.data.tables import read_table\n{IMPORT_DATASETS}"
+IMPORT_TABLES = f"from fastmlp.data.tables import ReadOptions, read_table\n{IMPORT_DATASETS}"
 
 
 class PictureSource(NamedTuple):
@@ -64,6 +64,12 @@ def _pictures(label: str, call: str, read: Callable[[], PictureData]) -> Picture
     return PictureSource(label, f"{IMPORT_DATASETS}\ndata = datasets.{call}", cache(read))
 
 
+def _reading_call(source: str, options: ReadOptions, target: str | None) -> str:
+    given = [f"{name}={value!r}" for name, value in asdict(options).items() if value != getattr(INFERRED, name)]
+    arguments = [repr(source), given and f"ReadOptions({', '.join(given)})", target and f"target={target!r}"]
+    return f"read_table({', '.join(str(each) for each in arguments if each)})"
+
+
 class Shelf:
     def __init__(self) -> None:
         self.own_models: dict[str, Exhibit] = {}
@@ -83,12 +89,12 @@ class Shelf:
             return "read" if isinstance(own, PictureExhibit) else "mistakes"
         return "train" if "own" in self.sources else "read"
 
-    def add_data(self, source: str, targets: Sequence[str]) -> PictureSource | TableSource:
+    def add_data(self, source: str, targets: Sequence[str], options: ReadOptions) -> PictureSource | TableSource:
         label = Path(source).resolve().name
         if not holds_pictures(source):
             target = next(iter(targets), None)
-            reading = f"read_table({source!r}{f', target={target!r}' if target else ''})"
-            self.sources["own"] = table_source(label, read_table(source, target=target), reading, targets)
+            reading = _reading_call(source, options, target)
+            self.sources["own"] = table_source(label, read_table(source, options, target), reading, targets)
         elif targets:
             raise ValueError(f"--target is for tables, but {source} holds pictures")
         else:

@@ -30,7 +30,8 @@ def opened(name: str, encoded: str, read: Callable[[Path], Content]) -> Content:
         try:
             return read(path)
         except ValueError as error:
-            raise ValueError(str(error).replace(str(path), name)) from None
+            where = ". Options go after: fastmlp explore --data FILE" if " --" in str(error) else ""
+            raise ValueError(str(error).replace(str(path), name) + where) from None
 
 
 def table(name: str, encoded: str) -> Table:

@@ -11,6 +11,7 @@ from fastmlp.formulas.namespace import Numbers
 
 # The cycles in a date, as (days added, period). Day 0 was a Thursday.
 CYCLES = {"weekday": (3.0, 7.0), "season": (0.0, 365.2425), "time of day": (0.0, 1.0)}
+QUARTILES = np.linspace(0, 1, 5)  # np.quantile takes ten times as long on the short columns of a wide table
 LARGEST = 1e30  # keeps every later float32 product finite
 SQUASH, LEVEL_FROM = 3.0, 1e9  # further out the squashed value is level, and z² could overflow
 
@@ -53,7 +54,7 @@ def quantities(column: Column) -> Iterator[Quantity]:
         if cycle and np.ptp(present) < 2 * CYCLES[cycle][1]:
             continue  # one turn says no more than the date itself
         values, flags_missing = _in_cycle(present, cycle), cycle is None and len(present) < len(column.values)
-        lowest, low, median, high, highest = np.quantile(values, [0, 0.25, 0.5, 0.75, 1], method="nearest")
+        lowest, low, median, high, highest = np.sort(values)[np.rint(QUARTILES * (len(values) - 1)).astype(int)]
         if highest > lowest or flags_missing:
             spread = (high - low) or _typical_departure(values - median) or 1.0
             yield Quantity(column.name, cycle, float(median), float(spread), flags_missing)

@@ -16,6 +16,7 @@ from fastmlp.engines.contract import Array, Inputs
 from fastmlp.estimators.image import ImageClassifier
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
+from fastmlp.estimators.tabular.rows import Reading
 from fastmlp.features.bins import fit_bins
 from fastmlp.features.encoder import Encoder
 from fastmlp.insight.drawing import enlarged_digits
@@ -95,18 +96,12 @@ class TableData(Dataset):
 
     def inputs(self, X: Any) -> Inputs:
         """Of a table, or of an array with the same columns."""
-        return self.encoder.encode(X if isinstance(X, Table) else table_like(self.learned.X, X)).inputs(self.no_bins)
+        return self.encoder.encode(X if isinstance(X, Table) else with_numbers(self.learned.X, X)).inputs(self.no_bins)
 
     def model(self, net: Network) -> Any:
-        table, (scale, offset) = self.learned.X, np.full((self.outputs, 2), [self.scale, self.offset]).T
-        model = TabularRegressor() if self.classes is None else TabularClassifier()
-        model.encoder_, model.schema_, model.target_names_ = self.encoder, table.schema, [self.target]
-        model.ensembles_, model.history_ = [[Group(self.no_bins, [net], scale, offset)]], History()
-        model.n_rows_without_target_ = 0
-        model._name_features([column.name for column in table.columns])
-        if self.classes is not None:
-            model.classes_ = self.classes
-        return model
+        group = Group(self.no_bins, [net], *np.full((self.outputs, 2), [self.scale, self.offset]).T)
+        reading = Reading.of(self.learned.X, self.encoder, [] if self.classes is None else [self.classes])
+        return (TabularRegressor if self.classes is None else TabularClassifier).of_group(group, reading, self.target)
 
 
 def picture_model(net: Network, classes: Array, shape: tuple[int, ...]) -> ImageClassifier:
@@ -116,7 +111,7 @@ def picture_model(net: Network, classes: Array, shape: tuple[int, ...]) -> Image
     return model
 
 
-def table_like(table: Table, values: Array) -> Table:
+def with_numbers(table: Table, values: Array) -> Table:
     """Other numbers in the same columns."""
     columns = [Column(each.name, each.kind, column) for each, column in zip(table.columns, values.T, strict=True)]
     return replace(table, columns=columns, positions=np.arange(len(values)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmlp import checks
-from fastmlp.data.tables import Table
+from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
 from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.network import Network
@@ -60,6 +60,14 @@ def _plain_rows(X: Any) -> Any:
             raise ValueError(f"this model takes only numbers, but the column {words[0]!r} holds text")
         return np.column_stack([column.values for column in X.columns])
     return X if hasattr(X, "tocsr") else checks.numbers("X", X).reshape(len(X), -1)
+
+
+def table_for(model: Any, X: Any) -> Table:
+    """X typed as a table model's training data was, and for any other model as it looks."""
+    if isinstance(X, Table):
+        return X
+    is_typed = hasattr(model, "encoder_")
+    return table_from_frame_like(X, model.schema_, model.encoder_.used) if is_typed else table_from_frame(X)
 
 
 def history_of(model: Any) -> History:

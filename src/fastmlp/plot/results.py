@@ -8,9 +8,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
 from fastmlp.insight import mistakes
-from fastmlp.insight.models import classes_of, history_of, some_rows
+from fastmlp.insight.models import classes_of, history_of, some_rows, table_for
 from fastmlp.plot.style import BLUE, ORANGE, axes, literal
 
 MOST_POINTS, MOST_BARS = 5000, 25
@@ -76,10 +75,7 @@ def predicted_against_true(model: Any, X: Any, y: Any, *, target: int = 0, ax: A
 
 def column_importance(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
     """How much the error rises when one column is shuffled, for the 25 that matter most."""
-    if not isinstance(X, Table):
-        typed = hasattr(model, "encoder_")
-        X = table_from_frame_like(X, model.schema_, model.encoder_.used) if typed else table_from_frame(X)
-    rises = list(mistakes.column_importance(model, X, np.asarray(y), target).items())[:MOST_BARS]
+    rises = list(mistakes.column_importance(model, table_for(model, X), np.asarray(y), target).items())[:MOST_BARS]
     figure, ax = axes(ax, height=1.4 + 0.25 * len(rises))
     ax.barh(range(len(rises)), [rise for _, rise in rises], color=BLUE)
     ax.set_yticks(range(len(rises)), [literal(name) for name, _ in rises])

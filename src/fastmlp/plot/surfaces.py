@@ -10,12 +10,12 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
+from fastmlp.data.tables import Table
 from fastmlp.engines.contract import Array
 from fastmlp.insight import descent, surfaces
-from fastmlp.insight.datasets import coordinates, table_like
+from fastmlp.insight.datasets import coordinates, with_numbers
 from fastmlp.insight.mistakes import Verdict, judge
-from fastmlp.insight.models import answers, classes_of, network_of, some_rows
+from fastmlp.insight.models import answers, classes_of, network_of, some_rows, table_for
 from fastmlp.network import Network
 from fastmlp.plot.style import CLASS_COLOURS, MARKERS, SIGNED, axes, literal
 from fastmlp.scores import class_columns
@@ -30,7 +30,7 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
         raise ValueError("a decision surface needs a model of exactly two numeric columns")
     points, verdict = coordinates(table), judge(model, table, y, target)
     extent, rows = surfaces.Extent.around(points), some_rows(len(points), MOST_POINTS)
-    surface = surfaces.decision_surface(lambda grid: answers(model, table_like(table, grid), target), extent, SIDE)
+    surface = surfaces.decision_surface(lambda grid: answers(model, with_numbers(table, grid), target), extent, SIDE)
     figure, ax = axes(ax, 6, 5)
     if verdict.classes is None:
         shade = Normalize(verdict.truth.min(), verdict.truth.max())
@@ -49,14 +49,11 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
 
 def two_columns(model: Any, X: Any) -> Table | None:
     """The model's inputs, if they are two columns of numbers."""
-    if hasattr(model, "encoder_"):
-        table = X if isinstance(X, Table) else table_from_frame_like(X, model.schema_, model.encoder_.used)
-        columns = [table.find(name) for name in model.encoder_.used]
-    elif network_of(model).sizes[0] == 2 and not hasattr(model, "image_shape_"):
-        table = X if isinstance(X, Table) else table_from_frame(X)
-        columns = table.columns
-    else:
+    is_for_tables = hasattr(model, "encoder_")
+    if not is_for_tables and (network_of(model).sizes[0] != 2 or hasattr(model, "image_shape_")):
         return None
+    table = table_for(model, X)
+    columns = list(map(table.find, model.encoder_.used)) if is_for_tables else table.columns
     return replace(table, columns=columns) if [each.kind for each in columns] == ["number"] * 2 else None
 
 

@@ -1,12 +1,13 @@
 """A source's columns typed together, by inference or by a training file's schema."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fastmlp.data.tables.dates import ORDERS
 from fastmlp.data.tables.kinds import ColumnReader, Habits
 from fastmlp.data.tables.names import Names, listed, shown, unique_names
-from fastmlp.data.tables.source import Source
+from fastmlp.data.tables.source import ReadOptions, Source
 from fastmlp.data.tables.table import Column, Schema, Table
 
 
@@ -14,9 +15,9 @@ def infer_table(source: Source, target: str | None = None, ignore: Iterable[str]
     names = Names(source.names)
     target_index = None if target is None else names.get(target)
     ignored = {names.get(name) for name in ignore}
-    readers = [ColumnReader(*pair, source.place) for pair in zip(source.names, source.cells, strict=True)]
+    readers = [ColumnReader(*pair, source) for pair in zip(source.names, source.cells, strict=True)]
     used = [reader for index, reader in enumerate(readers) if index not in ignored]
-    mark, order = _conventions(used)
+    mark, order = _conventions(used, source.options)
     read = [
         _read_or_text(reader, mark, order) if index in ignored or index == target_index else reader.read(mark, order)
         for index, reader in enumerate(readers)
@@ -32,7 +33,7 @@ def infer_table(source: Source, target: str | None = None, ignore: Iterable[str]
 
 def table_like(source: Source, schema: Schema, needed: Iterable[str]) -> Table:
     names, readers = _readers_like(source, schema, list(dict.fromkeys(needed)), {})
-    mark, order = _conventions(readers)
+    mark, order = _conventions(readers, source.options)
     return _table(source, [reader.read(mark, order)[0] for reader in readers], schema, names, readers)
 
 
@@ -53,7 +54,7 @@ class PieceTyper:
             for reader in _readers_like(sample, self._schema, self._wanted, self._habits)[1]:
                 reader.habits.convention = reader.habits.convention or reader.own_convention
             return self.table(source)
-        mark, order = _conventions(readers)
+        mark, order = _conventions(readers, source.options)
         read = [reader.read(mark, order) for reader in readers]
         table = _table(source, [column for column, _ in read], self._schema, names, readers)
         for reader, (_, entry) in zip(readers, read, strict=True):
@@ -69,7 +70,7 @@ def _readers_like(
     entries = {entry["name"]: entry for entry in schema["columns"]}
     names, found = match_columns(source.names, source.is_named, schema, wanted, source.is_file)
     return names, [
-        ColumnReader(name, source.cells[found[name]], source.place, entries[name], habits.get(name)) for name in wanted
+        ColumnReader(name, source.cells[found[name]], source, entries[name], habits.get(name)) for name in wanted
     ]
 
 
@@ -113,11 +114,12 @@ def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) 
     return unique_names(renamed), found
 
 
-def _conventions(readers: list[ColumnReader]) -> tuple[str | None, str | None]:
-    """The decimal mark and the date order on which the columns agree, where they show one that is news."""
+def _conventions(readers: list[ColumnReader], options: ReadOptions) -> tuple[str | None, str | None]:
+    """The user's decimal mark and date order, or else those on which the columns agree, if they are news."""
     marks = {reader.own_mark for reader in readers if reader.own_mark != reader.trained.get("decimal")} - {None}
     orders = {reader.own_order for reader in readers if reader.own_order != reader.trained.get("order")} - {None}
-    return marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None
+    mark, order = (found.pop() if len(found) == 1 else None for found in (marks, orders))
+    return options.mark or mark, options.order or order
 
 
 def _read_or_text(reader: ColumnReader, mark: str | None, order: str | None) -> tuple[Column, dict[str, Any]]:
@@ -125,11 +127,11 @@ def _read_or_text(reader: ColumnReader, mark: str | None, order: str | None) -> 
         return reader.read(mark, order)
     except ValueError as error:
         reader.notes.append(f"Column {shown(reader.name)} is read as text ({error}).")
-        return reader.text(), {"name": reader.name, "kind": "text"}
+        return replace(reader.text(), fault=str(error)), {"name": reader.name, "kind": "text"}
 
 
 def _table(source: Source, columns: list[Column], schema: Schema, names: list[str], used: list[ColumnReader]) -> Table:
-    notes = [*source.notes, *(note for reader in used for note in reader.notes)]
+    notes = [*source.notes, *dict.fromkeys(note for reader in used for note in reader.notes)]
     if any(reader.own_mark == "," for reader in used):
         notes.append("Numbers have decimal commas.")
     notes += [f"Dates in {shown(reader.name)} are {ORDERS[reader.own_order]}." for reader in used if reader.own_order]

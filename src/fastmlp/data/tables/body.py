@@ -105,7 +105,8 @@ class Body:
         indices = np.array(rows, np.int64)
         place = partial(_place, replace(grid, records=[]), indices)
         columns = [cells[column] for column in self.kept]
-        return Source(self._names, columns, top.names is not None, indices - self._origin, place, self._notes)
+        source = Source(self._names, columns, top.names is not None, indices - self._origin, place, self._notes)
+        return replace(source, sep=grid.sep, options=self._request.options)
 
     def _name_columns(self, cells: list[Cells], is_last: bool) -> None:
         self.kept, typed = _kept_columns(cells, self.top, self._request), self.top.names

@@ -83,8 +83,10 @@ def _cut(records: list[str], width: int, wordy: list[bool], mark: str | None) ->
     def cut_block(start: int) -> None:
         block = records[start : start + step]
         text = "\n".join([*block, ""]) if len(wordy) == width else JOINT.join([*block, ""]).replace(JOINT, "\n")
+        path = Path(folder, str(start))
         with connection.cursor() as cursor:
-            cells = _fetch(cursor, Path(folder, str(start)), text, wordy, mark)
+            cells = _fetch(cursor, path, text, wordy, mark)
+        path.unlink()  # only now, as Windows deletes no file that is open
         for column, values in zip(
             columns, cells if len(wordy) == width else cells[0].reshape(-1, width).T, strict=True
         ):
@@ -117,6 +119,4 @@ def _fetch(
         columns=dict.fromkeys(names, "VARCHAR"),
     )
     path.write_bytes(text.encode())
-    cells = cursor.execute(query).fetchnumpy()
-    path.unlink()
-    return list(map(np.asarray, cells.values()))
+    return list(map(np.asarray, cursor.execute(query).fetchnumpy().values()))

@@ -4,7 +4,7 @@ import datetime
 import numbers
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
@@ -31,6 +31,15 @@ class Cells:
     @cached_property
     def words(self) -> Column:
         return self.spell()
+
+    def without(self, blanks: set[str]) -> "Cells":
+        """These words, in any letter case, become empty cells."""
+        if not blanks or self.values is not None:
+            return self
+        words = text_column(
+            self.words.values, ["" if word.casefold() in blanks else word for word in self.words.levels]
+        )
+        return replace(self, spell=lambda: words)
 
 
 def encode(items: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:

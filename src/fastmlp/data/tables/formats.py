@@ -46,7 +46,7 @@ def size_of(path: Path) -> Size:
 def whole_source(path: Path, request: Request) -> Source:
     with path.open("rb") as file:
         if is_parquet(file.peek(8), path):
-            with open_parquet(path) as parquet:
+            with open_parquet(path, request.options) as parquet:
                 return parquet.whole()
         content = unpacked(file)
     notes: list[str] = []
@@ -68,7 +68,7 @@ def piece_sources(path: Path, request: Request, memory: float) -> Generator[Sour
     elif size.format == "text":
         yield from text_pieces(path, request, int(size.bytes * memory / size.memory) + 1, size.sample_rows)
     else:
-        with open_parquet(path) as parquet:
+        with open_parquet(path, request.options) as parquet:
             yield from parquet.pieces(int(size.rows * memory / size.memory) + 1)
 
 
@@ -77,7 +77,7 @@ def sample_source(path: Path, request: Request, share: float) -> Source:
     size = size_of(path)
     rows = max(int(share * size.sample_rows), 1)
     if size.format == "parquet":
-        with open_parquet(path) as parquet:
+        with open_parquet(path, request.options) as parquet:
             return parquet.sample(rows)
     is_long = size.rows > max(rows, FEWEST_SAMPLE_ROWS)
     return (text_sample(path, request, rows) if is_long else None) or whole_source(path, request)

@@ -1,7 +1,6 @@
 """The kind of one column, and its values as that kind."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -12,13 +11,15 @@ from numpy.typing import NDArray
 
 from fastmlp.data.tables import dates, numerals
 from fastmlp.data.tables.cells import Cells, text_column
-from fastmlp.data.tables.names import shown
+from fastmlp.data.tables.names import listed, shown
+from fastmlp.data.tables.source import Source
 from fastmlp.data.tables.table import Column, Kind
 
 STRAY_SHARE = 0.05  # up to this share of other cells are mistakes; more of them make the column text
 FEW_LEVELS = 12
 SAMPLED_WORDS = 50
 TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+POINTS_NOTE = "Numbers like 1.234 are read with a decimal point. Pass --decimal comma if it marks thousands."
 POINTED = re.compile(r"\d\d?\.")
 WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
 
@@ -43,12 +44,12 @@ class ColumnReader:
         self,
         name: str,
         cells: Cells,
-        place: Callable[[int], str],
+        source: Source,
         trained: dict[str, Any] | None = None,
         habits: Habits | None = None,
     ) -> None:
-        self.name, self.cells, self.place, self.trained = name, cells, place, trained or {}
-        self.habits = habits or Habits()
+        self.name, self.cells, self.source = name, cells.without(source.options.blanks), source
+        self.trained, self.habits = trained or {}, habits or Habits()
         self.notes: list[str] = []
 
     @cached_property
@@ -105,6 +106,8 @@ class ColumnReader:
         else:
             entry["decimal"] = self.own_mark or mark or self.trained.get("decimal")
             values = self._number_values(entry["decimal"]) if values is None else values
+            if entry["decimal"] == "." and not mark and self.source.sep == ";" and self.is_ambiguous:
+                self.notes.append(POINTS_NOTE)  # only the training file says so, and it may come from elsewhere
             entry |= {"boolean": self.cells.stored == "boolean", "unit": self._unit, "percent": self._has_percents}
             self._note_percents(values)
         if np.isinf(values).any():
@@ -175,26 +178,37 @@ class ColumnReader:
             row = self._first_row(strays > 0)
             self.notes.append(
                 f"Column {shown(self.name)} is read as text: {bad:,} of its cells are not {what}, "
-                f"such as {self._cell(row)} in {self.place(row)}."
+                f"such as {self._cell(row)} in {self.source.place(row)}."
+                + self._option(f" If that means no value, pass --missing {self._cell(row)}.")
             )
         return False
 
     def _number_values(self, mark: str | None) -> NDArray[np.float64]:
         levels = self.cells.words.levels
-        unsure = [] if mark else [index for index in self._numerals.ambiguous() if "," in levels[index]]
-        if unsure:
-            fault = "may have a decimal comma or a thousands comma; write these numbers like 1234 or 1.234"
-            self._refuse(self._first_row(np.arange(len(levels)) == unsure[0]), fault)
+        if not mark and len(unsure := self._numerals.ambiguous()):
+            self._settle_as_points(unsure)
         values = self._by_row(self._numerals.by_mark[mark or "."], "is not a number like the column's others")
         self.habits.currencies.update(numerals.currencies(levels))
         if len(signs := sorted(self.habits.currencies)) > 1:
             raise ValueError(f"column {shown(self.name)} mixes {' and '.join(signs)}; convert it to one currency")
         return values
 
+    def _settle_as_points(self, unsure: NDArray[np.intp]) -> None:
+        """1.234 has a decimal point, unless semicolons or euros suggest a land where it means thousands."""
+        levels = self.cells.words.levels
+        doubted = [index for index in unsure if self.source.sep == ";" or {",", "€"} & set(levels[index])]
+        row = self._first_row(np.arange(len(levels)) == (doubted or unsure)[0])
+        if doubted:
+            sign = "comma" if "," in self._cell(row) else "point"
+            fix = self._option("pass --decimal point or --decimal comma, or ") + "write thousands like 1234"
+            self._refuse(row, f"may have a decimal {sign} or a thousands {sign}; {fix}")
+        self.notes.append(POINTS_NOTE)
+
     def _date_values(self, order: str | None) -> NDArray[np.float64]:
         days = self._dates.get(order or "", next(iter(self._dates.values())))
         if order not in self._dates and (unsure := self._unsure_dates()).any():
-            self._refuse(self._first_row(unsure), "may be day first or month first; write dates like 2024-12-31")
+            fix = self._option("pass --dates dmy or --dates mdy, or ") + "write dates like 2024-12-31"
+            self._refuse(self._first_row(unsure), f"may be day first or month first; {fix}")
         days, unread = days.copy(), np.flatnonzero(np.isnan(days))
         days[unread] = [dates.number_as_days(self.cells.words.levels[index]) for index in unread]
         if not np.isnan(days[unread]).all():
@@ -227,7 +241,12 @@ class ColumnReader:
         unread = np.isnan(values) & (self._counts > 0)
         if unread.any():
             fault = f"is not a {self.kind}, as this column was in training" if self.trained else fault
-            self._refuse(self._first_row(unread), f"{fault}; correct the cell or leave it empty")
+            row = self._first_row(unread)
+            others = [word for word in compress(self.cells.words.levels, unread) if shown(word) != self._cell(row)]
+            fault += f" (the same goes for {listed(others, 3)})" if others else ""
+            is_word = not any(map(str.isdigit, self._cell(row)))
+            option = self._option(f", or pass --missing {self._cell(row)}") * is_word
+            self._refuse(row, f"{fault}; correct the cell or leave it empty{option}")
         by_row: NDArray[np.float64] = np.append(values, np.nan)[self.cells.words.values]
         return by_row
 
@@ -237,5 +256,9 @@ class ColumnReader:
     def _cell(self, row: int) -> str:
         return shown(self.cells.words.levels[self.cells.words.values[row]])
 
+    def _option(self, advice: str) -> str:
+        """A data frame has no options."""
+        return advice if self.source.is_file else ""
+
     def _refuse(self, row: int, fault: str) -> NoReturn:
-        raise ValueError(f"{self.place(row)}, column {shown(self.name)}: {self._cell(row)} {fault}")
+        raise ValueError(f"{self.source.place(row)}, column {shown(self.name)}: {self._cell(row)} {fault}")

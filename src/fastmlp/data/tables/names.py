@@ -76,6 +76,8 @@ class Names:
     def hint(self, name: str) -> str:
         if list(self.names) == numbered(len(self.names)):
             return f"with no header, the columns are numbered from 1 to {len(self.names)}"
+        if "," in name and all(loosely(part) in self._loose for part in name.split(",")):
+            return "repeat the option for each column"
         nearest = difflib.get_close_matches(loosely(name), self._loose, n=1)
         if nearest:
             return f"did you mean {shown(self.names[self._loose[nearest[0]][0]])}?"

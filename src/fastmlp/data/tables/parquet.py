@@ -13,7 +13,7 @@ from fastmlp.data.tables.cells import array_cells
 from fastmlp.data.tables.database import database, identifier, literal
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import unique_names
-from fastmlp.data.tables.source import NoRowsError, Source
+from fastmlp.data.tables.source import INFERRED, NoRowsError, ReadOptions, Source
 from fastmlp.errors import FileFormatError
 
 if TYPE_CHECKING:
@@ -30,22 +30,22 @@ def is_parquet(start: bytes, path: Path) -> bool:
 
 
 @contextmanager
-def open_parquet(path: Path) -> Iterator["Parquet"]:
+def open_parquet(path: Path, options: ReadOptions = INFERRED) -> Iterator["Parquet"]:
     import duckdb
 
     try:
         with database() as (connection, _):
             # Otherwise a whole row group is loaded for any few of its rows.
             connection.execute("set disable_parquet_prefetching = true; set enable_external_file_cache = false")
-            yield Parquet(connection, path)
+            yield Parquet(connection, path, options)
     except duckdb.Error as error:
         reason = str(error).splitlines()[0]
         raise FileFormatError(f"the Parquet file is cut short or damaged ({reason}); export it again") from None
 
 
 class Parquet:
-    def __init__(self, connection: "DuckDBPyConnection", path: Path) -> None:
-        self._connection = connection
+    def __init__(self, connection: "DuckDBPyConnection", path: Path, options: ReadOptions) -> None:
+        self._connection, self._options = connection, options
         self._file = f"read_parquet({literal(glob.escape(str(path.absolute())))}, hive_partitioning=false)"
         stored = connection.sql(f"from {self._file}")
         types = zip(stored.columns, stored.types, strict=True)
@@ -92,9 +92,8 @@ class Parquet:
         query = f"select {', '.join(self._selected)} from {self._file} where {condition}"
         arrays = self._connection.sql(query).fetchnumpy().values()
         cells = [array_cells(np.asarray(array), np.ma.getmaskarray(array)) for array in arrays]
-        return Source(
-            unique_names(self._types), cells, True, np.arange(len(numbers)), lambda i: f"row {numbers[i] + 1}"
-        )
+        names, positions = unique_names(self._types), np.arange(len(numbers))
+        return Source(names, cells, True, positions, lambda i: f"row {numbers[i] + 1}", options=self._options)
 
 
 def _readable(column: str, kind: str) -> str:

@@ -14,14 +14,13 @@ from fastmlp.data.tables.ahead import ahead
 from fastmlp.data.tables.assembly import PieceTyper, infer_table, table_like
 from fastmlp.data.tables.folders import as_first, as_trained, in_folder, joined_sources, table_files
 from fastmlp.data.tables.formats import piece_sources, sample_source, size_of, whole_source
-from fastmlp.data.tables.source import NoRowsError, ReadOptions, Request, Source
+from fastmlp.data.tables.source import INFERRED, NoRowsError, ReadOptions, Request, Source
 from fastmlp.data.tables.table import Schema, Table
 from fastmlp.errors import FileFormatError
 
 LARGE_MEMORY, PIECE_MEMORY = 500e6, 40e6  # in bytes, as a whole reading would take them
 MOST_SAMPLED_FILES, MOST_NOTED_FILES = 250, 3
 MORE_NOTES = "Further files have notes that are not shown."
-INFERRED = ReadOptions()
 FileReader = Callable[[Path, Request], Iterable[Source]]
 
 

@@ -22,9 +22,10 @@ class Column:
     kind: Kind
     values: NDArray[Any]
     levels: tuple[str, ...] = ()
+    fault: str = ""  # what kept a column that looks like numbers or dates from being read as such
 
     def take(self, indices: NDArray[Any]) -> "Column":
-        return Column(self.name, self.kind, self.values[indices], self.levels)
+        return Column(self.name, self.kind, self.values[indices], self.levels, self.fault)
 
 
 @dataclass(eq=False)

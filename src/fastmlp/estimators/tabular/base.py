@@ -91,12 +91,20 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             got = f"{data.size} sample(s) of {len(data.reading.names)}"
             raise ValueError(f"training needs 1 column, and 2 rows with a target and a weight above 0, but got {got}")
         fitted = self._unfitted()  # so that a fit that fails changes nothing
-        fitted._take_reading(data, [] if hasattr(y, "chunks") else getattr(y, "columns", [getattr(y, "name", None)]))
+        names = [] if hasattr(y, "chunks") else getattr(y, "columns", [getattr(y, "name", None)])
+        fitted._take_reading(data.reading, names, data.without_target)
         with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
             fitted._fit_ensembles(data, preset.as_begun(kept), cluster, kept)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fitted))
         return self
+
+    @classmethod
+    def of_group(cls, group: ensemble.Group, reading: Reading, target: str) -> Self:
+        """A fitted model from networks that were trained elsewhere, on the inputs of `reading.encoder`."""
+        model = cls()
+        model._take_reading(reading, [target], without_target=0)
+        return model._take_blends([Blend([group], History())])
 
     def _unfitted(self) -> Self:
         return type(self)(**self.get_params())
@@ -125,9 +133,7 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, table: Table, y: Array) -> tuple[Reading, list[Array]]:
         classes, targets = self._learn_targets(y)
-        return Reading(
-            Encoder.fit(table.columns), table.schema, [each.name for each in table.columns], classes
-        ), targets
+        return Reading.of(table, Encoder.fit(table.columns), classes), targets
 
     def _target_rows(self, y: Any, rows: int) -> Array:
         if y is None:
@@ -137,10 +143,10 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
         return targets
 
-    def _take_reading(self, data: Prepared, target_names: Any) -> None:
-        self.encoder_, self.schema_, names, classes = data.reading
+    def _take_reading(self, reading: Reading, target_names: Any, without_target: int) -> None:
+        self.encoder_, self.schema_, names, classes = reading
         self._name_features(names)
-        self.n_rows_without_target_ = data.without_target
+        self.n_rows_without_target_ = without_target
         self.target_names_ = [name for name in target_names if isinstance(name, str) and name]
         for count in map(len, classes):
             if not 2 <= count <= MOST_CLASSES:
@@ -224,10 +230,8 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
     def from_parts(cls, parts: Parts) -> Self:
         model, facts = cls(**restored_parameters(parts.facts["parameters"])), parts.facts
         model.schema_, model.encoder_ = facts["schema"], Encoder.from_json(facts["encoder"])
-        model.target_names_, model.n_rows_without_target_ = (
-            list(map(str, facts["targets"])),
-            facts["rows_without_target"],
-        )
+        model.target_names_ = list(map(str, facts["targets"]))
+        model.n_rows_without_target_ = facts["rows_without_target"]
         expect("history", facts["history"], STORED_HISTORY)
         model.history_ = History(**{name: facts["history"][name] for name in STORED_HISTORY})
         model._name_features(list(map(str, facts["columns"])))

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 from fastmlp.cluster import connection
@@ -14,6 +15,7 @@ from fastmlp.estimators.tabular.rows import Prepared, Rows
 from fastmlp.training.checkpoints import Checkpoint
 
 Pending = Callable[[], Any]  # waits for a result
+WAIT_SECONDS = 0.1
 WORK_FOR_A_ROW = 3e6  # multiply-adds in a usual network's whole training
 
 
@@ -30,7 +32,7 @@ class Threads:
 
     def train(self, task: Task, checkpoint: Checkpoint) -> Pending:
         future = self.networks[task] = self.pool.submit(fit_network, self.folds, task, self.stop, checkpoint)
-        return future.result
+        return partial(_result, future)
 
     def close(self) -> None:
         self.stop.set()
@@ -75,6 +77,12 @@ def place_for(
     if cluster is None or (small and isinstance(data.rows, Rows)):
         return Threads(threads, *arguments)
     return Workers(cluster, *arguments)
+
+
+def _result(future: Future[Trained]) -> Trained:
+    while not wait([future], WAIT_SECONDS).done:
+        pass  # on Windows, Ctrl-C ends no wait for a lock
+    return future.result()
 
 
 def _call(folds: Any, method: str, *arguments: Any) -> Any:

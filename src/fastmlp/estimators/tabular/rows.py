@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.data.tables.table import Schema
+from fastmlp.data.tables.table import Schema, Table
 from fastmlp.engines.contract import Array
 from fastmlp.features.encoder import Encoded, Encoder
 
@@ -48,6 +48,10 @@ class Reading(NamedTuple):
     schema: Schema
     names: list[str]
     classes: list[Array]  # of each target; none for regression
+
+    @classmethod
+    def of(cls, table: Table, encoder: Encoder, classes: list[Array]) -> "Reading":
+        return cls(encoder, table.schema, [column.name for column in table.columns], classes)
 
 
 class Prepared(NamedTuple):

@@ -42,7 +42,7 @@ def spool(sample: Table, pieces: Iterable[Piece], classifies: bool, held: Table 
         mapped = np.asarray(np.memmap(file, records.dtype, "r+"))
     rows = rows.with_arrays([mapped[name] for name in records.dtype.names or ()])
     classes = labels.sort(rows.targets) if classifies else []
-    reading = Reading(encoder, sample.schema, [column.name for column in sample.columns], classes)
+    reading = Reading.of(sample, encoder, classes)
 
     def prepared(size: int) -> Prepared:
         return Prepared(reading, rows.take(slice(size)), size, 0, lambda: digest(mapped[:size], *classes))

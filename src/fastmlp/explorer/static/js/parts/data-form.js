@@ -16,7 +16,9 @@ const TASKS = [["", "as it looks"], ["classification", "classes"], ["regression"
 export function dataForm(panel, alert, onchange, { pointSets = [], plane = false } = {}) {
   const [sources, target, task, across, up] = Array.from({ length: 5 }, () => h("select"));
   const noise = h("input", { type: "range", min: 0, max: 0.3, step: 0.02, value: 0.02 });
-  const tableFields = [field("Predict", target), field("As", offer(task, TASKS)), plane && [field("Across", across), field("Up", up)]];
+  const ticks = h("div.scrolls");
+  const inputs = h("details.ticks", h("summary", "Columns to learn from"), ticks);
+  const tableFields = [field("Predict", target), field("As", offer(task, TASKS)), plane ? [field("Across", across), field("Up", up)] : inputs];
   const [fields, noiseField, summary] = [h("div.fields"), field("Noise", noise, ".wide"), h("p.note")];
   const table = () => catalogue.sources.find((source) => source.key === sources.value && source.columns);
   const hasNoise = () => sources.value !== "highams" && POINT_SETS.some(([name]) => name === sources.value);
@@ -29,7 +31,12 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
     const numeric = chosen.columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
     [across, up].forEach((select, axis) => offer(select, numeric, chosen.axes[axis]));
     task.value = "";
+    fill(ticks, !plane && chosen.columns.map(({ name }) => h("label", h("input", { type: "checkbox", value: name, checked: true }), name)));
+    hideTarget();
   }
+
+  const hideTarget = () => [...ticks.children].forEach((label) => (label.hidden = label.control.value === target.value));
+  const dropped = () => [...ticks.querySelectorAll("input:not(:checked)")].map((input) => input.value);
 
   function refresh(wanted) {
     const old = sources.value;
@@ -54,7 +61,7 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
   const mnist = button("Download MNIST (11 MB)", arrive("Downloading…", () => ask("download_mnist").then(() => "mnist")));
 
   function value() {
-    if (table()) return { key: sources.value, target: target.value, task: task.value, plane: plane ? [across.value, up.value] : [] };
+    if (table()) return { key: sources.value, target: target.value, task: task.value, drop: dropped(), plane: plane ? [across.value, up.value] : [] };
     return hasNoise() ? { key: sources.value, noise: Number(noise.value) } : { key: sources.value };
   }
 
@@ -81,6 +88,7 @@ export function dataForm(panel, alert, onchange, { pointSets = [], plane = false
 
   const element = h("div.card", { onchange }, field("Data", sources), fields, summary, h("div.row", fileButton("Upload a table…", undefined, upload), mnist));
   sources.addEventListener("change", showFields);
+  target.addEventListener("change", hideTarget);
   acceptDrops(panel, upload);
   return { element, refresh, value, describe };
 }
