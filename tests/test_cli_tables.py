@@ -112,6 +112,26 @@ def test_a_renamed_category_is_named(cli, sheet, tmp_path):
         assert "such as Corcaigh" in err
 
 
+def test_numbers_in_another_unit_are_named(cli, sheet, tmp_path):
+    cli("train", sheet, "--target", "price", "--epochs", 1, *FAST)
+    X, _ = houses(20, seed=1)
+    X.assign(area=X.area * 10.76).to_csv(tmp_path / "feet.csv", index=False)
+    assert "Far from" not in cli("predict", "m", sheet)[2]
+    assert "Far from the usual values in training: area. " in cli("predict", "m", "feet.csv")[2]
+
+
+def test_sums_beside_the_table_are_not_needed_to_predict(cli, tmp_path):
+    beside = {0: "Mean,101", 1: "Most,200"}
+    (tmp_path / "a.csv").write_text("x,y,,\n" + "".join(f"{n},{2 * n},{beside.get(n, ',')}\n" for n in range(100)))
+    err = cli("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)[2]
+    assert "Columns used: 1 number (x)." in err
+    assert "(nearly empty): unnamed (2)" in err
+    (tmp_path / "b.csv").write_text("x\n3\n")
+    assert cli("predict", "m", "b.csv")[0] == 0
+    (tmp_path / "b.csv").write_text("town\n3\n")
+    assert "add it with empty cells" in cli("predict", "m", "b.csv")[2]
+
+
 def test_a_prediction_has_the_digits_that_the_model_knows(cli, tmp_path):
     for start, most_digits in ((0, 9), (1_700_000_000, 17)):
         (tmp_path / "a.csv").write_text("\n".join(["x,y", *(f"{n},{start + 2 * n + 1}" for n in range(40))]))
@@ -197,7 +217,7 @@ def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
         ("train houses.csv --target price --missing -999", "takes a word"),
         ("train houses.csv --target sold", "holds dates"),
         ("train houses.csv --target town --task regression", "needs numbers"),
-        ("train houses.csv --target country", "class"),
+        ("train houses.csv --target country", "only one class"),
         ("train houses.csv --target remarks", "an id"),
         ("train houses.csv --target price --weight town", "must be numbers"),
         ("train houses.csv --target price --preset classic", "unknown preset"),

@@ -73,7 +73,7 @@ def _predict_source(
 ) -> Iterator[Columns]:
     if not isinstance(model, fastmlp.ImageClassifier):
         tables = read_pieces(source, model.schema_, model.encoder_.used, options.reading)
-        for table in table_jobs.noting_unknown(model, tables):
+        for table in table_jobs.noting_strangers(model, tables):
             yield _beside_the_sheet(table, _predictions(model, table, probabilities), keep)
     elif not holds_pictures(source):
         table, images, _ = picture_jobs.pixel_table(source, picture_jobs.look_of(model), options)

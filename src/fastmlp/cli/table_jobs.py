@@ -31,6 +31,7 @@ TASKS: dict[str, Task] = {"classification": "classification", "regression": "reg
 PICTURE_SETTINGS = ("loss", "distortion")
 ONE_WITHOUT_TARGET = "1 row has no target and is left out."
 USUAL_UNKNOWN = 0.5  # of the rows, in a column that had rare values in training too
+FAR = 5  # interquartile ranges from the median
 
 
 def from_table(
@@ -54,9 +55,9 @@ def from_table(
     if large:
         say("The data is large, so it is read in pieces. What follows is of a sample.")
     _describe(data, used, dict.fromkeys(sorted(aside), "as asked") | encoder.left_out, targets, task)
-    for column in map(table.find, targets):
-        if column.kind == "text" and (joined := joined_spellings(column)):
-            say(f"In {column.name}, {listed([f'{rare} counts as {usual}' for rare, usual in joined.items()])}.")
+    _note_spellings(map(table.find, targets))
+    if not large and 1 in map(len, classes):  # a sample may lack a rare class
+        raise ValueError("the target has only one class; if an empty cell stands for another, fill those in")
     if not used:
         raise ValueError("no column is left to learn from")
     kind = fastmlp.TabularClassifier if task == "classification" else fastmlp.TabularRegressor
@@ -97,14 +98,15 @@ def labelled_pieces(model: Any, source: str, options: TableOptions) -> Iterator[
         found = {column["name"]: column for column in own.schema["columns"] if column["name"] in targets}
         kept = [column for column in schema["columns"] if column["name"] not in found]
         schema = schema | {"columns": [*kept, *found.values()]}
-    tables = noting_unknown(model, read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading))
+    tables = noting_strangers(model, read_pieces(source, schema, [*model.encoder_.used, *targets], options.reading))
     if hasattr(model, "classes_"):
         return _labelled(tables, targets, "classification", classes=class_lists(model))
     return _labelled(tables, targets, "regression")
 
 
-def noting_unknown(model: Any, tables: Iterable[Table]) -> Iterator[Table]:
-    """Renamed or translated categories would otherwise just give worse answers."""
+def noting_strangers(model: Any, tables: Iterable[Table]) -> Iterator[Table]:
+    """Renamed categories, or numbers in another unit, would otherwise just give worse answers."""
+    far = Counter[str]()
     rows, counts, examples = 0, Counter[Categories](), dict[Categories, str]()
     for table in tables:
         rows += table.rows
@@ -113,7 +115,11 @@ def noting_unknown(model: Any, tables: Iterable[Table]) -> Iterator[Table]:
             if known.levels and len(unknown := known.unknown(column)):
                 counts[known] += len(unknown)
                 examples.setdefault(known, column.levels[column.values[unknown[0]]])
+        for each in (each for each in model.encoder_.quantities if each.cycle is None):
+            far[each.column] += int(np.sum(np.abs(each.standardised(table.find(each.column).values)) > FAR))
         yield table
+    if names := [name for name, count in far.items() if count > USUAL_UNKNOWN * rows]:
+        say(f"Far from the usual values in training: {listed(names)}. Check the unit; the answers level off out there.")
     for known, count in counts.items():
         if not known.has_other or count > USUAL_UNKNOWN * rows:
             what = f"a value that the model has not learned, such as {listed([examples[known]])}"
@@ -176,9 +182,17 @@ def _still_classes(tables: Iterable[Table], targets: list[str]) -> Iterator[Tabl
         yield table
 
 
+def _note_spellings(targets: Iterable[Column]) -> None:
+    for column in targets:
+        if column.kind == "text" and (joined := joined_spellings(column)):
+            say(f"In {column.name}, {listed([f'{rare} counts as {usual}' for rare, usual in joined.items()])}.")
+
+
 def _describe(data: Labelled, used: list[Column], left_out: dict[str, str], targets: list[str], task: Task) -> None:
-    kinds = Counter("category" if column.kind == "text" else column.kind for column in used)
-    counted = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    by_kind = defaultdict(list)
+    for column in used:
+        by_kind["category" if column.kind == "text" else column.kind].append(column.name)
+    counted = ", ".join(f"{len(names):,} {kind} ({listed(names)})" for kind, names in by_kind.items())
     say(f"{data.rows:,} rows. Columns used: {counted or 'none'}.")
     by_reason = defaultdict(list)
     for name, reason in left_out.items():

@@ -16,6 +16,11 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def fewest_cells(rows: int) -> int:
+    """That a level or a column must have, to be learned from."""
+    return min(FEWEST_ROWS, max(2, rows // 20))
+
+
 class Categories:
     """Inputs 0 to n − 1 are the `levels`, commonest first. Input n is any other text, and n + 1 a missing cell.
 
@@ -59,7 +64,7 @@ class Categories:
 def categories(column: Column, most_levels: int) -> Categories | str:
     """The column's categories, or the reason why it has none."""
     rows, present = len(column.values), column.values[column.values >= 0]
-    fewest = min(FEWEST_ROWS, max(2, rows // 20))
+    fewest = fewest_cells(rows)
     counts = _merged_counts(column.levels, np.bincount(present, minlength=len(column.levels)), fewest)
     levels = sorted((level for level in counts if counts[level] >= fewest), key=lambda level: (-counts[level], level))
     levels = levels[:most_levels]

@@ -10,7 +10,7 @@ import scipy.sparse
 from fastmlp.data.tables import Column, Table
 from fastmlp.engines.contract import Array, Inputs
 from fastmlp.features.bins import Bins
-from fastmlp.features.categories import Categories, categories
+from fastmlp.features.categories import Categories, categories, fewest_cells
 from fastmlp.features.numbers import CYCLES, Quantity, quantities, squashed
 from fastmlp.parts import NUMBER, expect
 
@@ -81,12 +81,15 @@ class Encoder:
         return encoder
 
     def _add_numbers(self, column: Column) -> None:
-        if _is_id(column):
+        filled = np.count_nonzero(~np.isnan(column.values))
+        if filled < min(fewest_cells(len(column.values)), len(column.values)):  # such as a sum beside the table
+            self.left_out[column.name] = "nearly empty" if filled else "empty"
+        elif _is_id(column):
             self.left_out[column.name] = "an id"
         elif found := list(quantities(column)):
             self.quantities += found
         else:
-            self.left_out[column.name] = "empty" if np.isnan(column.values).all() else "constant"
+            self.left_out[column.name] = "constant"
 
     @property
     def used(self) -> list[str]:

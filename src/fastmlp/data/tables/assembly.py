@@ -80,7 +80,7 @@ def match_columns(
     """The source's names, with the needed ones spelled as in training, and the index of each needed one."""
     trained = [entry["name"] for entry in schema["columns"]]
     if named and (schema["header"] or set(needed) <= set(names)):
-        return _match_by_name(names, trained, needed)
+        return _match_by_name(names, trained, needed, schema.get("target"))
     layouts = [trained, [name for name in trained if name != schema.get("target")]]
     if is_file and len(needed) == len(trained) - 1:
         layouts.append(sorted(needed, key=Names(trained).index))
@@ -95,7 +95,9 @@ def match_columns(
     )
 
 
-def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) -> tuple[list[str], dict[str, int]]:
+def _match_by_name(
+    names: list[str], trained: list[str], needed: Sequence[str], target: str | None
+) -> tuple[list[str], dict[str, int]]:
     exact, known = Names(names).exact, set(trained)
     found = {name: exact[name] for name in needed if name in exact}
     if len(found) == len(needed):
@@ -109,7 +111,10 @@ def _match_by_name(names: list[str], trained: list[str], needed: Sequence[str]) 
             found[name], renamed[index] = index, name
     if absent := [name for name in needed if name not in found]:
         hint = Names([name for name in renamed if name not in known] or names).hint(absent[0])
-        advice = hint if hint.endswith("?") else f"the columns are {listed(names)}"
+        fix = (
+            "add it with empty cells, or train without it. The" if len(absent) == 1 and target not in absent else "the"
+        )
+        advice = hint if hint.endswith("?") else f"{fix} columns are {listed(names)}"
         raise ValueError(f"the model needs the missing column{'s' * (len(absent) > 1)} {listed(absent)}; {advice}")
     return unique_names(renamed), found
 
