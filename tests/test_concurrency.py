@@ -63,9 +63,10 @@ def test_ctrl_c_ends_an_endless_run_and_leaves_a_usable_network(width, batch):
         f"""
         import signal, threading, numpy as np, fastmlp
         net, X = fastmlp.Network([{width}] * 4, "tanh", seed=0), np.ones(({batch}, {width}), "f4")
-        net(X[0])
-        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        fastmlp.train(net, X, X, batch_size={batch}, epochs=1)  # so that it comes amid steps, and not amid imports
         try:
+            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
             fastmlp.train(net, X, X, batch_size={batch}, epochs=10**12)
         except KeyboardInterrupt:
             print(np.isfinite(fastmlp.train(net, X[:2], X[:2], epochs=1).loss[0]))

@@ -119,7 +119,7 @@ def test_wide_sparse_rows_are_never_made_dense():
     rows = scipy.sparse.random_array((2000, 50_000), density=0.001, format="csr", rng=0)
     MLPClassifier(max_iter=1).fit(X, y)
     tracemalloc.start()
-    MLPClassifier((2,), max_iter=1).fit(rows, np.arange(2000) % 2).predict(rows)
+    MLPClassifier((2,), max_iter=1, n_jobs=2).fit(rows, np.arange(2000) % 2).predict(rows)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6

@@ -35,19 +35,21 @@ def test_fifty_kills_leave_whole_files_and_change_no_bit(tmp_path, rng):
     context.set_forkserver_preload(["fastmlp.storage", "fastmlp.training.train"])
     for kill in range(1, 51):
         started = context.Event()
-        child = context.Process(target=train_and_save, args=(tmp_path, 7 * kill, started))
+        child = context.Process(target=train_and_save, args=(tmp_path, 7 * kill, started), daemon=True)
         child.start()
         assert started.wait(60)
         time.sleep(rng.uniform(0, 0.03))
         child.kill()
-        child.join()
+        child.join(60)
+        assert child.exitcode == -signal.SIGKILL
         assert np.isfinite(fastmlp.load(tmp_path / "model").parameters).all()
     assert (tmp_path / "run").exists()
     (fresh := tmp_path / "fresh").mkdir()
     for folder in (tmp_path, fresh):
-        child = context.Process(target=train_and_save, args=(folder, EPOCHS + 1, started))
+        started = context.Event()  # a killed child may have died holding the last one's lock
+        child = context.Process(target=train_and_save, args=(folder, EPOCHS + 1, started), daemon=True)
         child.start()
-        child.join()
+        child.join(120)
         assert child.exitcode == 0
     assert (tmp_path / "model").read_bytes() == (fresh / "model").read_bytes()
 
@@ -59,7 +61,10 @@ def test_a_terminated_command_says_where_its_work_is(tmp_path):
         while not list(tmp_path.glob("*.checkpoint")) and time.monotonic() < deadline and process.poll() is None:
             time.sleep(0.1)
         process.send_signal(signal.SIGTERM)
-        said = process.stderr.read()
+        try:
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode == 130
     assert "--resume" in said
     assert fastmlp.load(tmp_path / re.search(r"best model so far is in (\S+)\.\n", said)[1]).image_shape_ == (8, 8)
