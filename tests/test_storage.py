@@ -112,3 +112,11 @@ def test_a_changed_weight_is_noticed(last_value, saved):
     saved.write_bytes(saved.read_bytes()[:-4] + last_value)
     with pytest.raises(FileFormatError, match=r"NaN|checksum"):
         fastmlp.load(saved)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_a_pipe_or_a_device_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="a device or a pipe"):
+        fastmlp.save(fastmlp.Network([1, 1]), tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +22,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextmanager
 def atomically(path: Path) -> Iterator[BinaryIO]:
     """Whatever happens on the way, `path` holds either its old content or all of the new."""
+    _require_plain_file(path)
     path = path.resolve()  # through a link, so that the link survives
-    partial = path.with_name(f".fastmlp-{secrets.token_hex(8)}.partial")
+    partial = _partial_beside(path)
     try:
         with partial.open("xb") as file:
             if path.exists():
@@ -43,9 +43,20 @@ def atomically(path: Path) -> Iterator[BinaryIO]:
 
 def require_writable(path: Path) -> None:
     """Fail now, not after the work."""
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder; name a file")
+    _require_plain_file(path)
+    trial = _partial_beside(path.resolve())  # on Windows, tempfile may try name after name in a forbidden folder
     try:
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        trial.touch(exist_ok=False)
+        trial.unlink()
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _require_plain_file(path: Path) -> None:
+    """A device such as /dev/null must not be replaced by a file."""
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path} is {'a folder' if path.is_dir() else 'a device or a pipe'}; name a file")
+
+
+def _partial_beside(path: Path) -> Path:
+    return path.with_name(f".fastmlp-{secrets.token_hex(8)}.partial")
