@@ -6,6 +6,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import random
 import resource
@@ -16,11 +17,12 @@ import time
 import warnings
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
-from helpers import idx_bytes
+from helpers import bars, idx_bytes
 from models import RECIPES, answers, fitted
 
 import fastmlp
@@ -28,8 +30,10 @@ from fastmlp import FileFormatError, tensorfile
 from fastmlp.cli import applying, inspection
 from fastmlp.cli.jobs import table_options
 from fastmlp.data.idx import DTYPES, is_idx, read_idx
+from fastmlp.data.pictures import PictureSet
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
+from fastmlp.training import journal, run
 
 SPARE_MEMORY = 2**29
 NESTED = json.loads("[" * 400 + "]" * 400)
@@ -158,6 +162,79 @@ def idx_case(rng, bomb):
     return lambda: np.testing.assert_equal(values.astype(DTYPES[plain[2]]).tobytes(), plain[4 + 4 * values.ndim :])
 
 
+def array_case(rng, originals):
+    original = rng.choice(originals)
+    path = Path("damaged").with_suffix(original.suffix)
+    path.write_bytes(damage_bytes(rng, original.read_bytes(), 200))
+    pictures = PictureSet(path).read("train")
+    return lambda: np.testing.assert_array_less(2, pictures.images.ndim)
+
+
+def array_files():
+    images, labels = bars(6)
+    np.save("images.npy", images)
+    np.savez("plain.npz", x=images, y=labels)
+    np.savez_compressed("packed.npz", x_train=images, y_train=labels, x_test=images)
+    return [Path(name) for name in ("images.npy", "plain.npz", "packed.npz")]
+
+
+def network_job(path):
+    (X, y), net = bars(40), fastmlp.Network([36, 3, 3], loss="cross_entropy", seed=0, input_scale=0.01)
+    X, net.masks[0][0, 0], net.frozen = X.reshape(40, 36), False, {1}
+    fastmlp.train(net, X, y, batch_size=8, epochs=4, validation=(X, y), keep_best=True, checkpoint=path)
+    return net(X)
+
+
+def picture_job(path):
+    model = fastmlp.ImageClassifier("fast", hidden=(3,), epochs=5, distortion=0.5, random_state=0)
+    return model.fit(*bars(60), checkpoint=path).predict_proba(bars(9)[0])
+
+
+def table_job(path):
+    X, model = bars(60)[0][:, 0], fastmlp.TabularRegressor("fast", hidden=(3,), epochs=2, random_state=0, n_jobs=1)
+    return model.fit(X, X[:, 0], checkpoint=path).predict(X)
+
+
+def stopped(job):
+    """Its checkpoint after 13 steps, and the answers that it ends with."""
+    path, steps, take_steps = Path(job.__name__), itertools.count(), run.Run._call
+
+    def counted(*arguments):
+        if next(steps) == 13:
+            raise KeyboardInterrupt
+        return take_steps(*arguments)
+
+    with (
+        mock.patch.multiple(run, FIRST_CALL_STEPS=1, CALL_SECONDS=0),
+        mock.patch.object(run.Run, "_call", counted),
+        mock.patch.object(journal, "COPY_EVERY", 0),
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        job(path)
+    return job, path, job(None)
+
+
+def checkpoint_case(rng, originals):
+    """An estimator's checkpoint holds its settings, which may be anything, so only `train`'s loses its checksum."""
+    (job, original, expected), path, how = rng.choice(originals), Path("damaged"), rng.randrange(3)
+    description, tensors = tensorfile.read(original)
+    if is_forged := how and job is network_job:
+        del description["checksum"]
+    if how == 0:
+        path.write_bytes(damage_bytes(rng, original.read_bytes(), 1500))
+    else:
+        damage_tensor(rng, tensors) if how == 1 else damage_description(rng, description)
+        path.write_bytes(safetensors.numpy.save(tensors, {tensorfile.KEY: json.dumps(description)}))
+    try:
+        found = job(path)
+    except ValueError as error:
+        assert path.exists()
+        if is_forged:  # it may now be of another run, or of one that diverges
+            raise FileFormatError(f"{path}: {str(error)[:300]}") from None
+        raise
+    return lambda: np.testing.assert_array_equal(*((np.isfinite(found), True) if is_forged else (found, expected)))
+
+
 def swollen_headers():
     """Small things that parse into large ones, just within and far beyond the limits. Chance never makes these."""
     network = {"activations": [], "loss": "quadratic", "loss_parameters": [], "input_scale": 1, "frozen": []}
@@ -197,9 +274,10 @@ def fuzz(seed, cases):
     bomb, outcomes, longest = gzip.compress(bytes(2**24), mtime=0) * 64, Counter(), Counter()
     swollen = [write_header(Path(f"swollen {number}"), header) for number, header in enumerate(swollen_headers())]
     trials = [(swollen_case, number, path) for number, path in enumerate(swollen)]
-    trials += [
-        (case, number, on) for number in range(cases) for case, on in ((model_case, originals), (idx_case, bomb))
-    ]
+    checkpoints = [stopped(job) for job in (network_job, picture_job, table_job)]
+    materials = {model_case: originals, idx_case: bomb, array_case: array_files()}
+    materials[checkpoint_case] = checkpoints + checkpoints[:1] * 3
+    trials += [(case, number, on) for number in range(cases) for case, on in materials.items()]
     cap_memory()
     for case, number, material in trials:
         began, name = time.process_time(), f"{case.__name__} {seed}.{number}"

@@ -76,6 +76,17 @@ def test_a_model_or_a_cut_file_is_not_taken_for_a_checkpoint(tmp_path):
         assert path.read_bytes() == content
 
 
+def test_a_changed_bit_in_a_checkpoint_is_noticed(interrupt_after, tmp_path):
+    interrupt_after(7)
+    with pytest.raises(KeyboardInterrupt):
+        small_run(checkpoint=(path := tmp_path / "run"))
+    whole = path.read_bytes()
+    for content in (whole[:-3] + bytes([whole[-3] ^ 1]) + whole[-2:], whole.replace(b":state", b":statf")):
+        path.write_bytes(content)
+        with pytest.raises(fastmlp.FileFormatError, match="run is a damaged checkpoint"):
+            small_run(checkpoint=path)
+
+
 @pytest.mark.parametrize("share", [0.1, 0.4, 0.6, 0.9])
 def test_an_ensemble_carries_on_and_offers_what_it_has(share, interrupt_after, tmp_path):
     X, y = houses(200)

@@ -14,4 +14,5 @@ def test_damaged_files_are_refused_or_work_under_a_memory_cap():
     counts = json.loads(done.stdout)
     assert counts["swollen_case refused"] == 7
     # Too much damage would test the first check alone, and too little none.
-    assert min(counts[f"{case}_case {end}"] for case in ("model", "idx") for end in ("refused", "accepted")) > 40
+    for case, fewest in {"model": 40, "idx": 40, "array": 20, "checkpoint": 20}.items():
+        assert min(counts[f"{case}_case {end}"] for end in ("refused", "accepted")) > fewest

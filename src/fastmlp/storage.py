@@ -2,7 +2,6 @@
 
 import json
 import os
-import zlib
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -36,7 +35,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     tensors = dict(parts.tensors)
     networks = [_store_network(net, f"networks.{number}", tensors) for number, net in enumerate(parts.networks)]
     description = {"version": FORMAT_VERSION, "kind": kind, "networks": networks, "facts": parts.facts}
-    tensorfile.write(Path(path), description | {"checksum": _checksum(description, tensors)}, tensors)
+    tensorfile.write(Path(path), description | {"checksum": tensorfile.checksum(description, tensors)}, tensors)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -45,7 +44,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         _check_version(description, path)
         stated = description.pop("checksum", None)
-        is_intact = stated is None or stated == _checksum(description, tensors)
+        is_intact = stated is None or stated == tensorfile.checksum(description, tensors)
         model = _restore(description, tensors)  # first, as its errors say more
         if not is_intact:
             raise ValueError("its content does not match its checksum")
@@ -62,13 +61,6 @@ def kind_of(model: Any, verb: str) -> str:
         if base.__name__ in KINDS and base.__module__.startswith("fastmlp."):
             return base.__name__
     raise ValueError(f"to {verb}, give a model and then a path: one of {', '.join(KINDS)}, not {type(model).__name__}")
-
-
-def _checksum(description: dict[str, Any], tensors: dict[str, Array]) -> int:
-    total = zlib.crc32(json.dumps(description).encode())
-    for name in sorted(tensors):
-        total = zlib.crc32(np.ascontiguousarray(tensors[name]).data, total)
-    return total
 
 
 def _check_version(description: Any, path: str | os.PathLike[str]) -> None:

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -47,6 +48,13 @@ def read(path: Path) -> tuple[Any, dict[str, Array]]:
             return _parsed(text, path), {name: file.get_tensor(name) for name in names}
     except SafetensorError as error:
         raise FileFormatError(f"{path} is not a fastmlp model, or is cut short ({str(error)[:200]})") from None
+
+
+def checksum(description: Any, tensors: dict[str, Array]) -> int:
+    total = zlib.crc32(json.dumps(description).encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(np.ascontiguousarray(tensors[name]).data, total)
+    return total
 
 
 def _is_ours(array: Any) -> bool:

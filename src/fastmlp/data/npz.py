@@ -3,7 +3,8 @@
 import math
 import re
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +21,13 @@ LABELS = re.compile(r"(^|[\W_])(y|labels?|targets?|class)($|[\W_])|^y(train|test
 
 def read_npz(path: Path) -> dict[tuple[str, str], Array]:
     """The arrays by ("train" or "test", "images" or "labels"). Validation arrays are left aside."""
-    try:
-        with zipfile.ZipFile(path) as archive:
+    with path.open("rb") as file, _reading(path):
+        with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise ValueError("it unpacks to more than 8 GiB")
-        with np.load(path, allow_pickle=False) as arrays:
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             names = arrays.files
-            found = {role: arrays[name] for name in reversed(names) if (role := _role(name))}
-    except (ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
-        raise _unreadable(path, error) from None
+            found = {role: np.asarray(arrays[name]) for name in reversed(names) if (role := _role(name))}
     if not any(kind == "images" for _, kind in found):
         raise FileFormatError(
             f"{path} holds {', '.join(names[:20])}; name the arrays x and y, or x_train, y_test and so on"
@@ -38,16 +37,20 @@ def read_npz(path: Path) -> dict[tuple[str, str], Array]:
 
 def read_npy(path: Path) -> Array:
     """Pictures alone. Mapping the file first checks its stated shape against its size."""
-    try:
+    with _reading(path):
         return _as_images(np.array(np.lib.format.open_memmap(path, "r")))
-    except (ValueError, OverflowError) as error:
-        raise _unreadable(path, error) from None
 
 
-def _unreadable(path: Path, error: Exception) -> FileFormatError:
-    objects = "Object arrays are not loaded, as they could run code; save text as labels.astype(str)"
-    reason = objects if re.search("Object arrays|Python objects", str(error)) else error
-    return FileFormatError(f"{path} cannot be read as an {path.suffix} file: {reason}")
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, its unpackers and NumPy's parser each have errors of their own
+        objects = "Object arrays are not loaded, as they could run code; save text as labels.astype(str)"
+        reason = objects if re.search("Object arrays|Python objects", str(error)) else str(error)[:200]
+        raise FileFormatError(f"{path} cannot be read as an {path.suffix} file: {reason}") from None
 
 
 def _role(name: str) -> tuple[str, str] | None:

@@ -49,13 +49,13 @@ class CheckpointFile:
         """A failure ends nothing: the job may still finish, and the last file is whole."""
         began, values = time.monotonic(), {name: record.value for name, record in self.records.items()}
         arrays = {f"{name}:{key}": each for name, record in self.records.items() for key, each in record.arrays.items()}
+        description = {"version": VERSION, "kind": KIND, "job": self.facts, "records": values}
         try:
-            tensorfile.write(
-                self.path, {"version": VERSION, "kind": KIND, "job": self.facts, "records": values}, arrays
-            )
+            tensorfile.write(self.path, description | {"checksum": _checksum(description, arrays)}, arrays)
             self.changed = False
-        except OSError as error:
-            warnings.warn(f"cannot write the checkpoint {self.path}: {error.strerror}", stacklevel=1)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            warnings.warn(f"cannot write the checkpoint {self.path}: {cause}", stacklevel=1)
         self.due = began + max(WRITE_EVERY, (time.monotonic() - began) / WRITING_SHARE)
 
 
@@ -110,20 +110,46 @@ def read_records(path: Path, facts: Facts) -> dict[str, Record]:
     """Refuses a file that belongs to another job, and names the differences."""
     description, arrays = tensorfile.read(path)
     try:
+        stated = description.pop("checksum", None)
         if description["kind"] != KIND:
             raise FileFormatError(f"{path} is a model, not a checkpoint; choose another name")
         if description["version"] != VERSION:
             raise FileFormatError(f"{path} is a checkpoint of a newer fastmlp")
+        if stated is not None and stated != _checksum(description, arrays):
+            raise damaged(path)
         differences = [_difference(name, description["job"].get(name), facts.get(name)) for name in facts]
         records = {name: Record(value, {}) for name, value in description["records"].items()}
+        if not all(_is_possible(name.rpartition("/")[2], record.value) for name, record in records.items()):
+            raise damaged(path)
         for key, array in arrays.items():
             name, _, part = key.rpartition(":")
             records[name].arrays[part] = array
     except (AttributeError, LookupError, TypeError):
-        raise FileFormatError(f"{path} is a damaged checkpoint; delete it to start again") from None
+        raise damaged(path) from None
     if any(differences):
         raise ValueError(f"{path} belongs to another run: {'; '.join(filter(None, differences))}")
     return records
+
+
+def damaged(path: Path) -> FileFormatError:
+    return FileFormatError(f"{path} is a damaged checkpoint; delete it to start again")
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**62
+
+
+def _is_possible(choice: str, value: Any) -> bool:
+    """Of the choices that `remember` keeps, those that no setting's own check sees again."""
+    if choice == "seeds":
+        return len(value) == 2 and all(map(is_count, value))
+    return choice not in ("seed", "workers") or is_count(value)
+
+
+def _checksum(description: dict[str, Any], arrays: dict[str, Array]) -> int:
+    """Over the arrays' names, types and shapes too: no other part of the file implies them."""
+    layout = [(name, arrays[name].dtype.name, arrays[name].shape) for name in sorted(arrays)]
+    return tensorfile.checksum([description, layout], arrays)
 
 
 def _difference(name: str, before: str | None, now: str | None) -> str:

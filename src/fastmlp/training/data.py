@@ -37,7 +37,7 @@ class Data:
                 return Blocks(self.cluster, net, *self.validation).mean_loss
             examples = net.examples(*self.validation)
             if isinstance(examples.X, np.ndarray):
-                checks.require_finite("X", examples.X, net.dtype)
+                checks.require_finite("X", examples.X, net.dtype, net.architecture.input_scale)
         except ValueError as error:
             raise ValueError(f"in the validation rows, {error}") from None
         return examples

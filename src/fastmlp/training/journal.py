@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmlp.engines.contract import Array
-from fastmlp.errors import FileFormatError
-from fastmlp.training.checkpoints import Checkpoint, Record
+from fastmlp.training.checkpoints import Checkpoint, Record, damaged, is_count
 from fastmlp.training.history import History
 
 if TYPE_CHECKING:
@@ -25,11 +24,11 @@ class Journal:
         self.trainer, self.checkpoint, self.history, self.begun = trainer, checkpoint, History(), NOT_BEGUN
         self.best: Array | None = None
         self.due = time.monotonic() + COPY_EVERY if checkpoint.file else math.inf
-        if record := checkpoint.get():
+        if checkpoint.file and (record := checkpoint.get()):
             try:
                 self._restore(record)
             except (LookupError, TypeError, ValueError):
-                raise FileFormatError("the checkpoint does not fit this network; delete it to start again") from None
+                raise damaged(checkpoint.file.path) from None
 
     def note(self, begun: Array = NOT_BEGUN) -> None:
         """Call it between steps."""
@@ -63,11 +62,13 @@ class Journal:
 
     def _restore(self, record: Record) -> None:
         (value, arrays), trainer, net = record, self.trainer, self.trainer.net
+        if not all(map(is_count, [value["steps"], *value["frozen"]])):
+            raise ValueError("a count is no whole number")
         if "mask" in arrays:
             net.masks = net.architecture.split(arrays["mask"].reshape(net.n_parameters))[0]
-        net.parameters, net.frozen = arrays["parameters"], set(map(int, value["frozen"]))
+        net.parameters, net.frozen = arrays["parameters"], set(value["frozen"])
         self.history = History(**{name: arrays[name].ravel().tolist() for name in vars(self.history)})
-        trainer.steps_taken = int(value["steps"])
+        trainer.steps_taken = value["steps"]
         if "state" in arrays:  # a finished run needs none
             trainer.state[:], self.begun = arrays["state"].reshape(trainer.state.shape), arrays["begun"].ravel()
             self.best = arrays["best"].reshape(net.n_parameters) if "best" in arrays else None
