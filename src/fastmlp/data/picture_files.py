@@ -37,8 +37,9 @@ def open_picture(path: str | Path, longest_side: int | None = None) -> Image.Ima
 
     `info["full_size"]` is its upright (width, height) before shrinking. Of several frames, the first is read.
     """
-    # Pillow warns of odd metadata, and of sizes that MAX_PIXELS allows.
-    with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
+    with Path(path).open("rb") as file, warnings.catch_warnings():
+        # Of odd metadata, and of sizes that MAX_PIXELS allows. Pillow's alone: among threads, a filter can stay behind.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
         picture = _identify(file, path)
         try:
             return _decode(picture, longest_side)

@@ -30,7 +30,7 @@ def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:
     """A picture cropped to its ink gets a margin of paper, or its outer strokes would pass for a desk."""
     sketch = _sketch(picture)
     grey = np.asarray(sketch.convert("L"), np.float32)
-    contrast = np.abs(grey - np.median(_corners(grey)))
+    contrast = np.abs(grey - np.median(corners(grey)))
     shade = contrast / max(contrast.max(), 2 * LEAST_CONTRAST)
     if not _is_cropped(shade):
         return picture, 0
@@ -43,7 +43,7 @@ def _is_cropped(shade: Array) -> bool:
     """A sheet or a shadow may reach all four sides too, but it is broad or soft, or it fills corners."""
     is_ink = shade > 0.5
     sides = is_ink[:3], is_ink[-3:], is_ink[:, :3], is_ink[:, -3:]
-    if not all(side.any() for side in sides) or _corners(is_ink).sum() > 1 or np.median(shade[~is_ink]) > EVEN_PAPER:
+    if not all(side.any() for side in sides) or corners(is_ink).sum() > 1 or np.median(shade[~is_ink]) > EVEN_PAPER:
         return False
     width = stroke_width(is_ink)
     outline, half_tones = 2 * is_ink.sum() / width, np.count_nonzero(np.abs(shade - 0.5) < 0.15)
@@ -109,5 +109,5 @@ def _sketch(picture: Image.Image) -> Image.Image:
     return picture.reduce(-(-max(picture.size) // SKETCH_SIDE))
 
 
-def _corners(pixels: Array) -> Array:
+def corners(pixels: Array) -> Array:
     return np.asarray(pixels[[0, 0, -1, -1], [0, -1, 0, -1]])

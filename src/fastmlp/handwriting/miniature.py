@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from fastmlp.engines.contract import Array
 from fastmlp.handwriting.finding import stroke_depth
+from fastmlp.handwriting.framing import corners
 from fastmlp.handwriting.ink import dark_on_light
 from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark
 
@@ -34,8 +35,7 @@ def find_only_digit(picture: Image.Image) -> list[Mark]:
 def _has_light_ink(picture: Image.Image) -> bool:
     """A digit may touch the border, but seldom fills the corners."""
     grey = np.asarray(picture.convert("L"), np.float32)
-    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
-    return bool((_border(grey).mean() + 2 * corners.mean()) / 3 < (grey.min() + grey.max()) / 2)
+    return bool((_border(grey).mean() + 2 * corners(grey).mean()) / 3 < (grey.min() + grey.max()) / 2)
 
 
 def _is_noise(grey: Array) -> bool:
