@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 from helpers import bars
+from manual import blocks, commands, run_commands, write_pictures, write_tables
 from test_checkpoints import parameters
 from test_large_data import blobs
 from test_tabular import houses
@@ -22,15 +24,15 @@ from fastmlp.formulas.schedules import cosine
 
 QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
+LOOPBACK |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
 # Dask leaves sockets to the garbage collector.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 
 
 @pytest.fixture(scope="module")
 def client():
-    settings = LOOPBACK | {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
         yield client
@@ -169,6 +171,20 @@ def test_the_command_uses_the_scheduler(client, spread, cli):
     assert json.loads(out)["test"]["accuracy"] > 0.95
 
 
+def test_the_examples_in_the_docs_run(client, cli, tmp_path):
+    def here(text):
+        ours = text.replace("tcp://10.0.0.1:8786", client.scheduler.address).replace("/shared", tmp_path.as_posix())
+        assert all(host == "127.0.0.1" for host in re.findall(r"://([^:/]*)", ours))
+        return ours
+
+    write_tables()
+    write_pictures()
+    run_commands(cli, [list(map(here, line)) for line in commands("cluster")])
+    exec(here(blocks("cluster", "python")), names := {})
+    with names["client"]:
+        assert names["fares"].compute().shape == (60,)
+
+
 def test_a_bad_row_on_a_worker_is_named(client, spread, rng):
     X, y = blobs(4000, rng)
     X[3001, 0] = np.inf
@@ -189,6 +205,17 @@ def test_a_worker_with_another_version_is_named(client, rng):
             trained(*blobs(100, rng), client=client)
     finally:
         client.run(pretend, fastmlp.__version__, workers=odd)
+
+
+def test_work_that_no_worker_is_left_for_is_an_error(monkeypatch):
+    monkeypatch.setattr(connection, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(connection, "WORKER_SECONDS", 0.2)
+    with (
+        LocalCluster(n_workers=0, processes=True, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.raises(ConnectionError, match="no worker"),
+    ):
+        connection.result(client.submit(abs, -1))
 
 
 def test_an_unreachable_scheduler_is_one_line(cli, monkeypatch):

@@ -1,29 +1,33 @@
+"""The examples of the cluster's page run in `test_cluster.py`. Those for a GPU or C are among the system tests."""
+
 import re
-from pathlib import Path
 
 import pytest
+from manual import PAGES, blocks, commands, run_commands, write_pictures, write_tables
 
-ROOT = Path(__file__).parents[1]
-
-
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+HERE = [page for page in PAGES if page not in ("cluster", "gpu")]
 
 
-# The others need a GPU, a cluster, a photo or PyTorch.
-RUNNABLE = "tutorial networks scikit-learn tables pictures plots checkpoints large-data export model-file"
-
-
-@pytest.mark.parametrize("page", ["../README", *RUNNABLE.split()])
+@pytest.mark.parametrize("page", [page for page in HERE if blocks(page, "python")])
 def test_a_pages_python_runs_as_written(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(examples(f"docs/{page}.md")), names)
-    assert names.keys() & {"net", "model"}
+    if page == "reading":
+        write_pictures()
+    exec(blocks(page, "python"), names := {})
+    assert names.keys() & {"net", "model", "reading"}
+
+
+@pytest.mark.parametrize("page", list(filter(commands, HERE)))
+def test_a_pages_commands_succeed(page, cli):
+    write_tables()
+    write_pictures()
+    printed = run_commands(cli, commands(page))
+    if page == "reading":
+        assert printed == re.sub(r"\$ .*\n", "", blocks(page, "console"))
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in PAGES.values():
         for target, heading in re.findall(r"\]\(([\w/-]+\.md)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
             text = (page.parent / target).read_text(encoding="utf-8").lower().replace("`", "")
             assert not heading or f"# {heading.replace('-', ' ')}\n" in text, (page.name, target, heading)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import fastmlp
@@ -11,7 +11,7 @@ from fastmlp import extras
 from fastmlp.partitions import is_dask, row_blocks
 from fastmlp.training.checkpoints import digest
 
-CONNECT_SECONDS, WORKER_SECONDS = 10, 60
+CONNECT_SECONDS, WORKER_SECONDS, CHECK_SECONDS = 10, 60, 10
 SMALL_JOB = 8e11  # multiply-adds, some 20 s of one core: less is over before a cluster has paid for itself
 
 
@@ -53,12 +53,7 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self.client = client
-        if client.status != "running":
-            raise ConnectionError("the Dask client has no connection to its scheduler")
-        try:
-            client.wait_for_workers(1, WORKER_SECONDS)
-        except TimeoutError:
-            raise ConnectionError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start one") from None
+        _require_worker(client)
         self.workers = self._checked_workers()
 
     def _checked_workers(self) -> list[str]:
@@ -93,11 +88,29 @@ def result(future: Any) -> Any:
     from distributed import KilledWorker
 
     try:
+        while not _ends_soon(future):
+            if not future.client.nthreads():  # the last worker is gone, and Dask would wait for ever
+                _require_worker(future.client)
         return future.result()
     except KilledWorker:
         raise ConnectionError("one task has ended several Dask workers; they may need more memory") from None
     except CancelledError:
         raise ConnectionError("the Dask scheduler is gone, or has cancelled the work") from None
+
+
+def _ends_soon(future: Any) -> bool:
+    with suppress(TimeoutError):
+        future.exception(CHECK_SECONDS)
+    return bool(future.done())
+
+
+def _require_worker(client: Any) -> None:
+    if client.status != "running":
+        raise ConnectionError("the Dask client has no connection to its scheduler")
+    try:
+        client.wait_for_workers(1, WORKER_SECONDS)
+    except TimeoutError:
+        raise ConnectionError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start one") from None
 
 
 def digest_on(cluster: Cluster | None, *things: Any) -> str:

@@ -1,0 +1,25 @@
+"""The examples that need PyTorch or a C compiler."""
+
+from pathlib import Path
+
+import torch
+from manual import blocks, commands, run_commands, write_pictures
+from test_export_c import COMPILER, run
+from test_gpu import cuda, one_thread  # noqa: F401
+
+
+def test_the_gpu_page_runs_on_mock_graphs(cli, cuda, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    write_pictures()
+    run_commands(cli, commands("gpu"))
+    exec(blocks("gpu", "python"), names := {})
+    assert names["model"].score(names["X"], names["y"]) > 0.8
+    assert cuda.replays
+
+
+def test_the_c_example_names_the_class(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("export", "python"), {})
+    Path("main.c").write_text(blocks("export", "c"), encoding="utf-8")
+    run(*COMPILER, "main.c", "-o", "main", "-lm")
+    assert run(tmp_path / "main") == b"small\n"
