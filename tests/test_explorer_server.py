@@ -1,6 +1,7 @@
 """Who gets an answer, what is refused, and what a tab leaves behind."""
 
 import gzip
+import mimetypes
 import re
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from explorers import DESIGN, RefusedError, eventually, packed, socket_of, visiting
+from explorers import DESIGN, RefusedError, eventually, packed, serving, socket_of, visiting
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -68,6 +69,12 @@ def test_only_the_pages_own_files_are_served_and_they_name_no_other_host(explore
     assert "MIT" in get(explorer.address + "vendor/uPlot.LICENSE").text
     for path in [*STATIC.glob("*.css"), *STATIC.glob("js/**/*.js"), STATIC / "index.html"]:
         assert not re.search(r"https?://|innerHTML", path.read_text(encoding="utf-8")), path
+
+
+def test_the_systems_own_file_types_do_not_break_the_page():
+    mimetypes.add_type("text/plain", ".css")  # as a Windows registry may have it
+    with serving() as explorer:
+        assert httpx.get(f"{explorer.address}page.css", trust_env=False).headers["content-type"].startswith("text/css")
 
 
 def test_no_name_from_the_page_is_a_path(ask, tmp_path):

@@ -92,8 +92,8 @@ export function descentView(panel) {
 
   fill(
     panel,
-    lede("Follow gradient descent downhill.", "Each point of a map is one choice of all the weights, and its colour is the cost: how wrong the network is there. " +
-      "From the white dot, each step measures the slope on a batch of rows, and moves the weights against it. " +
+    lede("Follow gradient descent.", "A point of a map is one choice of all the weights. Its colour is the cost: how wrong the network is there. " +
+      "From the white dot, each step measures the slope on a batch of rows, and moves downhill. " +
       "A larger rate takes longer steps; a smaller batch takes more, and noisier ones."),
     h("div.with-side.forms",
       h("div.stack", forms.data.element, forms.design.element),

@@ -45,7 +45,7 @@ export function trainView(panel) {
 
   fill(
     panel,
-    lede("Watch a network learn.", "Each step nudges every weight so that the cost, a measure of how wrong it is, falls. If only the training cost keeps falling, it is learning by heart."),
+    lede("Watch a network learn.", "Each step nudges every weight to lower the cost, or error. If only the training cost keeps falling, it is learning by heart."),
     h("div.with-side.forms",
       h("div.stack", forms.data.element, forms.design.element),
       h("div.stack", alert.element, bench.controls, bench.charts,
