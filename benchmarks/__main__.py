@@ -9,6 +9,7 @@ from fastmlp.engines.cpu.threads import allowed_threads
 PARTS = (
     "training",
     "random_shapes",
+    "unusual",
     "process",
     "prediction",
     "bfloat16",

@@ -36,6 +36,7 @@ class Shape(NamedTuple):
     batch: int
     steps: int
     activation: str = "relu"
+    dtype: str = "float32"
 
     @property
     def classifies(self):
@@ -52,18 +53,17 @@ class Shape(NamedTuple):
 
     def data(self):
         rng = np.random.default_rng(0)
-        X = rng.standard_normal((self.batch * self.steps, self.sizes[0]), dtype=np.float32)
-        scores = X @ rng.standard_normal((self.sizes[0], self.sizes[-1]), dtype=np.float32)
+        X = rng.standard_normal((self.batch * self.steps, self.sizes[0]), dtype=self.dtype)
+        scores = X @ rng.standard_normal((self.sizes[0], self.sizes[-1]), dtype=self.dtype)
         return X, scores.argmax(axis=1) if self.classifies else scores[:, 0]
 
     def network(self):
-        return fastmlp.Network(
-            self.sizes, self.activation, loss="cross_entropy" if self.classifies else "quadratic", seed=0
-        )
+        loss = "cross_entropy" if self.classifies else "quadratic"
+        return fastmlp.Network(self.sizes, self.activation, loss=loss, seed=0, dtype=self.dtype)
 
     def torch_model(self):
         layers = [part for pair in pairwise(self.sizes) for part in (nn.Linear(*pair), TORCH_LAYERS[self.activation]())]
-        return nn.Sequential(*layers[:-1])
+        return nn.Sequential(*layers[:-1]).to(getattr(torch, self.dtype))
 
     def jax_forward(self, parameters, x):
         for W, b in parameters[:-1]:
@@ -112,7 +112,7 @@ def torch_epoch(shape, X, y, compiled=False, bfloat16=False, device="cpu", mode=
     def loss(x, target):
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
             z = model(x)
-        z = z.float()
+        z = z.to(x.dtype)
         return nn.functional.cross_entropy(z, target) if shape.classifies else nn.functional.mse_loss(z[:, 0], target)
 
     if compiled:
@@ -157,7 +157,7 @@ def jax_epoch(shape, X, y):
 
 
 def epochs(shape):
-    """Every float32 contender that can train this shape."""
+    """Every contender that can train this shape."""
     job = (shape, *shape.data())
     runners = {"scikit-learn": sklearn_epoch(*job)} if shape.activation in SKLEARN_NAMES else {}
     return runners | {

@@ -17,10 +17,10 @@ from benchmarks.timing import figure, header, lead, race, row
 MANY = 100_000
 
 
-def onnx_session(model, width, threads):
+def onnx_session(model, shape, threads):
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        example = (torch.zeros(1, width),)
+        example = (torch.from_numpy(np.zeros((1, shape.sizes[0]), shape.dtype)),)
         torch.onnx.export(model, example, file, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -42,8 +42,8 @@ def predictors(shape):
         "scikit-learn": fitted.predict_proba if shape.classifies else fitted.predict,
         "PyTorch": lambda X: model(torch.from_numpy(X)).numpy(),
         "JAX": lambda X: np.asarray(in_jax(parameters, X)),
-        "ONNX Runtime": onnx_session(model, shape.sizes[0], 0),
-        "ONNX Runtime, 1 thread": onnx_session(model, shape.sizes[0], 1),
+        "ONNX Runtime": onnx_session(model, shape, 0),
+        "ONNX Runtime, 1 thread": onnx_session(model, shape, 1),
         "fastmlp": net,
     }
 
