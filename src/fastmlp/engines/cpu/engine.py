@@ -95,7 +95,8 @@ class CompiledEngine:
             self._fill(X, out, request)
             return out
         threads = threads or allowed_threads()
-        size = int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense and not is_readable(X) else rows))
+        in_place = dense and is_readable(X)
+        size = int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense and not in_place else rows))
         size = min(max(size - size % self.batch, self.batch), -(-rows // threads))
         starts = list(range(0, rows, size))[::-1]
 
@@ -105,7 +106,8 @@ class CompiledEngine:
                     start = starts.pop()
                 except IndexError:
                     return
-                self._fill(X[start : start + size], out[start : start + size], request)
+                # The kernel copies the last rows that it is given, so it is given those after the chunk as well.
+                self._fill(X[start : None if in_place else start + size], out[start : start + size], request)
 
         run_together(work, min(threads, len(starts)), starts.clear)
         return out

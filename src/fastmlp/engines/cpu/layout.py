@@ -74,6 +74,7 @@ class Layer(Record):
     deltas: Int  # σ'(z) after the forward pass, and δ after the backward pass
     parameters: Int
     activation: Int
+    linear: Int  # whether σ' is 1 throughout, and so is not stored
     drop_below: Int
     boost: Double
 
@@ -90,8 +91,9 @@ class Plan(Record):
     input_scale: Double
     objective: Int
     loss_parameter: Double
-    # Offsets into the arena: a row of targets, a factor on δ, a loss and a 1 (a bias's input) for each row.
+    # Offsets into the arena: a row of targets or a label, a factor on δ, a loss and a 1 for each row.
     targets: Int
+    labels: Int
     factors: Int
     losses: Int
     ones: Int

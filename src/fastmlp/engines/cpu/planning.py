@@ -97,14 +97,18 @@ def fill_plan(
     for number, (layer, width) in enumerate(zip(layers, architecture.sizes, strict=True)):
         layer.width, layer.stride = width, 0 if sparse and number == 0 else spread_stride(width, itemsize)
         layer.values = arena.take(batch * layer.stride)
-        # Only an input gradient has a δ at layer 0.
-        if backward_rows and (number or not blocks):
-            layer.deltas = arena.take(batch * layer.stride)
     applied = (*architecture.activations[:-1], IDENTITY if last is SOFTMAX else last)
     for layer, offset, activation in zip(layers[1:], architecture.offsets, applied, strict=False):
         layer.parameters, layer.activation = offset, ACTIVATION_NAMES.index(activation.name)
+        layer.linear = activation is IDENTITY
     for layer, rate in zip(layers[1:], rates, strict=False):
         layer.drop_below, layer.boost = threshold(rate), 1 / (1 - rate)
+        layer.linear &= not layer.drop_below
+    if backward_rows:
+        for layer in layers[1 if blocks else 0 : -1]:  # only an input gradient has a δ at layer 0
+            layer.deltas = arena.take(batch * layer.stride)
+        # Nothing reads the outputs once they are scored, so their δ can take their place in the cache.
+        layers[-1].deltas = layers[-1].values if layers[-1].linear else arena.take(batch * layers[-1].stride)
     plan.layers, plan.depth, plan.parameters, plan.batch = layers, len(layers) - 1, parameters, batch
     plan.input_scale, plan.softmax = architecture.input_scale, last is SOFTMAX
     plan.objective, plan.loss_parameter = OBJECTIVE_NAMES.index(goal.name), next(iter(goal.parameters), 0.0)
@@ -115,10 +119,11 @@ def fill_plan(
         plan, target, parameters.dtype, max([backward_rows or batch, *(block.count for block in blocks)]), gradient
     )
     plan.targets = arena.take(batch * layers[-1].stride if backward_rows else 0)
-    plan.factors, plan.losses, plan.ones = (arena.take(batch) for _ in range(3))
+    plan.labels, plan.factors, plan.losses = (arena.take(batch) for _ in range(3))
+    plan.ones = arena.take(ones := max(batch, *(layer.stride for layer in layers[1:])))
     plan.scratch = arena.take(threads * plan.scratch_size)
     plan.arena = memory = padded_zeros(arena.size, parameters.dtype)
-    memory[plan.ones : plan.ones + batch] = 1
+    memory[plan.ones : plan.ones + ones] = 1
 
 
 def _place_scratch(plan: Plan, target: Target, dtype: np.dtype[Any], rows: int, gradient: int) -> None:

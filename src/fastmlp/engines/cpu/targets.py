@@ -52,6 +52,11 @@ class Target:
         """Measured on AMD's cores only. Intel's fast bfloat16 unit is AMX, which has no tile here."""
         return self.multiplies_pairs and self.cpu.startswith("znver")
 
+    @property
+    def vectors_a_cycle(self) -> int:
+        """Of multiply-adds. Zen 4 works through a 512-bit vector in halves."""
+        return 1 if (self.cpu, self.shapes.name) == ("znver4", "avx512") else 2
+
     def lanes(self, itemsize: int) -> int:
         return self.shapes.vector_bytes // itemsize
 

@@ -37,6 +37,11 @@ class Lookahead(NamedTuple):
             slots[line] = (lane_numbers().to(INT) + line) * CACHE_LINE + first
         self.memory[0] = height + lines
 
+    def push_rows(self, start: Pointer, row_step: Index, rows: Value, length: Value) -> None:
+        """Last row first, so that the first is fetched first."""
+        for row in span(0, rows):
+            self.push(start + (rows - 1 - row) * row_step, length)
+
     def popped(self, count: Index) -> None:
         self.memory[0] = maximum(self.memory[0] - count, 0)
 

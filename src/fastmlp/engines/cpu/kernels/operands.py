@@ -6,7 +6,7 @@ from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over
 from fastmlp.engines.cpu.jit.processor import count_set_bits
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, ceil_divide, first_lanes, minimum, where
-from fastmlp.engines.cpu.kernels.pairs import across, along, terms_in_a_lane
+from fastmlp.engines.cpu.kernels.pairs import across, along, nonzero, terms_in_a_lane
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
 from fastmlp.engines.cpu.layout import WORD
 
@@ -71,13 +71,13 @@ def mark_nonzeros(left: Matrix, rows: Value, terms: Value, nonzeros: Pointer) ->
             for row in span(0, rows):
                 word = as_value(0)
                 for term in range(0, WORD, program().lanes):
-                    word |= (left.at(row).vector(term) != 0).lane_bits() << term
+                    word |= nonzero(left.at(row).vector(term)).lane_bits() << term
                 nonzeros[row] = word & in_range
             continue
         for row in vectors_over(rows):
             words = Variable(as_value(0).splat())
             for index in span(0, terms):
-                words.value |= where(left.at(0, index).vector(row) != 0, 1 << index, 0)
+                words.value |= where(nonzero(left.at(0, index).vector(row)), 1 << index, 0)
             nonzeros[row] = words.value
 
 
@@ -89,6 +89,6 @@ def sampled_density(left: Matrix, rows: Value, depth: Value) -> Value:
     samples, count = minimum(lines, SAMPLED_LINES), Variable(0)
     for line in span(0, samples):
         for index in vectors_over(length):
-            nonzero = ((left.start + line * step).vector(index) != 0) & first_lanes(length - index)
-            count.value += count_set_bits(nonzero.lane_bits())
+            found = ((left.start + line * step).vector(index) != 0) & first_lanes(length - index)
+            count.value += count_set_bits(found.lane_bits())
     return count.value.to(program().real) / (samples * length).to(program().real)

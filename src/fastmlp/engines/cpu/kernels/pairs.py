@@ -25,3 +25,8 @@ def across(source: Matrix, term: Value, terms: Value, column: Value) -> Value:
         return first
     halves = rounded_halves(first, where(term + 1 < terms, source.at(minimum(term + 1, terms - 1)).vector(column), 0.0))
     return halves.shuffle(halves, [lane + row for lane in range(lanes) for row in (0, lanes)]).reinterpret(first.type)
+
+
+def nonzero(terms: Value) -> Value:
+    """Pairs are compared as integers: as a float, a pair that ends in zero is subnormal, and counts as zero."""
+    return terms.bits() & 0x7FFF7FFF != 0 if program().bfloat16 else terms != 0

@@ -7,7 +7,6 @@ from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import (
     Index,
-    Pointer,
     Value,
     Variable,
     as_value,
@@ -67,14 +66,15 @@ def forward_layer(
     trouble = Variable(False)
     for row in span(rows.first, where(layer == 1, rows.stop, 0)):
         trouble.value |= values.at(row)[0] * 0 != 0
-    biases = weights.at(space.width(layer - 1))
+    biases, stores_slopes = weights.at(space.width(layer - 1)), space.plan.layers[layer].linear == 0
     for sigma in switch(space.plan.layers[layer].activation, ACTIVATIONS.values()):
         for row in span(rows.first, rows.stop):
             for column in vectors_over(columns):
                 z = values.at(row).vector(column) + biases.vector(column)
                 values.at(row)[column] = a = sigma.value(VECTORS, z)
                 if slopes:
-                    deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
+                    with when(stores_slopes):
+                        deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
     return trouble.value.to(INT)
 
 
@@ -101,22 +101,20 @@ def apply_softmax(space: Workspace, rows: Rows) -> None:
             values.at(row)[column] = a
 
 
-def set_one_hot(targets: Pointer, width: Value, label: Value) -> None:
-    for column in vectors_over(width):
-        targets[column] = where(lane_numbers() == (label - column).to(INT32), 1.0, 0.0)
-
-
 @routine
-def score(space: Workspace, rows: Rows) -> None:
+def score(space: Workspace, rows: Rows, labelled: Value) -> None:
     """Fill in each row's loss, and the last layer's δ times the row's factor."""
     plan = space.plan
     width, outputs, deltas = space.width(plan.depth), space.values(plan.depth), space.deltas(plan.depth)
-    targets, factors, losses = space.targets(), space.factors(), space.losses()
+    slopes, labels, factors, losses = space.slopes(plan.depth), space.labels(), space.factors(), space.losses()
+    targets = space.targets()._replace(row_step=where(labelled, 0, outputs.row_step))
     parameter = plan.loss_parameter.to(program().real)
 
     def evaluate(goal: Objective, xp: VectorMath, row: Value, column: Value) -> tuple[Numbers, Numbers]:
         parameters = [parameter] * len(goal.parameters)
-        return goal.score(xp, outputs.at(row).vector(column), targets.at(row).vector(column), *parameters)
+        one_hot = where(lane_numbers() == labels[row] - column.to(INT32), 1.0, 0.0)
+        y = where(labelled, one_hot, targets.at(row).vector(column))
+        return goal.score(xp, outputs.at(row).vector(column), y, *parameters)
 
     totals = space.private(plan.reductions)
     for goal in switch(plan.objective, built_in_objectives().values()):
@@ -124,7 +122,7 @@ def score(space: Workspace, rows: Rows) -> None:
             loss, factor = Variable(zeros()), factors[row]
             for column, (terms, slope) in vectors:
                 loss.value += where(first_lanes(width - column), terms, 0.0)
-                deltas.at(row)[column] = deltas.at(row).vector(column) * (slope * factor)
+                deltas.at(row)[column] = slopes.at(row).vector(column) * (slope * factor)
             losses[row] = loss.value.fold(Value.__add__).first_lane()
 
 
@@ -133,12 +131,12 @@ def backward(space: Workspace, rows: Rows, lowest: Index) -> None:
     """Carry δ from the last layer down to layer `lowest`."""
     for above in span(0, space.plan.depth - lowest):
         layer = space.plan.depth - above
-        width, deltas = space.width(layer - 1), space.deltas(layer - 1)
+        width, slopes, deltas = space.width(layer - 1), space.slopes(layer - 1), space.deltas(layer - 1)
         sums = deltas._replace(start=space.private(space.plan.gradient))
         shape = (rows.length, space.width(layer), width)
         factors = space.deltas(layer).from_corner(rows.first).matrix()
         multiply(factors, space.weights(layer).transposed(), sums, *shape, space.scratch())
         for row in span(0, rows.length):
-            line = deltas.at(row + rows.first)
+            slope, delta = slopes.at(row + rows.first), deltas.at(row + rows.first)
             for column in vectors_over(width):
-                line[column] = line.vector(column) * sums.at(row).vector(column)
+                delta[column] = slope.vector(column) * sums.at(row).vector(column)

@@ -11,7 +11,7 @@ from fastmlp.engines.cpu.jit.flow import (
     when,
 )
 from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, denormals_flushed, give_way
-from fastmlp.engines.cpu.jit.program import program
+from fastmlp.engines.cpu.jit.program import INT32, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, ceil_divide, minimum
 from fastmlp.engines.cpu.kernels.inputs import Rows, consecutive_rows, gather, look_ahead
@@ -22,7 +22,6 @@ from fastmlp.engines.cpu.kernels.passes import (
     forward,
     forward_layer,
     score,
-    set_one_hot,
 )
 from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.tiles import Panel
@@ -111,12 +110,12 @@ def _write_layers(space: Workspace, rows: Rows, out: NumPyArray) -> None:
 def _pull_back(space: Workspace, rows: Rows, out: NumPyArray) -> None:
     scale = space.plan.input_scale.to(program().real).splat()
     for row in span(0, rows.length):
-        set_one_hot(space.targets().at(row), space.width(space.plan.depth), space.plan.output)
+        space.labels()[row] = space.plan.output.to(INT32)
         space.factors()[row] = 1
         # Scaling is the input layer's activation, so the scale is its slope.
         for column in vectors_over(space.width(0)):
             space.deltas(0).at(row)[column] = scale
-    score(space, rows)
+    score(space, rows, as_value(True))
     backward(space, rows, 0)
     _copy_out(space.deltas(0), space.width(0), rows, out, 0)
 

@@ -25,17 +25,19 @@ from fastmlp.engines.cpu.jit.values import (
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
 from fastmlp.engines.cpu.kernels.operands import mark_nonzeros, pack, pair_left, sampled_density
 from fastmlp.engines.cpu.kernels.pairs import terms_in_a_lane
-from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch, dense_tiles, skipping_tiles
+from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel, Patch, dense_tiles, dot_products, skipping_tiles
 from fastmlp.engines.cpu.layout import WORD
 
-# Costs in issue slots of the multiply-add units, fitted to timings of the two kinds of tile.
-LATENCY = 8  # a tile with fewer sums than this waits for its own results
-SKIPPING_SLOWDOWN = 1.2  # the skipping tile loads one vector for every multiply-add
-SKIPPING_OVERHEAD = 36  # per tile: mostly the mispredicted end of its loop
-MARKING = 0.4  # per element of the left operand
+# Costs in cycles, fitted to timings of the two kinds of tile.
+LATENCY = 4  # of a multiply-add: a tile with few sums waits for its own results
+SKIPPING_OVERHEAD = 18  # per tile: mostly the mispredicted end of its loop
+MARKING = 0.2  # per element of the left operand
+SKIPPING_SLOWDOWN = 1.2  # as a factor: the skipping tile loads one vector for every multiply-add
+FEW_SUMS = 8
 # A panel is packed if each of its rows is read this often; sooner if reading it in place is slow, because
 # the matrix is too large for the L2 cache or its stride maps all rows to a few cache sets.
 PACK_FROM, PACK_AWKWARD_FROM, RESIDENT_ELEMENTS, ALIASING_STRIDE = 40.0, 6.0, 65536, 512
+DISTANT_BYTES = 500_000  # a left operand this large has left the L2 cache, so each next block is prefetched
 STREAMS = 16  # rows of a large matrix that the hardware can prefetch side by side
 
 
@@ -52,33 +54,49 @@ def multiply(
 ) -> None:
     """out = left @ right. Whole vectors are read from `right` and written to `out`, so both need padding."""
     rows, depth, columns = as_value(rows), as_value(depth), as_value(columns)
+    for by_a_vector in either((columns == 1) & (as_value(left.column_step) == 1) & (as_value(right.row_step) == 1)):
+        if by_a_vector:
+            dot_products(left, right.start, out, rows, depth)
+        else:
+            _multiply_in_tiles(left, right, out, rows, depth, columns, scratch)
+
+
+def _multiply_in_tiles(
+    left: Matrix, right: Matrix, out: Panel, rows: Value, depth: Value, columns: Value, scratch: Scratch
+) -> None:
     vectors, large = ceil_divide(columns, program().lanes), depth * columns > RESIDENT_ELEMENTS
     shapes, pairs = program().target.shapes, program().bfloat16
     density = sampled_density(left, rows, depth)
-    for skipping in [False] if pairs else either(_skipping_pays(density, rows, depth, vectors)):
+    paired_density = density * (2 - density) if pairs else density
+    distant = (as_value(left.column_step) == 1) & (rows * depth * program().dtype.itemsize > DISTANT_BYTES)
+    for skipping in either(_skipping_pays(paired_density, rows, ceil_divide(depth, terms_in_a_lane()), vectors)):
         packing = _packing_pays(right, large, rows.to(density.type) * (density if skipping else 0.5)) | pairs
         usual, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
         block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * terms_in_a_lane())
         for first in span(0, depth, block):
             terms, factors = minimum(depth - first, block), left.from_corner(0, first)
-            if skipping:
-                mark_nonzeros(factors, rows, terms, scratch.nonzeros)
+            steps = ceil_divide(terms, terms_in_a_lane())
+            with when(distant & (first + block < depth)):
+                scratch.lookahead.clear()
+                scratch.lookahead.push_rows(factors.at(0, block), left.row_step, rows, block)
             if pairs:
                 factors = pair_left(factors, rows, terms, scratch.pairs)
+            if skipping:
+                mark_nonzeros(factors, rows, steps, scratch.nonzeros)
             for column, width in panels(vectors, widest):
                 panel = _packed_if(packing, right.from_corner(first, column), terms, width, columns - column, scratch)
-                patch = Patch(factors, panel, out.from_corner(0, column), rows, terms, first > 0, scratch.lookahead)
+                patch = Patch(factors, panel, out.from_corner(0, column), rows, steps, first > 0, scratch.lookahead)
                 if skipping:
                     for count in switch(width, range(1, widest + 1), first=1):
                         skipping_tiles(patch, scratch.nonzeros, vectors=count)
                 else:
-                    _cover_with_dense_tiles(patch._replace(terms=ceil_divide(terms, terms_in_a_lane())), width)
+                    _cover_with_dense_tiles(patch, width)
 
 
 def panels(vectors: Value, widest: int) -> Iterator[tuple[Value, Value]]:
     """Each panel's first column and its width in vectors. Widths are even, as a narrow tile is slow."""
     # Wide panels start on cache lines.
-    unit = max(1, CACHE_LINE // program().target.shapes.vector_bytes) if widest > LATENCY else 1
+    unit = max(1, CACHE_LINE // program().target.shapes.vector_bytes) if widest > FEW_SUMS else 1
     count = ceil_divide(vectors, widest)
     done, left = Variable(0), Variable(count)
     for _ in repeat_while(lambda: done.value < vectors):
@@ -116,6 +134,7 @@ def _skipping_pays(density: Value, rows: Value, depth: Value, vectors: Value) ->
     dense_panels = ceil_divide(vectors, len(shapes.tile_rows)).to(real)
     wide_panels = ceil_divide(vectors, shapes.row_vectors).to(real)
     height, width = rows.to(real), vectors.to(real)
-    dense = maximum(height * width, LATENCY * dense_panels)
-    per_tile = (3 * width + SKIPPING_OVERHEAD * wide_panels) / minimum(depth, WORD).to(real)
-    return height * (density * maximum(SKIPPING_SLOWDOWN * width, LATENCY) + per_tile + MARKING) < dense
+    rate = program().target.vectors_a_cycle
+    dense = maximum(height * width, FEW_SUMS * dense_panels) / rate
+    per_tile = (3 * width / rate + SKIPPING_OVERHEAD * wide_panels) / minimum(depth, WORD).to(real)
+    return height * (density * maximum(SKIPPING_SLOWDOWN * width / rate, LATENCY) + per_tile + MARKING) < dense

@@ -1,17 +1,18 @@
 """Register tiles: the innermost loops of the matrix product.
 
-Every tile adds its terms one by one in order of depth, so all of them give the same bits.
+Both tiles add their terms one by one in order of depth, so they give the same bits.
 """
 
 from typing import NamedTuple
 
 from fastmlp.engines.contract import CACHE_LINE
-from fastmlp.engines.cpu.jit.flow import repeat_while, routine, span, when
+from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, when
 from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, zeros
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead, fetch
 from fastmlp.engines.cpu.layout import WORD
+from fastmlp.formulas.bfloat16 import nearest_bfloat16
 
 UNROLL = 4
 FETCHES_PER_ROW = 4
@@ -131,7 +132,7 @@ def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
     """Row by row, over the terms whose bit is set in `nonzeros[row]`."""
     left, right, out = patch.left, patch.right, patch.out
     for row in span(0, patch.rows):
-        sums = Sums(out.from_corner(row), 1, vectors, patch.resume)
+        sums = Sums(out.from_corner(row), 1, vectors, patch.resume, program().bfloat16)
         prefetch_vectors(out.at(row + 1), vectors)
         prefetch_vectors(left.at(row + 2), WORD // program().lanes)
         for line in range(FETCHES_PER_ROW):
@@ -143,3 +144,16 @@ def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
             terms.value &= terms.value - 1
             sums.add(Panel(left.at(row, term), 0), in_register(right.at(term)))
         sums.store()
+
+
+@routine
+def dot_products(left: Matrix, right: Pointer, out: Panel, rows: Value, depth: Value) -> None:
+    """For a single column, in which a tile would use one lane: the lanes run along the depth instead."""
+    for row in span(0, rows):
+        total = Variable(zeros())
+        for term, mask in exact_vectors_over(depth):
+            factors = [line.vector(term, mask) for line in (left.at(row), right)]
+            if program().bfloat16:
+                factors = [nearest_bfloat16(each.bits()).reinterpret(each.type) for each in factors]
+            total.value = multiply_add(factors[0], factors[1], total.value)
+        out.at(row)[0] = total.value.fold(Value.__add__)

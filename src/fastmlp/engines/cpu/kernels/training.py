@@ -9,10 +9,10 @@ from fastmlp.engines.cpu.jit.flow import (
     when,
 )
 from fastmlp.engines.cpu.jit.processor import denormals_flushed
-from fastmlp.engines.cpu.jit.program import FLOAT64, INT, program
+from fastmlp.engines.cpu.jit.program import FLOAT64, INT, INT32, program
 from fastmlp.engines.cpu.jit.values import Value, Variable, constant, minimum
 from fastmlp.engines.cpu.kernels.inputs import Rows, gather, look_ahead
-from fastmlp.engines.cpu.kernels.passes import Draws, backward, forward, score, set_one_hot
+from fastmlp.engines.cpu.kernels.passes import Draws, backward, forward, score
 from fastmlp.engines.cpu.kernels.pictures import distort
 from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.update import update_block
@@ -46,7 +46,7 @@ def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
         with when(step + 1 < job.stop):
             look_ahead(space, _batch(job, step + 1).part(task, tasks))
         trouble = forward(space, rows, space.values(0), draws, slopes=True)
-        score(space, rows)
+        score(space, rows, job.labelled != 0)
         with when((trouble != 0) | (_total_losses(job, space, rows)[0] * 0 != 0)):
             member.stop_all()
         backward(space, rows, job.lowest_layer)
@@ -67,7 +67,7 @@ def _gather_targets(job: Job, space: Workspace, rows: Rows, row_scale: Value) ->
     for labelled in either(job.labelled != 0):
         for row in span(rows.first, rows.stop):
             if labelled:
-                set_one_hot(targets.at(row), width, job.Y.row(rows.source(row), INT)[0])
+                space.labels()[row] = job.Y.row(rows.source(row), INT)[0].to(INT32)
                 continue
             for column, mask in exact_vectors_over(width):
                 targets.at(row)[column] = job.Y.row(rows.source(row), real).vector(column, mask)

@@ -5,7 +5,7 @@ from fastmlp.engines.cpu.jit.program import FLOAT64, program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, choose, where, zeros
 from fastmlp.engines.cpu.kernels.inputs import Rows, sparse_gradient
 from fastmlp.engines.cpu.kernels.product import multiply
-from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
+from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import SPARSE_KIND, Block, Job
@@ -19,8 +19,6 @@ def update_block(job: Job, space: Workspace, batch: Rows, block: Block, settings
     gradient = Panel(space.private(job.plan.gradient), block.stride)
     offset, count = job.plan.layers[layer].parameters + block.first * width, block.count * width
     _fill_gradient(space, batch, block, is_bias, gradient)
-    with when(block.stride != width):
-        _close_gaps(gradient, block.count, width)
     with when(job.masked != 0):
         for index, mask in exact_vectors_over(count):
             gradient.start[index] = gradient.start.vector(index) * job.mask.vector(offset + index, mask)
@@ -28,16 +26,20 @@ def update_block(job: Job, space: Workspace, batch: Rows, block: Block, settings
 
 
 def _fill_gradient(space: Workspace, batch: Rows, block: Block, is_bias: Value, out: Panel) -> None:
-    """The block's rows of aᵀ δ, where a is the layer below."""
-    layer = block.layer
-    for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND) & ~is_bias):
-        if sparse:
-            sparse_gradient(space, batch, block.first, block.count, out)
-            continue
-        inputs = space.values(layer - 1).from_corner(0, block.first)
-        start = choose(is_bias, space.plan.arena + space.plan.ones, inputs.start)
-        factors, shape = Matrix(start, 1, where(is_bias, 1, inputs.row_step)), (block.count, batch.length)
-        multiply(factors, space.deltas(layer).matrix(), out, *shape, space.width(layer), space.scratch())
+    """The block's rows of aᵀ δ, where a is the layer below, end to end."""
+    layer, width, deltas = block.layer, space.width(block.layer), space.deltas(block.layer)
+    below = space.values(layer - 1).from_corner(0, block.first)
+    inputs = Panel(choose(is_bias, space.ones(), below.start), where(is_bias, 1, below.row_step))
+    sparse = (layer == 1) & (space.plan.kind == SPARSE_KIND) & ~is_bias
+    turned = (width == 1) & ~sparse
+    with when(sparse):
+        sparse_gradient(space, batch, block.first, block.count, out)
+    with when(turned):  # δᵀ a has the same numbers in one row, which fills the lanes
+        multiply(deltas.transposed(), inputs.matrix(), out, 1, batch.length, block.count, space.scratch())
+    with when(~sparse & ~turned):
+        multiply(inputs.transposed(), deltas.matrix(), out, block.count, batch.length, width, space.scratch())
+    with when(~turned & (block.stride != width)):
+        _close_gaps(out, block.count, width)
 
 
 def _close_gaps(panel: Panel, rows: Value, width: Value) -> None:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from fastmlp.engines.cpu.jit.program import INT
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value
+from fastmlp.engines.cpu.jit.program import INT, INT32
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, choose, where
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
 from fastmlp.engines.cpu.kernels.product import Scratch
 from fastmlp.engines.cpu.kernels.tiles import Panel
@@ -22,6 +22,11 @@ class Workspace(NamedTuple):
     def deltas(self, layer: Index) -> Panel:
         return Panel(self.plan.arena + self.plan.layers[layer].deltas, self.plan.layers[layer].stride)
 
+    def slopes(self, layer: Index) -> Panel:
+        """σ'(z), which waits where δ will go. A linear layer's are all the same row of ones."""
+        linear, deltas = self.plan.layers[layer].linear != 0, self.deltas(layer)
+        return Panel(choose(linear, self.ones(), deltas.start), where(linear, 0, deltas.row_step))
+
     def weights(self, layer: Index) -> Panel:
         """Wᵀ, with the bias as one more row."""
         return Panel(self.plan.parameters + self.plan.layers[layer].parameters, self.width(layer))
@@ -37,6 +42,14 @@ class Workspace(NamedTuple):
 
     def targets(self) -> Panel:
         return self.values(self.plan.depth)._replace(start=self.plan.arena + self.plan.targets)
+
+    def labels(self) -> Pointer:
+        labels: Pointer = self.plan.arena + self.plan.labels
+        return labels.as_array_of(INT32)
+
+    def ones(self) -> Pointer:
+        ones: Pointer = self.plan.arena + self.plan.ones
+        return ones
 
     def factors(self) -> Pointer:
         factors: Pointer = self.plan.arena + self.plan.factors
