@@ -31,7 +31,8 @@ def onnx_session(model, shape, threads):
 def predictors(shape):
     """Functions from a NumPy array of rows to a NumPy array of outputs, all with He's starting weights."""
     net, model, fitted = shape.network(), shape.torch_model().eval(), shape.sklearn_model()
-    fitted.fit(*shape._replace(steps=200 // shape.batch + 1).data())
+    classes = {"classes": np.arange(shape.sizes[-1])} if shape.classifies else {}
+    fitted.partial_fit(*shape._replace(steps=1).data(), **classes)
     if shape.classifies:
         model.append(torch.nn.Softmax(1))
     for layer, W, b in zip(model[::2], net.weights, net.biases, strict=False):

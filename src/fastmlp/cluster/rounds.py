@@ -10,7 +10,7 @@ import numpy as np
 from fastmlp.cluster import connection
 from fastmlp.cluster.dealing import Blocks
 from fastmlp.engines.contract import Array, Examples
-from fastmlp.engines.cpu.stepper import SURELY_PARALLEL, step_work
+from fastmlp.engines.cpu.stepper import LIKELY_PARALLEL, step_work
 from fastmlp.training.piecewise import Stretch, rows_of
 from fastmlp.training.trainer import RandomOrder, Trainer
 
@@ -90,7 +90,7 @@ def _steps(sealed: bytes, partition: Examples, number: int) -> Outcome:
 
     start: Start = pickle.loads(sealed)
     trainer, examples, stretch = start.trainer_for(number), start.rows_for(partition), start.stretch
-    parallel = step_work(trainer.net.parameters, trainer.batch_size) >= SURELY_PARALLEL
+    parallel = step_work(trainer.net.parameters, trainer.batch_size) >= LIKELY_PARALLEL
     trainer.threads = trainer.threads or (get_worker().state.nthreads if parallel else 1)
     losses = [0.0] * stretch.epochs
     if len(examples.Y) and (examples.weights is None or examples.weights.any()):

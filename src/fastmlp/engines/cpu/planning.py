@@ -28,6 +28,7 @@ from fastmlp.formulas.losses import Objective
 TASK_ROWS = 256  # more would push a task's activations out of the L2 cache
 BLOCK_UNIT = 16  # blocks of weights start on cache lines of the layer below
 SMALL_BLOCK_BYTES = 32768
+SPARSE_BLOCK_BYTES = 262144  # each block searches every sparse row for its own columns
 BLOCK_OVERHEAD = 64  # in weights
 
 
@@ -53,7 +54,9 @@ class Arena:
         return start
 
 
-def weight_blocks(sizes: Sequence[int], layers: Sequence[int], batch: int, itemsize: int, lanes: int) -> list[Block]:
+def weight_blocks(
+    sizes: Sequence[int], layers: Sequence[int], batch: int, itemsize: int, lanes: int, sparse: bool
+) -> list[Block]:
     """The update's tasks. They depend on no thread count, because each one's Σ w² is reported."""
     blocks = []
     for layer in layers:
@@ -62,7 +65,8 @@ def weight_blocks(sizes: Sequence[int], layers: Sequence[int], batch: int, items
         revisited = batch > WORD and width * itemsize % 2048 == 0
         stride = spread_stride(width, itemsize) if revisited else round_up(width, lanes)
         fewest = BLOCK_UNIT if batch < 16 else 128 if inputs >= 768 else 64
-        count = round_up(-(-inputs // max(fewest, SMALL_BLOCK_BYTES // (stride * itemsize))), 2)
+        size = SPARSE_BLOCK_BYTES if sparse and layer == 1 else SMALL_BLOCK_BYTES
+        count = round_up(-(-inputs // max(fewest, size // (stride * itemsize))), 2)
         edges = sorted({min(inputs, round_up(inputs * part // count, BLOCK_UNIT)) for part in range(count + 1)})
         blocks += [Block(layer, first, stop - first, stride) for first, stop in pairwise([*edges, inputs + 1])]
     return blocks

@@ -16,7 +16,8 @@ from fastmlp.engines.cpu.threads import allowed_threads, run_together
 # Work is counted in float32 multiply-adds; a core does some 5e10 a second.
 UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
 THREAD_WORK = 100_000  # a step can use √(its work / this) threads
-SURELY_PARALLEL, SURELY_PARALLEL_ROWS = 8e6, 32  # below either, threads pay only if their cores share a cache
+LIKELY_PARALLEL = 8e6  # a step that is given threads until a trial says otherwise
+SURELY_PARALLEL, SURELY_PARALLEL_ROWS = 4e7, 32  # below either, threads pay only if their cores share a cache
 TRIAL_WORK, TRIAL_SPACING = 4e7, 100  # so each way is timed on this much, and again after 100 times as long
 WAKING_WORK = 1e7  # a call with less is over before another thread has woken
 WAKING_SECONDS = 2e-4
@@ -36,6 +37,7 @@ class CompiledStepper:
         self.kernel = library(target, "bfloat16" if method.bfloat16 else parameters.dtype.name).train
         self.fixed_threads, self.next_trial = threads, 0.0
         self.threads_pay: bool | None = None
+        self.trial_paces: list[float] = []
         self.layout: tuple[bool, int, int] | None = None
 
     def attach(self, examples: Examples, steps: int) -> None:
@@ -64,21 +66,28 @@ class CompiledStepper:
                 threads = 1
             elif self.work < SURELY_PARALLEL or job.plan.batch < SURELY_PARALLEL_ROWS:
                 start = self._try_both_ways(count)
-                pays = self.work >= SURELY_PARALLEL if self.threads_pay is None else self.threads_pay
+                pays = self.work >= LIKELY_PARALLEL if self.threads_pay is None else self.threads_pay
                 threads = threads if pays else 1
-        self._take(start, count, threads)
+        if start < count:
+            self._take(start, count, threads)
         return Report(report[:, 0], report[:, 1], np.add.reduce(report[:, 2:], axis=1))
 
     def _try_both_ways(self, count: int) -> int:
-        """Time the first steps on one thread and on all, if a trial is due. Returns how many it took."""
-        trial = max(2, math.ceil(TRIAL_WORK / self.work))
-        if count < 6 * trial or time.perf_counter() < self.next_trial:
+        """Time steps on all threads, which warms their caches, then on one, then on all. Returns how many it took.
+
+        A trial takes the first steps of a long call, or the whole of three short ones.
+        """
+        if self.work * count < TRIAL_WORK or time.perf_counter() < self.next_trial:
             return 0
-        self._take(0, trial, self.threads)  # warms the caches
-        alone, together = self._take(trial, 2 * trial, 1), self._take(2 * trial, 3 * trial, self.threads)
-        self.threads_pay = together - WAKING_SECONDS < alone
-        self.next_trial = time.perf_counter() + TRIAL_SPACING * alone
-        return 3 * trial
+        length, paces, start = max(2, math.ceil(TRIAL_WORK / self.work)), self.trial_paces, 0
+        length, waking = (length, WAKING_SECONDS) if count >= 6 * length else (count, 0.0)
+        while start < count and len(paces) < 3:
+            threads = 1 if len(paces) == 1 else self.threads
+            paces.append((self._take(start, start := start + length, threads) - waking * (threads > 1)) / length)
+        if len(paces) == 3:
+            self.threads_pay, self.trial_paces = paces[2] < paces[1], []
+            self.next_trial = time.perf_counter() + TRIAL_SPACING * paces[1] * length
+        return start
 
     def _take(self, start: int, stop: int, threads: int) -> float:
         """Take some of the job's steps, and return the seconds that they took."""
@@ -103,7 +112,7 @@ class CompiledStepper:
         self.job = job = Job()
         moving = [layer + 1 for layer in range(len(architecture.activations)) if layer not in method.frozen]
         lanes = self.target.lanes(parameters.itemsize)
-        blocks = weight_blocks(architecture.sizes, moving, batch, parameters.itemsize, lanes)
+        blocks = weight_blocks(architecture.sizes, moving, batch, parameters.itemsize, lanes, sparse)
         job.blocks, job.block_count, job.lowest_layer = (Block * len(blocks))(*blocks), len(blocks), moving[0]
         self.homes = {threads: home_blocks(blocks, threads) for threads in {1, self.threads}}
         self.fewest_row_tasks = max(-(-batch // TASK_ROWS), int(self.work // LONG_TASK))

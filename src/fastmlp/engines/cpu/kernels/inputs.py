@@ -1,5 +1,6 @@
 """The batch source: dense rows of any kind become layer 0, and sparse rows are multiplied where they lie."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, switch, vectors_over, when
@@ -96,11 +97,20 @@ def sparse_gradient(space: Workspace, rows: Rows, first: Value, count: Value, ou
         out.start[index] = zeros()
     for row in span(rows.first, rows.stop):
         start, stop = starts[rows.source(row)], starts[rows.source(row) + 1]
-        start = _first_at_least(columns, start, stop, first)
-        for entry in span(start, _first_at_least(columns, start, stop, first + count)):
+        for entry in _entries_between(columns, start, stop, first, first + count):
             factor, sums = values[entry].splat(), out.at(columns[entry] - first)
             for column in vectors_over(width):
                 sums[column] = multiply_add(factor, deltas.at(row).vector(column), sums.vector(column))
+
+
+def _entries_between(ascending: Pointer, start: Value, stop: Value, low: Value, high: Value) -> Iterator[Value]:
+    entry = Variable(_first_at_least(ascending, start, stop, low))
+    for _ in repeat_while(lambda: entry.value < stop):
+        here = entry.value
+        entry.value = stop
+        with when(ascending[here] < high):
+            yield here
+            entry.value = here + 1
 
 
 def _first_at_least(ascending: Pointer, start: Value, stop: Value, wanted: Value) -> Value:
