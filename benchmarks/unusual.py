@@ -46,7 +46,9 @@ def main():
     header("Training", "Sizes", "Batch", "µs a step", "Lead", "Of the limit")
     for name, shape in CASES.items():
         peak = float32_peak * 4 / np.dtype(shape.dtype).itemsize
-        sizes = "-".join(map(str, shape.sizes)) if len(shape.sizes) < 9 else f"{len(shape.sizes) - 2} × {shape.sizes[1]}"
+        sizes = (
+            "-".join(map(str, shape.sizes)) if len(shape.sizes) < 9 else f"{len(shape.sizes) - 2} × {shape.sizes[1]}"
+        )
         with jax.enable_x64(shape.dtype == "float64"):
             row(name, sizes, shape.batch, *outcome(epochs(shape), shape.steps, shape.step_flops * shape.steps / peak))
             predicted.append((name, *predictions(shape, peak)))

@@ -55,6 +55,16 @@ def test_the_engines_agree_and_threads_change_no_bit():
     assert max(gaps) < 2e-2
 
 
+@pytest.mark.usefixtures("tile")
+def test_skipping_zeros_keeps_a_pair_with_one_term(rng):
+    """Whole numbers this small are exact in bfloat16, so NumPy gives the very answer."""
+    X, W = rng.integers(-2, 3, (128, 301)) * (rng.random((128, 301)) < 0.05), rng.integers(-1, 2, (250, 301))
+    net = fastmlp.Network([301, 250], init="zeros")
+    net.weights[0] = W
+    fastmlp.train(net, X, np.zeros((128, 250)), optimizer=fastmlp.SGD(1), epochs=1, precision="bfloat16")
+    np.testing.assert_array_equal(net.weights[0], W - W @ X.T @ X / 64)
+
+
 def test_the_instruction_assembles():
     target = Target(host().triple, "znver4", "", SHAPES["avx512"], multiplies_pairs=True)
     if not target.is_x86:

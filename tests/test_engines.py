@@ -12,7 +12,7 @@ import fastmlp
 from fastmlp import extras
 from fastmlp.engines import check_device, choose_engine
 from fastmlp.engines.arrays import ArrayEngine
-from fastmlp.engines.cpu import engine
+from fastmlp.engines.cpu import engine, stepper
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 2e-4, np.float64: 1e-10}
@@ -59,7 +59,9 @@ def test_the_engines_predict_alike(dtype):
 
 
 @pytest.mark.usefixtures("shapes")
-@pytest.mark.parametrize(("sizes", "batch"), [([900, 512, 33, 3], 700), ([5, 1030, 260], 70), ([2000, 3], 1)])
+@pytest.mark.parametrize(
+    ("sizes", "batch"), [([900, 512, 33, 3], 700), ([5, 1030, 260], 70), ([2000, 3], 1), ([1301, 1, 603, 1], 130)]
+)
 def test_the_engines_agree_across_every_kind_of_block(sizes, batch, rng):
     net = fastmlp.Network(sizes, seed=0, dtype=np.float64)
     X, Y = rng.standard_normal((batch + 5, sizes[0])), rng.standard_normal((batch + 5, sizes[-1]))
@@ -77,6 +79,25 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(seed):
         history = fastmlp.train(net, X, Y, **random_options(seed, net, len(X)), threads=threads)
         results.append((net.parameters.tobytes(), history.loss, net(X, threads=threads).tobytes()))
     assert results[1:] == results[:1] * 3
+
+
+@pytest.mark.parametrize("rows", [2000, 30_000])
+def test_trying_both_thread_counts_takes_each_step_once(rows, rng, monkeypatch):
+    """The trial spans three short epochs, or the start of a long one."""
+    monkeypatch.setattr(stepper, "allowed_threads", lambda: 2)
+    X, y = rng.standard_normal((rows, 80)), rng.standard_normal(rows)
+    nets = [fastmlp.Network([80, 100, 1], seed=0) for _ in range(2)]
+    for net, threads in zip(nets, (1, None), strict=True):
+        fastmlp.train(net, X, y, batch_size=150, epochs=5, callbacks=lambda epoch: None, threads=threads)
+    np.testing.assert_array_equal(nets[0].parameters, nets[1].parameters)
+
+
+def test_very_wide_sparse_rows_have_the_gradient_of_dense_ones(rng):
+    X, net = scipy.sparse.csr_array(rng.random((40, 9000)) > 0.99), fastmlp.Network([9000, 20, 1], dtype=np.float64)
+    oracle, y = copy.deepcopy(net), rng.standard_normal(40)
+    fastmlp.train(net, X, y, optimizer=fastmlp.SGD(0.1), epochs=1, shuffle=False)
+    fastmlp.train(oracle, X.toarray(), y, optimizer=fastmlp.SGD(0.1), epochs=1, shuffle=False, engine="arrays")
+    assert_close(net.parameters, oracle.parameters, np.float64)
 
 
 @pytest.mark.parametrize("seed", range(9))

@@ -171,8 +171,8 @@ def test_uint8_rows_are_never_copied_as_floats():
     X, net = np.ones((20_000, 500), np.uint8), Network([500, 4, 2], loss="cross_entropy", input_scale=0.1)
     net(X[:1])
     tracemalloc.start()
-    train(net, X, np.zeros(len(X), int), epochs=1)
-    net(X)
+    train(net, X, np.zeros(len(X), int), epochs=1, threads=2)
+    net(X, threads=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 3

@@ -1,4 +1,4 @@
-"""Reading an operand's terms: one to a lane, or for bfloat16 two, so that the dense tile runs on half the depth."""
+"""Reading an operand's terms: one to a lane, or for bfloat16 two, so that a tile runs on half the depth."""
 
 from fastmlp.engines.cpu.jit.processor import rounded_halves
 from fastmlp.engines.cpu.jit.program import program
