@@ -5,6 +5,7 @@ import hashlib
 import http.client
 import io
 import sys
+import urllib.error
 import urllib.request
 import zlib
 from pathlib import Path
@@ -63,6 +64,8 @@ def _download(addresses: list[str], expected: str) -> bytes:
                 content = gzip.GzipFile(fileobj=io.BytesIO(response.read(MOST_BYTES))).read(MOST_BYTES)
         except (OSError, EOFError, zlib.error, http.client.HTTPException) as error:
             failures.append(f"{address}: {getattr(error, 'reason', error)}")
+            if isinstance(error, urllib.error.HTTPError):  # it is the open response too
+                error.close()
             continue
         if hashlib.sha256(content).hexdigest() == expected:
             return content
