@@ -122,13 +122,11 @@ def test_a_deep_fault_has_its_true_line(bad, message, tiny, tmp_path, monkeypatc
     monkeypatch.setattr(reading, "PIECE_MEMORY", 1)
     good, header = "1,1.5,13/01/2024,$1", "id,x,day,cost"
     schema = read_table(saved(tmp_path / "a.csv", text(lambda i: good, header))).schema
-    path, threads = (
-        saved(tmp_path / "b.csv", text(lambda i: bad if i == 300 else good, header)),
-        threading.active_count(),
-    )
+    path = saved(tmp_path / "b.csv", text(lambda i: bad if i == 300 else good, header))
+    threads = set(threading.enumerate())  # those of earlier tests may end at any moment
     with pytest.raises(ValueError, match=f"b.csv: .*{message}"):
         list(read_pieces(path, schema, header.split(",")))
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
 
 
 def test_parquet_in_pieces(tiny, tmp_path, monkeypatch):

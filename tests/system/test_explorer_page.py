@@ -20,6 +20,18 @@ DROP = """(element, content) => {
   dataTransfer.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], "digit"));
   element.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
+# The requests that await an answer, besides a run's frames, which never end.
+UNANSWERED = """{
+  const { send } = WebSocket.prototype;
+  window.unanswered = new Set();
+  WebSocket.prototype.send = function (message) {
+    const { id, ask } = JSON.parse(message);
+    if (ask !== "run") unanswered.add(id);
+    this.onmessage = ({ data }) => unanswered.delete(JSON.parse(data).id);
+    this.onclose = () => unanswered.clear();
+    send.call(this, message);
+  };
+}"""
 
 expect.set_options(timeout=30_000)
 
@@ -40,7 +52,13 @@ class Visit:
     """A tab, with short names for what is in the open view."""
 
     def __init__(self, page):
-        self.page, self.view = page, page.locator("main > section:visible")
+        self.page = page
+
+    @property
+    def view(self):
+        """Once it has had its answers, so that a late one is not taken for the effect of the next action."""
+        eventually(lambda: not self.page.evaluate("unanswered.size"), seconds=60)
+        return self.page.locator("main > section:visible")
 
     def go(self, title):
         self.page.get_by_role("tab", name=title).click()
@@ -94,6 +112,7 @@ def visit(browser, explorer):
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda sent: sent.url.startswith((at.address, "blob:")) or faults.append(sent.url))
+        page.add_init_script(UNANSWERED)
         page.goto(f"{at.address}#{view}")
         return Visit(page)
 
@@ -183,6 +202,7 @@ def test_train_steps_runs_pauses_resets_and_hands_over_its_model(visit, tmp_path
     expect(tab.part("parameters")).to_have_text("12,730 parameters")
     tab.button("Step").click()
     expect(tab.figure("Steps")).to_have_text("1")
+    tab.type("Epochs in a run", 10**6)  # so that there is still a run to pause
     tab.changes("[data-test=weights] canvas", tab.button("Run").click)
     tab.changes(".chart canvas", lambda: None)
     tab.button("Pause").click()
@@ -353,6 +373,7 @@ def test_closing_one_tab_stops_its_training_and_not_anothers(visit, explorer):
     first.type("Epochs in a run", 10**6)
     first.choose("Pace", "full speed")
     first.button("Run").click()
+    eventually(lambda: not bench.job.done())
     second = visit("train")
     second.button("Step").click()
     expect(second.figure("Steps")).to_have_text("1")

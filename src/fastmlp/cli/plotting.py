@@ -1,7 +1,6 @@
 """`train --plots`."""
 
 import io
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 
 from fastmlp.cli.jobs import Labelled
 from fastmlp.extras import require
-from fastmlp.files import write_atomically
+from fastmlp.files import require_writable, write_atomically
 from fastmlp.insight.mistakes import MOST_COLUMNS
 
 DOTS_PER_INCH = 130
@@ -21,10 +20,10 @@ def check(folder: Path) -> None:
     require("plot")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise OSError(f"cannot write plots into {folder}: {cause}") from None
+    require_writable(folder / "network.png")
 
 
 def write_plots(folder: Path, model: Any, data: Labelled) -> list[Path]:

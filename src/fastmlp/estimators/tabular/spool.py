@@ -6,7 +6,7 @@ The file has no name, or is deleted as it is closed, so no way of ending the pro
 import shutil
 import tempfile
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def spool(sample: Table, pieces: Iterable[Piece], classifies: bool, held: Table 
     return prepared(others), prepared(len(mapped))
 
 
-def _write(file: BinaryIO, records: Array) -> None:
+def _write(file: IO[bytes], records: Array) -> None:
     try:
         file.write(records.view(np.uint8).data)
     except OSError as error:

@@ -81,7 +81,7 @@ export function runner(bench, panel, alert, forms, view) {
     shown.restart(facts, built.measured);
     view.start(facts, built.sizes);
     frame = null;
-    setState(null, true);
+    setState(run, true); // Run may have been pressed meanwhile
     receive(built.frame);
     return true;
   }

@@ -4,7 +4,7 @@ import { modelOptions } from "../catalogue.js";
 import { planeChart } from "../charts.js";
 import { colour } from "../colours.js";
 import { alertBox, button, card, field, figures, fill, h, key, lede, offer } from "../dom.js";
-import { ask, coalesced } from "../line.js";
+import { ask, coalesced, inTurn } from "../line.js";
 import { confusionMatrix } from "../parts/matrix.js";
 import { importanceCard, rowEditor } from "../parts/table-tools.js";
 import { paint, pictureCanvas, strokeLine } from "../pictures.js";
@@ -69,8 +69,9 @@ export function mistakesView(panel) {
     const editor = review.is_table && rowEditor(model);
     const edit = (row) => editor.open(row).then(() => editor.element.focus());
 
+    const turn = inTurn(); // or a slow answer would replace a later choice
     async function open(cell) {
-      const found = await ask("examples", { model, cell });
+      const found = await turn(() => ask("examples", { model, cell }));
       const part = found.count > found.examples.length ? `${found.examples.length} of ${whole(found.count)}` : whole(found.count);
       const [truth, predicted] = cell?.map((place) => review.classes[place]) ?? [];
       title.textContent = `${cell ? `True ${truth}, predicted ${predicted}` : review.classes ? "The surest mistakes" : "The largest errors"}: ${part}`;
