@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.process import python
-from benchmarks.timing import figure, header, lead, race, row, seconds
+from benchmarks.timing import header, race, row, seconds
 
 # (rows, columns, classes)
 CASES = [(500, 8, 2), (200_000, 20, 3), (10_000, 30, 1000), (1000, 20_000, 2)]
@@ -43,24 +43,26 @@ def compare(folder, rows, columns, classes):
     frame, training, test = table(rows + TEST_ROWS, columns, classes), folder / "training.csv", folder / "test.csv"
     frame[:rows].to_csv(training, index=False)
     frame[rows:].to_csv(test, index=False)
-    theirs, ours, answers = folder / "theirs", folder / "ours", [folder / "theirs.csv", folder / "ours.csv"]
-    command = partial(python, "-m", "fastmlp")
-    trainers = {
-        "scikit-learn": partial(python, "-c", TRAIN, training, theirs),
-        "fastmlp": partial(command, "train", training, "--target", "kind", "--seed", 0, "-o", ours),
-    }
-    predictors = {
-        "scikit-learn": partial(python, "-c", PREDICT, theirs, test, answers[0]),
-        "fastmlp": partial(command, "predict", ours, test, "-o", answers[1]),
-    }
-    timed = {name: seconds(train) for name, train in trainers.items()}, race(predictors, rounds=3)
-    cells = [f"{figure(times['fastmlp'])} s, {lead(times):.2f}×" for times in timed]
-    right = [(pd.read_csv(each).prediction == frame.kind[rows:].to_numpy()).mean() for each in answers]
-    row(f"{rows:,}", f"{columns:,}", f"{classes:,}", *cells, *(f"{share:.1%}" for share in right))
+    command, answers = partial(python, "-m", "fastmlp"), folder / "answers.csv"
+    train = partial(command, "train", training, "--target", "kind", "--seed", 0, "--preset")
+    trainers = {"script": partial(python, "-c", TRAIN, training, folder / "script")}
+    predictors = {"script": partial(python, "-c", PREDICT, folder / "script", test, answers)}
+    for preset in ("fast", "default"):
+        trainers[preset] = partial(train, preset, "-o", folder / preset)
+        predictors[preset] = partial(command, "predict", folder / preset, test, "-o", answers)
+    trained, accuracies = [seconds(each) for each in trainers.values()], []
+    for predict in predictors.values():
+        predict()
+        accuracies.append(np.mean(pd.read_csv(answers).prediction == frame.kind[rows:].to_numpy()))
+    predicted = race(predictors, rounds=1).values()
+    cells = [f"{time:.1f} s, {share:.1%}" for time, share in zip(trained, accuracies, strict=True)]
+    row(f"{rows:,}", f"{columns:,}", f"{classes:,}", *cells, ", ".join(f"{time:.1f}" for time in predicted))
 
 
 def main():
-    header("Rows", "Columns", "Classes", "`train`", "`predict`", "scikit-learn's accuracy", "fastmlp's")
+    header(
+        "Rows", "Columns", "Classes", "Script", "`train --preset fast`", "`train`", "Seconds to predict, in that order"
+    )
     with tempfile.TemporaryDirectory() as folder:
         python("-m", "fastmlp", "train", "digits", "-o", Path(folder) / "compiled")
         for case in CASES:

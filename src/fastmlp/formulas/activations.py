@@ -58,7 +58,7 @@ ACTIVATIONS = {
         Activation("identity", lambda xp, z: z, lambda xp, z, a: 1.0),
         Activation("relu", lambda xp, z: xp.maximum(z, 0), lambda xp, z, a: xp.where(z > 0, 1.0, 0.0), gain=2**0.5),
         Activation("sigmoid", sigmoid, lambda xp, z, a: a * (1 - a)),
-        Activation("tanh", lambda xp, z: xp.tanh(z), lambda xp, z, a: 1 - a * a),
+        Activation("tanh", lambda xp, z: xp.tanh(z), lambda xp, z, a: 1 - a**2),
         Activation(
             "leaky_relu",
             lambda xp, z: xp.where(z > 0, z, LEAK * z),

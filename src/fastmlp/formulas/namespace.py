@@ -1,4 +1,4 @@
-"""What a formula may call besides + - * / and comparisons."""
+"""What a formula may call besides + - * /, whole powers and comparisons."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias

@@ -19,6 +19,7 @@ from fastmlp.data.tables.table import Schema, Table
 from fastmlp.errors import FileFormatError
 
 LARGE_MEMORY, PIECE_MEMORY = 500e6, 40e6  # in bytes, as a whole reading would take them
+WIDE_FROM, MOST_GROWTH = 4000, 5  # each column of a piece has a fixed cost, so a wider table gets larger pieces
 MOST_SAMPLED_FILES, MOST_NOTED_FILES = 250, 3
 MORE_NOTES = "Further files have notes that are not shown."
 FileReader = Callable[[Path, Request], Iterable[Source]]
@@ -68,7 +69,8 @@ def read_pieces(
         return
     request = Request(options, schema=schema, columns=list(needed))
     typer = PieceTyper(schema, request.columns, partial(_sample, Path(path), request))
-    sources = _sources(Path(path), request, partial(piece_sources, memory=PIECE_MEMORY))
+    memory = PIECE_MEMORY * min(max(len(request.columns) / WIDE_FROM, 1), MOST_GROWTH)
+    sources = _sources(Path(path), request, partial(piece_sources, memory=memory))
     with _naming(path), closing(ahead(sources)) as pieces:
         yield from map(typer.table, pieces)
 

@@ -61,6 +61,11 @@ class Value:
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
     __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
 
+    def __pow__(self, exponent: int) -> Value:
+        if not isinstance(exponent, int) or exponent < 1:
+            raise TypeError(f"the compiled engine has only whole powers from 1 up, not {exponent}")
+        return self if exponent == 1 else self * self ** (exponent - 1)
+
     def __neg__(self) -> Value:
         return Value(builder().fneg(self.node)) if self.is_float else 0 - self
 
