@@ -1,10 +1,7 @@
-"""The examples that need PyTorch or a C compiler."""
-
-from pathlib import Path
+"""The examples that need PyTorch."""
 
 import torch
 from manual import blocks, commands, run_commands, write_pictures
-from test_export_c import COMPILER, run
 from test_gpu import cuda, one_thread  # noqa: F401
 
 
@@ -15,11 +12,3 @@ def test_the_gpu_page_runs_on_mock_graphs(cli, cuda, monkeypatch):  # noqa: F811
     exec(blocks("gpu", "python"), names := {})
     assert names["model"].score(names["X"], names["y"]) > 0.8
     assert cuda.replays
-
-
-def test_the_c_example_names_the_class(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec(blocks("export", "python"), {})
-    Path("main.c").write_text(blocks("export", "c"), encoding="utf-8")
-    run(*COMPILER, "main.c", "-o", "main", "-lm")
-    assert run(tmp_path / "main") == b"small\n"

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import random_problem, run_python
+from manual import blocks
 from models import AWKWARD, OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fitted
 
 import fastmlp
@@ -166,9 +167,8 @@ def test_a_decimal_comma_locale_changes_no_file(tmp_path):  # neural-api 22
 
 
 def test_the_manuals_program_prints_its_label(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    Path("main.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    exec(blocks("export", "python"), {})
+    Path("main.c").write_text(blocks("export", "c"), encoding="utf-8")
     run(*COMPILER, "main.c", "-lm")
     assert run("./a.out") == b"small\n"
