@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.tables import table_from_frame
-from fastmlp.estimators.tabular import blending, presets
+from fastmlp.estimators.tabular import blending, ensemble, presets
 from fastmlp.features.bins import Binning, fit_bins
 from fastmlp.features.encoder import Encoder
 
@@ -174,3 +174,11 @@ def test_scikit_learns_own_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:
         pytest.skip("folds and bins are made of rows, so a repeated row is not a weighted one")
     check(estimator)
+
+
+def test_rows_shared_among_threads_get_the_same_answers(monkeypatch):
+    X, y = houses(300)
+    model = fastmlp.TabularRegressor("fast", epochs=2, random_state=0, n_jobs=3).fit(X, y)
+    whole = model.predict(X)
+    monkeypatch.setattr(ensemble, "PREDICTED_AT_ONCE", 1)
+    np.testing.assert_array_equal(model.predict(X), whole)

@@ -37,7 +37,7 @@ PRESETS = {
         (16, 16), 3.0, 24, 16, activation="sigmoid", loss="quadratic", optimizer="sgd", schedule="cosine",
         fewest_steps=30_000,
     ),
-    # Float32 skips a plain picture's zeros, which gains more than bfloat16 does.
+    # On so short a run, bfloat16 gains less than its first compilation costs.
     "fast": Recipe((192,), 1e-2, 256, 3, precision="float32", fewest_steps=600),
     "default": Recipe((384, 256, 256), 3e-3, 256, 36, distortion="auto", fewest_steps=3000),
     "best": Recipe(

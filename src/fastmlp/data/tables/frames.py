@@ -30,7 +30,7 @@ def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Tabl
     # Plain numbers need no typing, which would cost more than predicting one row.
     matched, found = match_columns(names, not isinstance(X, np.ndarray), schema, wanted)
     columns = [Column(name, "number", matrix[:, found[name]]) for name in wanted]
-    return Table(columns, [], schema, np.arange(len(X)), len(X), matched, lambda index: _cells(X, index).words)
+    return Table(columns, [], schema, np.arange(len(X)), len(X), matched, lambda index: _words(X, index))
 
 
 def _as_frame_or_array(X: Any) -> Any:
@@ -67,17 +67,27 @@ def _finite_matrix(X: Any) -> NDArray[np.float64] | None:
 
 
 def _source(X: Any, names: list[str]) -> Source:
-    cells = [_cells(X, index) for index in range(len(names))]
+    cells = [_cells(column, name) for column, name in zip(_columns(X), names, strict=True)]
     return Source(names, cells, not isinstance(X, np.ndarray), np.arange(len(X)), is_file=False)
 
 
-def _cells(X: Any, index: int) -> Cells:
+def _columns(X: Any) -> Iterable[Any]:
+    if hasattr(X, "iloc"):
+        return (series for _, series in X.items())  # quicker than `iloc`
+    return X.T if isinstance(X, np.ndarray) else X.iter_columns()
+
+
+def _words(X: Any, index: int) -> Column:
+    return _cells(X.iloc[:, index] if hasattr(X, "iloc") else X[:, index], _names(X)[index]).words
+
+
+def _cells(column: Any, name: str) -> Cells:
     try:
-        if isinstance(X, np.ndarray):
-            return array_cells(X[:, index])
-        return _pandas_cells(X.iloc[:, index]) if hasattr(X, "iloc") else _narwhals_cells(X[:, index])
+        if isinstance(column, np.ndarray):
+            return array_cells(column)
+        return _pandas_cells(column) if hasattr(column, "iloc") else _narwhals_cells(column)
     except TypeError as error:
-        return _unusable(f"column {_names(X)[index]!r}: a cell's argument must be a string or a real number ({error})")
+        return _unusable(f"column {name!r}: a cell's argument must be a string or a real number ({error})")
 
 
 def _unusable(fault: str) -> Cells:

@@ -12,7 +12,7 @@ from fastmlp.engines.cpu.library import library
 from fastmlp.engines.cpu.planning import attach_rows, fill_plan, is_readable
 from fastmlp.engines.cpu.stepper import ROW_WORK, WAKING_WORK, CompiledStepper
 from fastmlp.engines.cpu.targets import Target, host
-from fastmlp.engines.cpu.threads import allowed_threads, run_together
+from fastmlp.engines.cpu.threads import allowed_threads, share_out
 from fastmlp.formulas.losses import PROJECTION, objective
 
 BATCH_BYTES = 200_000  # a batch's activations should stay in the L2 cache,
@@ -98,18 +98,12 @@ class CompiledEngine:
         in_place = dense and is_readable(X)
         size = int(min(CHUNK_WORK // row_work, CHUNK_ELEMENTS // inputs if dense and not in_place else rows))
         size = min(max(size - size % self.batch, self.batch), -(-rows // threads))
-        starts = list(range(0, rows, size))[::-1]
 
-        def work(thread: int) -> None:
-            while True:
-                try:
-                    start = starts.pop()
-                except IndexError:
-                    return
-                # The kernel copies the last rows that it is given, so it is given those after the chunk as well.
-                self._fill(X[start : None if in_place else start + size], out[start : start + size], request)
+        def fill_chunk(start: int) -> None:
+            # The kernel copies the last rows that it is given, so it is given those after the chunk as well.
+            self._fill(X[start : None if in_place else start + size], out[start : start + size], request)
 
-        run_together(work, min(threads, len(starts)), starts.clear)
+        share_out(fill_chunk, range(0, rows, size), threads)
         return out
 
     def _fill(self, X: Inputs, out: Array, request: Request) -> None:

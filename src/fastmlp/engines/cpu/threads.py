@@ -98,3 +98,18 @@ def run_together(work: Callable[[int], object], threads: int, stop: Callable[[],
         wait(started)
     for helper in started:
         helper.result()
+
+
+def share_out(work: Callable[[int], object], starts: range, threads: int) -> None:
+    """Call `work(start)` for each start. Threads take the next one as they come free."""
+    waiting = list(reversed(starts))
+
+    def take_turns(thread: int) -> None:
+        while True:
+            try:
+                start = waiting.pop()  # atomic
+            except IndexError:
+                return
+            work(start)
+
+    run_together(take_turns, min(threads, len(starts)), waiting.clear)

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmlp.engines.contract import Array, Inputs
+from fastmlp.engines.cpu.threads import allowed_threads, share_out
 from fastmlp.features.bins import Bins
 from fastmlp.features.encoder import Encoded
 from fastmlp.formulas.namespace import Numbers
 from fastmlp.network import Network
 from fastmlp.parts import NUMBER, Parts, expect
 
-PREDICTED_AT_ONCE = 2**22  # input values
+PREDICTED_AT_ONCE, FEWEST_AT_ONCE = 2**21, 48  # input values, and rows
 STORED = {"first_network": int, "networks": int, "scale": [NUMBER], "offset": [NUMBER], "share": NUMBER}
 
 
@@ -32,14 +33,19 @@ class Group(NamedTuple):
 
 
 def predict(groups: list[Group], encoded: Encoded, threads: int | None) -> Array:
+    """Building the inputs takes as long as the networks do, so many rows are shared among threads before that."""
     total = np.zeros((len(encoded.z), len(groups[0].scale)))
-    for group in groups:
-        size = max(1, PREDICTED_AT_ONCE // group.networks[0].sizes[0])
-        for part in (slice(start, start + size) for start in range(0, len(total), size)):
+    size = max(FEWEST_AT_ONCE, PREDICTED_AT_ONCE // max(group.networks[0].sizes[0] for group in groups))
+    outer, inner = (threads or allowed_threads(), 1) if len(total) > size else (1, threads)
+
+    def fill_part(start: int) -> None:
+        part = slice(start, start + size)
+        for group in groups:
             X = encoded.take(part).inputs(group.bins)
-            total[part] += (
-                group.share / len(group.networks) * sum(group.answer(net, X, threads) for net in group.networks)
-            )
+            answers = sum(group.answer(net, X, inner) for net in group.networks)
+            total[part] += group.share / len(group.networks) * answers
+
+    share_out(fill_part, range(0, len(total), size), outer)
     return total
 
 
