@@ -81,6 +81,18 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(seed):
     assert results[1:] == results[:1] * 3
 
 
+@pytest.mark.usefixtures("shapes")
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_sharing_units_gives_the_bits_of_sharing_rows(precision, rng, monkeypatch):
+    monkeypatch.setattr(stepper, "WEIGHTS_TO_ACTIVATIONS", 0)
+    X, y, results = rng.standard_normal((90, 70)), rng.integers(0, 33, 90), []
+    for threads in (1, 2, 3, 7):
+        net = fastmlp.Network([70, 17, 200, 1, 49, 33], "tanh", loss="cross_entropy", seed=0)
+        history = fastmlp.train(net, X, y, batch_size=11, epochs=2, dropout=0.1, precision=precision, threads=threads)
+        results.append((net.parameters.tobytes(), history.loss))
+    assert results[1:] == results[:1] * 3
+
+
 @pytest.mark.parametrize("rows", [2000, 30_000])
 def test_trying_both_thread_counts_takes_each_step_once(rows, rng, monkeypatch):
     """The trial spans three short epochs, or the start of a long one."""

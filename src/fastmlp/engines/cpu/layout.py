@@ -158,6 +158,7 @@ class Job(Record):
     block_count: Int
     home_blocks: Integers  # where each thread's own blocks start
     row_tasks: Int
+    by_units: Int  # whether threads share each layer's units, not the batch's rows
     lowest_layer: Int  # the first that is not frozen
     rule: Int
     state: Reals

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import time
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fastmlp.engines.cpu.threads import allowed_threads, run_together
 
 # Work is counted in float32 multiply-adds; a core does some 5e10 a second.
 UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
-THREAD_WORK = 100_000  # a step can use √(its work / this) threads
+SHARED_WORK, THREAD_WORK = 1e6, 100_000  # from the first on, a step can use √(its work / the second) threads
 LIKELY_PARALLEL = 8e6  # a step that is given threads until a trial says otherwise
 SURELY_PARALLEL, SURELY_PARALLEL_ROWS = 4e7, 32  # below either, threads pay only if their cores share a cache
 TRIAL_WORK, TRIAL_SPACING = 4e7, 100  # so each way is timed on this much, and again after 100 times as long
@@ -23,10 +24,18 @@ WAKING_WORK = 1e7  # a call with less is over before another thread has woken
 WAKING_SECONDS = 2e-4
 LONG_STEP = 2e9  # a step this long cannot wait for its end to answer Ctrl-C
 LONG_TASK = 3e9
+WEIGHTS_TO_ACTIVATIONS = 3  # measured: from here on, sharing units gains more than its waits cost
 
 
 def step_work(parameters: Array, batch: int) -> int:
     return parameters.nbytes // 4 * (3 * batch + UPDATE_WORK) + ROW_WORK * batch
+
+
+def _suits_units(architecture: Architecture, parameters: Array, batch: int) -> bool:
+    """Threads that share the rows each read all the weights; those that share the units, all the activations."""
+    sizes = architecture.sizes
+    can_be_interrupted = batch * max(map(math.prod, pairwise(sizes))) < LONG_TASK
+    return can_be_interrupted and parameters.size >= WEIGHTS_TO_ACTIVATIONS * batch * sum(sizes)
 
 
 class CompiledStepper:
@@ -44,7 +53,8 @@ class CompiledStepper:
         sparse = not isinstance(examples.X, np.ndarray)
         batch = min(self.method.batch_size, examples.X.shape[0])
         self.work = step_work(self.parameters, batch)
-        useful = math.isqrt(self.work // THREAD_WORK) if self.work * steps >= WAKING_WORK else 1
+        worth_sharing = self.work >= SHARED_WORK and self.work * steps >= WAKING_WORK
+        useful = math.isqrt(self.work // THREAD_WORK) if worth_sharing else 1
         self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
         if self.layout != (sparse, batch, self.threads):
             self.layout = (sparse, batch, self.threads)
@@ -93,7 +103,7 @@ class CompiledStepper:
         """Take some of the job's steps, and return the seconds that they took."""
         job, began = self.job, time.perf_counter()
         job.start, job.stop, job.threads, job.home_blocks = start, stop, threads, self.homes[threads]
-        job.row_tasks = round_up(self.fewest_row_tasks, threads)
+        job.row_tasks, job.by_units = round_up(self.fewest_row_tasks, threads), self.by_units and threads > 1
         self.shared.fill(0)
         address, watch = ctypes.addressof(job), self.work > LONG_STEP
         if threads == 1 and not watch:
@@ -116,6 +126,7 @@ class CompiledStepper:
         job.blocks, job.block_count, job.lowest_layer = (Block * len(blocks))(*blocks), len(blocks), moving[0]
         self.homes = {threads: home_blocks(blocks, threads) for threads in {1, self.threads}}
         self.fewest_row_tasks = max(-(-batch // TASK_ROWS), int(self.work // LONG_TASK))
+        self.by_units = self.threads > 1 and not sparse and _suits_units(architecture, parameters, batch)
         goal = architecture.objective
         fill_plan(
             job.plan,
@@ -126,7 +137,7 @@ class CompiledStepper:
             goal,
             batch=batch,
             sparse=sparse,
-            backward_rows=-(-batch // self.fewest_row_tasks),
+            backward_rows=batch if self.by_units else -(-batch // self.fewest_row_tasks),
             blocks=blocks,
             threads=self.threads,
             rates=method.dropout,

@@ -1,8 +1,10 @@
 """The forward and backward passes over some rows of a batch."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from fastmlp.engines.contract import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import (
@@ -18,6 +20,7 @@ from fastmlp.engines.cpu.jit.values import (
 )
 from fastmlp.engines.cpu.kernels.inputs import Rows, multiply_sparse_rows
 from fastmlp.engines.cpu.kernels.product import multiply
+from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS, VectorMath, as_vector, over_rows
 from fastmlp.engines.cpu.kernels.workspace import Workspace
@@ -35,24 +38,42 @@ class Draws(NamedTuple):
     step: Index
 
 
+class Units(NamedTuple):
+    """`width` units of a layer, from `first` on."""
+
+    first: Index
+    width: Value
+
+
+def share_units(member: Member, space: Workspace, layer: Value, threads: Value) -> Iterator[Units]:
+    """A phase with a task for each thread: whole cache lines of a layer's units, and for the last the odd ones too.
+
+    So no unit of a wider layer is left alone, which `multiply` would sum in another order.
+    """
+    width, line = space.width(layer), CACHE_LINE // program().dtype.itemsize
+    for task in member.phase(threads, as_value(space.thread), as_value(1)):
+        first, stop = (width // line * each // threads * line for each in (task, task + 1))
+        count = where(task == threads - 1, width, stop) - first
+        with when(count > 0):
+            yield Units(first, count)
+
+
 def forward(space: Workspace, rows: Rows, inputs: Panel, draws: Draws, *, slopes: bool) -> Value:
     """Fill each layer's values, and with `slopes` its σ'(z). Returns nonzero if an input is not finite."""
     trouble = Variable(0)
     for layer in span(1, space.plan.depth + 1):
         below = space.values(layer - 1)
         below = Panel(choose(layer == 1, inputs.start, below.start), where(layer == 1, inputs.row_step, below.row_step))
-        trouble.value |= forward_layer(space, rows, below, layer, 0, space.width(layer), slopes=slopes)
-        if slopes:
-            with when(space.plan.layers[layer].drop_below > 0):
-                _drop(space, rows, layer, draws)
+        trouble.value |= forward_layer(space, rows, below, layer, Units(0, space.width(layer)), draws, slopes=slopes)
     return trouble.value
 
 
 @routine
 def forward_layer(
-    space: Workspace, rows: Rows, below: Panel, layer: Value, first: Index, columns: Value, *, slopes: bool
+    space: Workspace, rows: Rows, below: Panel, layer: Value, units: Units, draws: Draws, *, slopes: bool
 ) -> Value:
-    """a = σ(W a + b) for `columns` units from `first` on."""
+    """a = σ(W a + b)."""
+    first, columns = units
     values, deltas, weights = (
         each.from_corner(0, first) for each in (space.values(layer), space.deltas(layer), space.weights(layer))
     )
@@ -75,16 +96,19 @@ def forward_layer(
                 if slopes:
                     with when(stores_slopes):
                         deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
+    if slopes:
+        with when(space.plan.layers[layer].drop_below > 0):
+            _drop(space, rows, layer, units, draws)
     return trouble.value.to(INT)
 
 
-def _drop(space: Workspace, rows: Rows, layer: Value, draws: Draws) -> None:
-    record, width = space.plan.layers[layer], space.width(layer)
+def _drop(space: Workspace, rows: Rows, layer: Value, units: Units, draws: Draws) -> None:
+    record = space.plan.layers[layer]
     drop_below, boost = record.drop_below.to(INT32), record.boost.to(program().real)
     panels = space.values(layer), space.deltas(layer)
     for row in span(rows.first, rows.stop):
         key = row_key(*(as_value(word).to(INT32) for word in (*draws, layer, row)))
-        for column in vectors_over(width):
+        for column in span(units.first, units.width + units.first, program().lanes):
             factor = dropout_factor(VECTORS, key, lane_numbers() + column.to(INT32), drop_below, boost)
             for panel in panels:
                 panel.at(row)[column] = panel.at(row).vector(column) * factor
@@ -126,17 +150,21 @@ def score(space: Workspace, rows: Rows, labelled: Value) -> None:
             losses[row] = loss.value.fold(Value.__add__).first_lane()
 
 
-@routine
 def backward(space: Workspace, rows: Rows, lowest: Index) -> None:
     """Carry δ from the last layer down to layer `lowest`."""
-    for above in span(0, space.plan.depth - lowest):
+    for above in span(1, space.plan.depth + 1 - lowest):
         layer = space.plan.depth - above
-        width, slopes, deltas = space.width(layer - 1), space.slopes(layer - 1), space.deltas(layer - 1)
-        sums = deltas._replace(start=space.private(space.plan.gradient))
-        shape = (rows.length, space.width(layer), width)
-        factors = space.deltas(layer).from_corner(rows.first).matrix()
-        multiply(factors, space.weights(layer).transposed(), sums, *shape, space.scratch())
-        for row in span(0, rows.length):
-            slope, delta = slopes.at(row + rows.first), deltas.at(row + rows.first)
-            for column in vectors_over(width):
-                delta[column] = slope.vector(column) * sums.at(row).vector(column)
+        backward_layer(space, rows, layer, Units(0, space.width(layer)))
+
+
+@routine
+def backward_layer(space: Workspace, rows: Rows, layer: Value, units: Units) -> None:
+    """δ = σ'(z) · Wᵀ δ, with the W and δ of the layer above."""
+    slopes, deltas = (each.from_corner(rows.first, units.first) for each in (space.slopes(layer), space.deltas(layer)))
+    sums = deltas._replace(start=space.private(space.plan.gradient))
+    above, weights = space.deltas(layer + 1).from_corner(rows.first), space.weights(layer + 1).from_corner(units.first)
+    shape = rows.length, space.width(layer + 1), units.width
+    multiply(above.matrix(), weights.transposed(), sums, *shape, space.scratch())
+    for row in span(0, rows.length):
+        for column in vectors_over(units.width):
+            deltas.at(row)[column] = slopes.at(row).vector(column) * sums.at(row).vector(column)

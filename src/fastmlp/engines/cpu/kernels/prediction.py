@@ -1,6 +1,5 @@
 """Forward passes for prediction, and input gradients."""
 
-from fastmlp.engines.contract import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import (
     either,
     exact_vectors_over,
@@ -13,7 +12,7 @@ from fastmlp.engines.cpu.jit.flow import (
 from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, denormals_flushed, give_way
 from fastmlp.engines.cpu.jit.program import INT32, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
-from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, ceil_divide, minimum
+from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, minimum
 from fastmlp.engines.cpu.kernels.inputs import Rows, consecutive_rows, gather, look_ahead
 from fastmlp.engines.cpu.kernels.passes import (
     Draws,
@@ -22,6 +21,7 @@ from fastmlp.engines.cpu.kernels.passes import (
     forward,
     forward_layer,
     score,
+    share_units,
 )
 from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.tiles import Panel
@@ -83,19 +83,14 @@ def stand_by(crew: Crew, thread: Value) -> Value:
 
 @routine
 def _share_layers(crew: Crew, space: Workspace, request: Value) -> None:
-    member, thread = Member(crew.shared), as_value(space.thread)
+    member = Member(crew.shared)
     member.due.value = request * crew.plan.depth * crew.threads
     for layer in span(1, crew.plan.depth + 1):
-        for task in member.phase(crew.threads, thread, as_value(1)):
-            line = CACHE_LINE // program().dtype.itemsize
-            share = ceil_divide(space.width(layer), crew.threads * line) * line
-            columns = minimum(space.width(layer) - task * share, share)
-            with when(columns > 0):
-                # Read only now: until a task is won, the request may be over and the next one begun.
-                mine = Rows(NumPyArray.null(), crew.plan.in_order, 0, 0, crew.shared[ROWS])
-                below = space.values(layer - 1)
-                with when(forward_layer(space, mine, below, layer, task * share, columns, slopes=False) != 0):
-                    atomic("max", crew.shared + TROUBLE, 1)
+        for units in share_units(member, space, layer, crew.threads):
+            # Read only now: until a task is won, the request may be over and the next one begun.
+            mine = Rows(NumPyArray.null(), crew.plan.in_order, 0, 0, crew.shared[ROWS])
+            with when(forward_layer(space, mine, space.values(layer - 1), layer, units, NO_DRAWS, slopes=False) != 0):
+                atomic("max", crew.shared + TROUBLE, 1)
 
 
 def _write_layers(space: Workspace, rows: Rows, out: NumPyArray) -> None:

@@ -1,10 +1,13 @@
 """The training step."""
 
+from collections.abc import Iterator
+
 from fastmlp.engines.contract import STEP_COLUMNS
 from fastmlp.engines.cpu.jit.flow import (
     either,
     exact_vectors_over,
     repeat_while,
+    routine,
     span,
     when,
 )
@@ -12,7 +15,15 @@ from fastmlp.engines.cpu.jit.processor import denormals_flushed
 from fastmlp.engines.cpu.jit.program import FLOAT64, INT, INT32, program
 from fastmlp.engines.cpu.jit.values import Value, Variable, constant, minimum
 from fastmlp.engines.cpu.kernels.inputs import Rows, gather, look_ahead
-from fastmlp.engines.cpu.kernels.passes import Draws, backward, forward, score
+from fastmlp.engines.cpu.kernels.passes import (
+    Draws,
+    backward,
+    backward_layer,
+    forward,
+    forward_layer,
+    score,
+    share_units,
+)
 from fastmlp.engines.cpu.kernels.pictures import distort
 from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.update import update_block
@@ -21,7 +32,7 @@ from fastmlp.engines.cpu.layout import Job
 
 
 def train(job: Job, thread: Value) -> Value:
-    """Run the job's steps. Threads split the rows, then the weights, so no sum depends on their number."""
+    """Run the job's steps. Threads split rows or units, then the weights, so no sum depends on their number."""
     member, space, step = Member(job.shared), Workspace(job.plan, thread), Variable(job.start)
     space.lookahead().fill_margin()
     with denormals_flushed():
@@ -33,28 +44,68 @@ def train(job: Job, thread: Value) -> Value:
 
 def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
     batch, settings = _batch(job, step), job.table + step * len(STEP_COLUMNS)
-    report, tasks = job.report + step * (job.block_count + 2), minimum(job.row_tasks, batch.length)
-    home = tasks * space.thread // job.threads
-    for task in member.phase(tasks, home, tasks * (space.thread + 1) // job.threads - home):
-        rows = batch.part(task, tasks)
-        _gather_targets(job, space, rows, settings[STEP_COLUMNS.index("row_scale")])
-        gather(space, rows)
-        draws, strength = Draws(job.seed, job.first_step + step), settings[STEP_COLUMNS.index("distortion")]
-        with when(job.pictures.field_count > 0):
-            distort(space, rows, job.pictures, draws, strength.to(program().real))
-        space.lookahead().clear()
-        with when(step + 1 < job.stop):
-            look_ahead(space, _batch(job, step + 1).part(task, tasks))
-        trouble = forward(space, rows, space.values(0), draws, slopes=True)
-        score(space, rows, job.labelled != 0)
-        with when((trouble != 0) | (_total_losses(job, space, rows)[0] * 0 != 0)):
-            member.stop_all()
-        backward(space, rows, job.lowest_layer)
+    report, draws = job.report + step * (job.block_count + 2), Draws(job.seed, job.first_step + step)
+    for by_units in either(job.by_units != 0):
+        if by_units:
+            _passes_by_units(job, member, space, step, draws)
+            continue
+        for task, tasks in _row_phase(job, member, space, batch):
+            rows = batch.part(task, tasks)
+            _load(job, space, step, task, tasks, draws)
+            _stop_if(member, forward(space, rows, space.values(0), draws, slopes=True))
+            _stop_if(member, _score(job, space, rows))
+            backward(space, rows, job.lowest_layer)
     home = job.home_blocks[space.thread]
     for task in member.phase(job.block_count, home, job.home_blocks[space.thread + 1] - home):
         update_block(job, space, batch, job.blocks[task], settings, report + (task + 2))
         with when(task == job.block_count - 1):
             report[0], report[1] = _total_losses(job, space, batch)
+
+
+def _passes_by_units(job: Job, member: Member, space: Workspace, step: Value, draws: Draws) -> None:
+    """Each thread reads only its share of a layer's weights, but all wait for each other after every layer."""
+    batch, depth = _batch(job, step), job.plan.depth
+    for task, tasks in _row_phase(job, member, space, batch):
+        _load(job, space, step, task, tasks, draws)
+    for layer in span(1, depth + 1):
+        for units in share_units(member, space, layer, job.threads):
+            _stop_if(member, forward_layer(space, batch, space.values(layer - 1), layer, units, draws, slopes=True))
+    for task, tasks in _row_phase(job, member, space, batch):
+        _stop_if(member, _score(job, space, batch.part(task, tasks)))
+    for above in span(1, depth + 1 - job.lowest_layer):
+        for units in share_units(member, space, depth - above, job.threads):
+            backward_layer(space, batch, depth - above, units)
+
+
+def _row_phase(job: Job, member: Member, space: Workspace, batch: Rows) -> Iterator[tuple[Value, Value]]:
+    tasks = minimum(job.row_tasks, batch.length)
+    home = tasks * space.thread // job.threads
+    for task in member.phase(tasks, home, tasks * (space.thread + 1) // job.threads - home):
+        yield task, tasks
+
+
+def _stop_if(member: Member, trouble: Value) -> None:
+    with when(trouble != 0):
+        member.stop_all()
+
+
+@routine
+def _load(job: Job, space: Workspace, step: Value, task: Value, tasks: Value, draws: Draws) -> None:
+    """Fill in a task's inputs and targets, and ask for those of the next step."""
+    rows, settings = _batch(job, step).part(task, tasks), job.table + step * len(STEP_COLUMNS)
+    _gather_targets(job, space, rows, settings[STEP_COLUMNS.index("row_scale")])
+    gather(space, rows)
+    with when(job.pictures.field_count > 0):
+        distort(space, rows, job.pictures, draws, settings[STEP_COLUMNS.index("distortion")].to(program().real))
+    space.lookahead().clear()
+    with when(step + 1 < job.stop):
+        look_ahead(space, _batch(job, step + 1).part(task, tasks))
+
+
+def _score(job: Job, space: Workspace, rows: Rows) -> Value:
+    """Returns nonzero if a loss is not finite."""
+    score(space, rows, job.labelled != 0)
+    return (_total_losses(job, space, rows)[0] * 0 != 0).to(INT)
 
 
 def _batch(job: Job, step: Value) -> Rows:
