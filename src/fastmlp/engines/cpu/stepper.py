@@ -15,7 +15,7 @@ from fastmlp.engines.cpu.targets import Target
 from fastmlp.engines.cpu.threads import allowed_threads, run_together
 
 # Work is counted in float32 multiply-adds; a core does some 5e10 a second.
-UPDATE_WORK, ROW_WORK = 16, 2000  # besides the products: for each weight, and for each row
+UPDATE_WORK, ROW_WORK, INPUT_WORK = 16, 2000, 16  # besides the products: for each weight, row and input value
 SHARED_WORK, THREAD_WORK = 1e6, 100_000  # from the first on, a step can use √(its work / the second) threads
 LIKELY_PARALLEL = 8e6  # a step that is given threads until a trial says otherwise
 SURELY_PARALLEL, SURELY_PARALLEL_ROWS = 4e7, 32  # below either, threads pay only if their cores share a cache
@@ -52,7 +52,7 @@ class CompiledStepper:
     def attach(self, examples: Examples, steps: int) -> None:
         sparse = not isinstance(examples.X, np.ndarray)
         batch = min(self.method.batch_size, examples.X.shape[0])
-        self.work = step_work(self.parameters, batch)
+        self.work = step_work(self.parameters, batch) + (0 if sparse else INPUT_WORK * batch * examples.X.shape[1])
         worth_sharing = self.work >= SHARED_WORK and self.work * steps >= WAKING_WORK
         useful = math.isqrt(self.work // THREAD_WORK) if worth_sharing else 1
         self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
