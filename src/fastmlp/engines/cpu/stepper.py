@@ -54,8 +54,8 @@ class CompiledStepper:
         batch = min(self.method.batch_size, examples.X.shape[0])
         self.work = step_work(self.parameters, batch) + (0 if sparse else INPUT_WORK * batch * examples.X.shape[1])
         worth_sharing = self.work >= SHARED_WORK and self.work * steps >= WAKING_WORK
-        useful = math.isqrt(self.work // THREAD_WORK) if worth_sharing else 1
-        self.threads = self.fixed_threads or (min(useful, allowed_threads()) if useful > 1 else 1)
+        useful = math.isqrt(self.work // THREAD_WORK)
+        self.threads = self.fixed_threads or (min(useful, allowed_threads()) if worth_sharing else 1)
         if self.layout != (sparse, batch, self.threads):
             self.layout = (sparse, batch, self.threads)
             self._lay_out(sparse, batch)

@@ -77,6 +77,11 @@ def start_helpers(work: Callable[[int], object], threads: range) -> list[Future[
     return helpers
 
 
+def wait_interruptibly(futures: list[Future[Any]]) -> None:
+    while wait(futures, WAKE_EVERY).not_done:
+        pass
+
+
 def run_together(work: Callable[[int], object], threads: int, stop: Callable[[], None], watch: bool = False) -> None:
     """Call `work(thread)` on each thread. Any one call must be able to finish the whole job.
 
@@ -86,8 +91,7 @@ def run_together(work: Callable[[int], object], threads: int, stop: Callable[[],
     try:
         helpers = start_helpers(work, range(0 if watch else 1, threads))
         if watch and helpers:
-            while wait(helpers, WAKE_EVERY).not_done:
-                pass
+            wait_interruptibly(helpers)
         else:
             work(0)
     except BaseException:

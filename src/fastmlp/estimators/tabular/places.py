@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from fastmlp.cluster import connection
 from fastmlp.cluster.connection import Cluster, result
+from fastmlp.engines.cpu.threads import wait_interruptibly
 from fastmlp.estimators.tabular.folds import folds_of
 from fastmlp.estimators.tabular.member_training import Task, Trained, fit_network
 from fastmlp.estimators.tabular.presets import Preset
@@ -15,7 +16,6 @@ from fastmlp.estimators.tabular.rows import Prepared, Rows
 from fastmlp.training.checkpoints import Checkpoint
 
 Pending = Callable[[], Any]  # waits for a result
-WAIT_SECONDS = 0.1
 WORK_FOR_A_ROW = 3e6  # multiply-adds in a usual network's whole training
 
 
@@ -80,8 +80,7 @@ def place_for(
 
 
 def _result(future: Future[Trained]) -> Trained:
-    while not wait([future], WAIT_SECONDS).done:
-        pass  # on Windows, Ctrl-C ends no wait for a lock
+    wait_interruptibly([future])
     return future.result()
 
 

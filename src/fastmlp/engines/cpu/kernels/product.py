@@ -33,7 +33,7 @@ LATENCY = 4  # of a multiply-add: a tile with few sums waits for its own results
 SKIPPING_OVERHEAD = 18  # per tile: mostly the mispredicted end of its loop
 MARKING = 0.2  # per element of the left operand
 SKIPPING_SLOWDOWN = 1.2  # as a factor: the skipping tile loads one vector for every multiply-add
-FEW_SUMS = 8
+FEW_SUMS = 8  # a dense tile with fewer is no quicker
 # A panel is packed if each of its rows is read this often; sooner if reading it in place is slow, because
 # the matrix is too large for the L2 cache or its stride maps all rows to a few cache sets.
 PACK_FROM, PACK_AWKWARD_FROM, RESIDENT_ELEMENTS, ALIASING_STRIDE = 40.0, 6.0, 65536, 512

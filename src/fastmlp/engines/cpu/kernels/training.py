@@ -46,20 +46,23 @@ def _take_step(job: Job, member: Member, space: Workspace, step: Value) -> None:
     batch, settings = _batch(job, step), job.table + step * len(STEP_COLUMNS)
     report, draws = job.report + step * (job.block_count + 2), Draws(job.seed, job.first_step + step)
     for by_units in either(job.by_units != 0):
-        if by_units:
-            _passes_by_units(job, member, space, step, draws)
-            continue
-        for task, tasks in _row_phase(job, member, space, batch):
-            rows = batch.part(task, tasks)
-            _load(job, space, step, task, tasks, draws)
-            _stop_if(member, forward(space, rows, space.values(0), draws, slopes=True))
-            _stop_if(member, _score(job, space, rows))
-            backward(space, rows, job.lowest_layer)
+        passes = _passes_by_units if by_units else _passes_by_rows
+        passes(job, member, space, step, draws)
     home = job.home_blocks[space.thread]
     for task in member.phase(job.block_count, home, job.home_blocks[space.thread + 1] - home):
         update_block(job, space, batch, job.blocks[task], settings, report + (task + 2))
         with when(task == job.block_count - 1):
             report[0], report[1] = _total_losses(job, space, batch)
+
+
+def _passes_by_rows(job: Job, member: Member, space: Workspace, step: Value, draws: Draws) -> None:
+    batch = _batch(job, step)
+    for task, tasks in _row_phase(job, member, space, batch):
+        rows = batch.part(task, tasks)
+        _load(job, space, step, task, tasks, draws)
+        _stop_if(member, forward(space, rows, space.values(0), draws, slopes=True))
+        _stop_if(member, _score(job, space, rows))
+        backward(space, rows, job.lowest_layer)
 
 
 def _passes_by_units(job: Job, member: Member, space: Workspace, step: Value, draws: Draws) -> None:
