@@ -3,8 +3,8 @@
 import sys
 from importlib import import_module
 
+from fastmlp.core.threads import allowed_threads
 from fastmlp.engines.cpu.targets import host
-from fastmlp.engines.cpu.threads import allowed_threads
 
 PARTS = (
     "training",

@@ -5,7 +5,7 @@ import numpy as np
 import fastmlp
 from benchmarks.peers import SHAPES, epochs, fastmlp_epoch, torch_epoch
 from benchmarks.timing import DATA, figure, header, lead, race, row
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.engines.cpu.targets import host
 
 TARGETS = {"digits": 3, "table": 3, "wide": 1.5}

@@ -47,10 +47,10 @@ def simulate(client, X, y, test):
 
 def round_cost(client, X, y, test):
     """Rounds of a single step are all exchange."""
-    usual, rows, epochs = (rounds.ROUND_WORK, rounds.FEWEST_STEPS, connection.SMALL_JOB), 20 * BATCH, 4
-    rounds.ROUND_WORK, rounds.FEWEST_STEPS, connection.SMALL_JOB = 1, 1, 1
+    usual, rows, epochs = (rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB), 20 * BATCH, 4
+    rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = 1, 1, 1
     time = fit(client, X[:rows], y[:rows], test, epochs)[1]
-    rounds.ROUND_WORK, rounds.FEWEST_STEPS, connection.SMALL_JOB = usual
+    rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = usual
     print(f"\nA round's exchange between two workers takes {time / (epochs * rows / BATCH / 2) * 1e3:.0f} ms\n")
 
 

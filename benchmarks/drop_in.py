@@ -14,7 +14,7 @@ from sklearn.preprocessing import scale
 import fastmlp
 from benchmarks.table_data import read_table, table_index
 from benchmarks.timing import DATA, figure, header, lead, race, row
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 
 CALLS = 300
 

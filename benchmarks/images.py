@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 from benchmarks.timing import DATA, header, row, seconds
 from fastmlp import ImageClassifier
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 
 FASHION = os.environ.get("FASTMLP_FASHION", "fashion-mnist")
 TARGETS = {"classic": (0.945, 20), "fast": (0.98, 50), "default": (0.993, 2)}

@@ -15,7 +15,7 @@ import psutil
 import fastmlp
 from benchmarks.timing import header, race, row
 
-COLUMNS, MOST_ROWS = 30, int(os.environ.get("ROWS", 10_000_000))
+COLUMNS, MAX_ROWS = 30, int(os.environ.get("ROWS", 10_000_000))
 SIGNAL = "sin(3 * x0) + 4 * (x1 - 0.5) * (x2 - 0.5) + abs(x3 - x4) + (x5 > 0.7)::int * x6"
 NOISE = 0.5  # the width of uniform noise, whose RMSE is 0.1443
 
@@ -49,15 +49,15 @@ def command(*arguments):
 
 def commands(folder):
     header("Command", "Rows", "File", "Seconds", "Peak MB", "RMSE")
-    model, fresh = folder / "model", write_table(folder / "all.csv", MOST_ROWS)
-    for rows, order in ((MOST_ROWS // 10, "row"), (MOST_ROWS // 10, "y"), (MOST_ROWS, "row")):
-        path = fresh if rows == MOST_ROWS else write_table(folder / "part.csv", rows, order)
+    model, fresh = folder / "model", write_table(folder / "all.csv", MAX_ROWS)
+    for rows, order in ((MAX_ROWS // 10, "row"), (MAX_ROWS // 10, "y"), (MAX_ROWS, "row")):
+        path = fresh if rows == MAX_ROWS else write_table(folder / "part.csv", rows, order)
         size = f"{path.stat().st_size / 1e9:.1f} GB CSV" + ", sorted by target" * (order == "y")
         out, seconds, peak = command("train", path, "--target", "y", "-o", model, "--json")
         row("`train`", f"{rows:,}", size, f"{seconds:.0f}", f"{peak:.0f}", f"{json.loads(out)['test']['rmse']:.4f}")
     for name, *options in (["evaluate"], ["predict", "-o", folder / "answers.parquet"]):
         _, seconds, peak = command(name, model, fresh, *options)
-        row(f"`{name}`", f"{MOST_ROWS:,}", size, f"{seconds:.0f}", f"{peak:.0f}", "")
+        row(f"`{name}`", f"{MAX_ROWS:,}", size, f"{seconds:.0f}", f"{peak:.0f}", "")
 
 
 def streaming(folder):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.timing import seconds
+from fastmlp.core.threads import allowed_threads
 from fastmlp.engines.cpu.jit.flow import export, span
 from fastmlp.engines.cpu.jit.machine_code import object_code
 from fastmlp.engines.cpu.jit.processor import multiply_add
@@ -14,7 +15,6 @@ from fastmlp.engines.cpu.jit.values import Variable
 from fastmlp.engines.cpu.layout import Reals
 from fastmlp.engines.cpu.library import MachineCode
 from fastmlp.engines.cpu.targets import host
-from fastmlp.engines.cpu.threads import allowed_threads
 
 REPEATS = 10_000_000
 SUMS = 24 if host().shapes.name in ("avx512", "neon") else 12

@@ -10,15 +10,15 @@ from benchmarks.peers import TORCH_LAYERS, Shape, epochs
 from benchmarks.timing import figure, header, lead, race, row
 
 COUNT = 21
-EPOCH_FLOPS, MOST_STEPS, MOST_VALUES = 2e10, 2000, 3e7
+EPOCH_FLOPS, MAX_STEPS, MAX_VALUES = 2e10, 2000, 3e7
 
 
 def draw(rng, activation):
     """Widths from 3 to 2,000 and batches from 1 to 4,096, both log-uniform, and 0 to 6 hidden layers."""
     sizes = tuple(np.exp(rng.uniform(np.log(3), np.log(2001), rng.integers(0, 7) + 2)).astype(int).tolist())
     shape = Shape(sizes, int(np.exp(rng.uniform(0, np.log(4097)))), 1, activation)
-    affordable = min(EPOCH_FLOPS / (shape.step_flops + 200 * shape.weights), MOST_VALUES / (shape.batch * sum(sizes)))
-    return shape._replace(steps=int(np.clip(affordable, 3, MOST_STEPS)))
+    affordable = min(EPOCH_FLOPS / (shape.step_flops + 200 * shape.weights), MAX_VALUES / (shape.batch * sum(sizes)))
+    return shape._replace(steps=int(np.clip(affordable, 3, MAX_STEPS)))
 
 
 def main():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.process import python
 from benchmarks.timing import DATA, header, row, seconds
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.handwriting import read
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

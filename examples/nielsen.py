@@ -6,7 +6,7 @@ Usage: python examples/nielsen.py [FOLDER_OF_IDX_FILES]
 import sys
 
 import fastmlp
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 
 
 def run(source, seed):

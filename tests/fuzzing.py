@@ -26,11 +26,12 @@ from helpers import bars, idx_bytes
 from models import RECIPES, answers, fitted
 
 import fastmlp
-from fastmlp import FileFormatError, tensorfile
+from fastmlp import FileFormatError
 from fastmlp.cli import applying, inspection
 from fastmlp.cli.jobs import table_options
-from fastmlp.data.idx import DTYPES, is_idx, read_idx
-from fastmlp.data.pictures import PictureSet
+from fastmlp.core import tensorfile
+from fastmlp.data.pictures.idx import DTYPES, is_idx, read_idx
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
 from fastmlp.training import journal, run

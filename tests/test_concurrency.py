@@ -7,7 +7,7 @@ from helpers import run_python
 from threadpoolctl import threadpool_limits
 
 import fastmlp
-from fastmlp.engines.cpu.threads import allowed_threads, single_threaded_blas
+from fastmlp.core.threads import allowed_threads, single_threaded_blas
 
 
 def trained(seed):

@@ -9,7 +9,7 @@ import scipy.sparse
 from helpers import random_options, random_problem
 
 import fastmlp
-from fastmlp import extras
+from fastmlp.core import extras
 from fastmlp.engines import check_device, choose_engine
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.cpu import engine, stepper

@@ -113,8 +113,8 @@ def test_work_past_the_limits_is_refused(ask):
 
 
 def test_uploads_past_the_limits_are_refused(ask, monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_BYTES", 2**20)
-    monkeypatch.setattr(uploads, "MOST_UNPACKED_BYTES", 2**21)
+    monkeypatch.setattr(uploads, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(uploads, "MAX_UNPACKED_BYTES", 2**21)
     with pytest.raises(RefusedError, match=r"big\.csv passes the limit of 1 MB"):
         ask("upload", **packed("big.csv", b"1,2\n" * 2**19))
     with pytest.raises(RefusedError, match="unpacks to more than 2 MB"):

@@ -10,9 +10,9 @@ import pytest
 from helpers import bars, idx_bytes, write_idx_folder
 
 from fastmlp import FileFormatError
-from fastmlp.data import download
-from fastmlp.data.idx import read_idx
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures import download
+from fastmlp.data.pictures.idx import read_idx
+from fastmlp.data.pictures.sets import PictureSet
 
 GOOD = idx_bytes(np.arange(24).reshape(2, 3, 4))
 

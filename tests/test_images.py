@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import fastmlp
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.contract import Method
 from fastmlp.formulas.distortion import Geometry, Pixel, distorted

@@ -10,8 +10,8 @@ from explorers import SEVEN
 from sklearn.metrics import confusion_matrix
 
 import fastmlp
+from fastmlp.core.errors import DivergenceError
 from fastmlp.data.tables import table_from_frame
-from fastmlp.errors import DivergenceError
 from fastmlp.insight import datasets, descent, drawing, mistakes, neurons, points, surfaces
 from fastmlp.insight.models import answers
 from fastmlp.insight.stepwise import Stepwise
@@ -125,7 +125,7 @@ def test_the_landscape_is_the_cost_at_each_point_and_leaves_the_network_alone():
     costs = descent.landscape(net, net.examples(X, y), plane).costs
     probe.parameters = plane.origin + plane.extent.grid(descent.SIDE)[40] @ plane.axes
     assert costs.flat[40] == pytest.approx(probe.cost(X, y), rel=1e-4)
-    assert 100 <= len(trail.points) <= descent.MOST_KEPT
+    assert 100 <= len(trail.points) <= descent.MAX_KEPT
     np.testing.assert_array_equal([net.parameters, trail.points[-1]], [before, before])
 
 

@@ -46,7 +46,7 @@ def test_no_kernel_touches_memory_outside_its_arrays(side):
     done = run_python(
         f"""
         import ctypes, mmap, numpy as np, scipy.sparse
-        from fastmlp.engines import contract
+        from fastmlp.core import arrays
 
         def fenced(count, dtype, spare=0):
             size, page = count * np.dtype(dtype).itemsize, mmap.PAGESIZE
@@ -62,11 +62,11 @@ def test_no_kernel_touches_memory_outside_its_arrays(side):
             copy[:] = array
             return copy
 
-        from fastmlp import network
+        from fastmlp.network import network
         from fastmlp.engines import gradient
         from fastmlp.engines.cpu import planning, stepper
         for module in (network, gradient, planning, stepper):
-            module.padded_zeros = lambda count, dtype: fenced(count, dtype, contract.CACHE_LINE)
+            module.padded_zeros = lambda count, dtype: fenced(count, dtype, arrays.CACHE_LINE)
         import fastmlp, helpers
         for seed in range(120):
             dtype = (np.float32, np.float64)[seed % 2]

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastmlp import MLPClassifier, MLPRegressor
-from fastmlp.engines.cpu.threads import allowed_threads
+from fastmlp.core.threads import allowed_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 X, y = make_classification(400, 6, n_informative=4, n_classes=3, weights=[0.7, 0.2], random_state=0)

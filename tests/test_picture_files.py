@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fastmlp.data.picture_files import PICTURE_SUFFIXES, open_picture, picture_from_array, plain_picture
-from fastmlp.data.pictures import PictureSet
-from fastmlp.data.pixel_tables import as_pictures
+from fastmlp.core.errors import FileFormatError
+from fastmlp.data.pictures.files import PICTURE_SUFFIXES, open_picture, picture_from_array, plain_picture
+from fastmlp.data.pictures.pixel_tables import as_pictures
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.data.tables import table_from_frame
-from fastmlp.errors import FileFormatError
 
 ORIENTATION = 0x0112
 

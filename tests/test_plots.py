@@ -17,7 +17,7 @@ from fastmlp.cli import plotting
 from fastmlp.cli.jobs import Labelled
 from fastmlp.data.tables import table_from_frame
 from fastmlp.insight import points
-from fastmlp.notebook import layers_html
+from fastmlp.network.notebook import layers_html
 from fastmlp.training.history import History
 
 AWKWARD = np.array([r"$\nocommand$", "_hidden"])

@@ -12,8 +12,8 @@ import pytest
 from models import answers, assert_agree, fitted
 
 import fastmlp
-from fastmlp import tensorfile
-from fastmlp.storage import FORMAT_VERSION, KINDS
+from fastmlp.core import tensorfile
+from fastmlp.model.storage import FORMAT_VERSION, KINDS
 
 FOLDER, ROWS = Path(__file__).with_name("saved"), 12
 each_saved_model = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.safetensors")), ids=lambda path: path.stem)

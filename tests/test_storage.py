@@ -8,7 +8,8 @@ import safetensors.numpy
 from helpers import bars, random_options, random_problem
 
 import fastmlp
-from fastmlp import FileFormatError, tensorfile
+from fastmlp import FileFormatError
+from fastmlp.core import tensorfile
 
 
 @pytest.fixture
@@ -95,11 +96,11 @@ def test_what_cannot_be_loaded_is_not_saved(tmp_path):
         fastmlp.save("m.safetensors", fastmlp.Network([1, 1]))
 
 
-@pytest.mark.parametrize("limit", ["MOST_HEADER_BYTES", "MOST_BRACKETS", "MOST_COMMAS", "MOST_ARRAYS"])
+@pytest.mark.parametrize("limit", ["MAX_HEADER_BYTES", "MAX_BRACKETS", "MAX_COMMAS", "MAX_ARRAYS"])
 def test_a_header_too_large_to_read_is_not_written(limit, saved, monkeypatch):
     net, before = fastmlp.load(saved), saved.read_bytes()
     # Enough for the description alone, but not with the arrays' entries.
-    monkeypatch.setattr(tensorfile, limit, {"MOST_HEADER_BYTES": 300, "MOST_ARRAYS": 3}.get(limit, 15))
+    monkeypatch.setattr(tensorfile, limit, {"MAX_HEADER_BYTES": 300, "MAX_ARRAYS": 3}.get(limit, 15))
     with pytest.raises(FileFormatError, match="header is larger"):
         fastmlp.load(saved)
     with pytest.raises(ValueError, match="cannot hold 4 arrays"):

@@ -208,7 +208,7 @@ def test_the_first_accent_settles_the_encoding_however_late(file, monkeypatch):
 
 
 def test_unpacking_stops_at_the_limit(file, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="1,000 bytes"):
         read_table(file(gzip.compress(b"1,2\n" * 1000)))
 
@@ -345,9 +345,9 @@ def test_a_large_file_reads_like_a_small_one(mark, most_columns, sampled, file, 
     small = read_table(path)
     (tmp_path / "it's [1]").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "it's [1]"))
-    monkeypatch.setattr("fastmlp.data.tables.bulk.FEWEST_CELLS", 1)
+    monkeypatch.setattr("fastmlp.data.tables.bulk.MIN_CELLS", 1)
     monkeypatch.setattr("fastmlp.data.tables.bulk.CAST_AT_ONCE", 100)
-    monkeypatch.setattr("fastmlp.data.tables.bulk.MOST_COLUMNS", most_columns)
+    monkeypatch.setattr("fastmlp.data.tables.bulk.MAX_COLUMNS", most_columns)
     monkeypatch.setattr("fastmlp.data.tables.bulk.SAMPLED_CELLS", sampled)
     large = read_table(path)
     assert (contents(large), large.schema) == (contents(small), small.schema)

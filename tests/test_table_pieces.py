@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from test_table_files import contents
 
-from fastmlp.data.pictures import holds_pictures
+from fastmlp.data.pictures.sets import holds_pictures
 from fastmlp.data.tables import (
     ReadOptions,
     formats,
@@ -95,7 +95,7 @@ def test_pieces_add_up_to_the_whole(name, tiny, tmp_path):
 def test_pieces_cast_in_bulk(tiny, tmp_path, monkeypatch):
     path = saved(tmp_path / "t.csv", MESSY["bare total"])
     expected = contents(read_table(path))
-    monkeypatch.setattr("fastmlp.data.tables.bulk.FEWEST_CELLS", 1)
+    monkeypatch.setattr("fastmlp.data.tables.bulk.MIN_CELLS", 1)
     monkeypatch.setattr(reading, "PIECE_MEMORY", 20_000)
     assert contents(check_pieces(path)) == expected
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastmlp.errors import DivergenceError, FileFormatError, Interrupted
-    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.core.errors import DivergenceError, FileFormatError, Interrupted
+    from fastmlp.estimators.image.classifier import ImageClassifier
     from fastmlp.estimators.mlp.classifier import MLPClassifier
     from fastmlp.estimators.mlp.convert import from_sklearn
     from fastmlp.estimators.mlp.regressor import MLPRegressor
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
     from fastmlp.handwriting import read
+    from fastmlp.model.storage import load, save
     from fastmlp.network import Network
-    from fastmlp.storage import load, save
     from fastmlp.training.history import Epoch, History
     from fastmlp.training.train import train
 
@@ -55,8 +55,8 @@ __all__ = [
 
 # Names load on first use, so that `import fastmlp` and `fastmlp --help` wait for no heavy library.
 _MODULES = {
-    "errors": ("DivergenceError", "FileFormatError", "Interrupted"),
-    "estimators.image": ("ImageClassifier",),
+    "core.errors": ("DivergenceError", "FileFormatError", "Interrupted"),
+    "estimators.image.classifier": ("ImageClassifier",),
     "estimators.mlp.classifier": ("MLPClassifier",),
     "estimators.mlp.convert": ("from_sklearn",),
     "estimators.mlp.regressor": ("MLPRegressor",),
@@ -69,7 +69,7 @@ _MODULES = {
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),
     "handwriting": ("read",),
     "network": ("Network",),
-    "storage": ("load", "save"),
+    "model.storage": ("load", "save"),
     "training.history": ("Epoch", "History"),
     "training.train": ("train",),
 }

@@ -15,8 +15,9 @@ from helpers import random_options, random_problem, run_python
 from mock_cuda import Capturable, Cuda
 
 import fastmlp
+from fastmlp.core.arrays import padded_zeros
 from fastmlp.engines import check_device, choose_engine
-from fastmlp.engines.contract import Method, Steps, padded_zeros
+from fastmlp.engines.contract import Method, Steps
 from fastmlp.engines.gpu import data, stepper
 from fastmlp.engines.gpu.devices import Device, Gpu
 from fastmlp.engines.gradient import FullGradient
@@ -91,7 +92,7 @@ def adam_steps(rows, batch, first=0, l2=0.0):
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
 def test_random_networks_train_as_on_the_compiled_engine(launches, dtype, monkeypatch):
-    monkeypatch.setattr(stepper, "MOST_STEPS", 2 if launches == "mock graphs" else 8)  # so that graphs are replayed
+    monkeypatch.setattr(stepper, "MAX_STEPS", 2 if launches == "mock graphs" else 8)  # so that graphs are replayed
     for seed in range(18 if launches == "mock graphs" else 90):
         net, X, Y = random_problem(seed, dtype)
         options = random_options(seed, net, len(X))
@@ -340,7 +341,7 @@ def kernels(net, X, Y, method, count, l2=0.0):
     device = Meta(torch.device("meta"))
     taker = stepper.TorchStepper(net.architecture, net.parameters, method, device)
     taker.attach(net.examples(X, Y), count)
-    taker._launch(adam_steps(count * method.batch_size, method.batch_size, l2=l2), taker.examples, taker.tray)
+    taker._launch(adam_steps(count * method.batch_size, method.batch_size, l2=l2), taker.examples, taker.buffers)
     return device.kernels
 
 

@@ -5,7 +5,7 @@ import csv
 import pytest
 from pages import KINDS, mistakes, mnist_page
 
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.handwriting import read
 
 

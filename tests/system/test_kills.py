@@ -32,7 +32,7 @@ def train_and_save(folder, epochs_to_take, started):
 
 def test_fifty_kills_leave_whole_files_and_change_no_bit(tmp_path, rng):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["fastmlp.storage", "fastmlp.training.train"])
+    context.set_forkserver_preload(["fastmlp.model.storage", "fastmlp.training.train"])
     for kill in range(1, 51):
         started = context.Event()
         child = context.Process(target=train_and_save, args=(tmp_path, 7 * kill, started), daemon=True)

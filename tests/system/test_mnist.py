@@ -4,7 +4,7 @@ import json
 import runpy
 from pathlib import Path
 
-from fastmlp.data import download
+from fastmlp.data.pictures import download
 
 
 def test_the_command_line_reaches_98_percent_and_evaluate_agrees(cli, data):

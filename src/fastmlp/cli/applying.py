@@ -12,9 +12,9 @@ from fastmlp.cli import picture_jobs, table_jobs
 from fastmlp.cli.jobs import TableOptions
 from fastmlp.cli.output import check_output, say
 from fastmlp.cli.scoring import Tally, answers, class_report, in_words
-from fastmlp.data.pictures import PictureSet, holds_pictures
+from fastmlp.core.arrays import Array
+from fastmlp.data.pictures.sets import PictureSet, holds_pictures
 from fastmlp.data.tables import Table, check_table_suffix, is_large, read_pieces, write_pieces
-from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 
 Columns = dict[str, Any]

@@ -12,16 +12,16 @@ import fastmlp
 from fastmlp.cli import picture_jobs, table_jobs
 from fastmlp.cli.jobs import TableOptions
 from fastmlp.cli.output import say
+from fastmlp.core.extras import require
 from fastmlp.data.tables import INFERRED, ReadOptions
 from fastmlp.data.targets import target_values
 from fastmlp.explorer.exhibits import Exhibit, digit_inks, exhibit, for_pictures
 from fastmlp.explorer.shelf import PictureSource, Shelf, TableSource
-from fastmlp.extras import require
 from fastmlp.insight.datasets import Rows
 from fastmlp.insight.models import classes_of, network_of
 from fastmlp.insight.neurons import square_shape
 
-FEWEST_PIXELS = 64
+MIN_PIXELS = 64
 
 
 def explore(model: Path | None, data: str | None, options: TableOptions, port: int, browser: bool) -> None:
@@ -79,7 +79,7 @@ def _of_plain_model(name: str, model: Any, source: PictureSource | TableSource |
         rows = data.held or data.learned
         wrapped, white = for_pictures(model, rows)
         return [exhibit(name, wrapped, rows, f"{source.label}, with white as {white:g}")]
-    if could_take_pictures and shape and inputs >= FEWEST_PIXELS:
+    if could_take_pictures and shape and inputs >= MIN_PIXELS:
         model, _ = for_pictures(model, Rows(*digit_inks(shape, None)))
     return [exhibit(name, model)]
 

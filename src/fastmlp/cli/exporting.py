@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import fastmlp
-from fastmlp import checks
 from fastmlp.cli.output import check_output, say
+from fastmlp.core import checks
 from fastmlp.export.c_file import c_name, to_c
 from fastmlp.export.onnx_file import to_onnx
 

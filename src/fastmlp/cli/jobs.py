@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.data.holding_out import held_out_rows
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import ReadOptions, Table
-from fastmlp.engines.contract import Array
+from fastmlp.evaluation.splits import held_out_rows
 
 
 class TableOptions(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-from fastmlp.files import require_writable
+from fastmlp.core.files import require_writable
 
 LONGEST_SHOWN = 60
 
@@ -31,7 +31,7 @@ def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
 
 def _is_part_of(path: Path, source: Path) -> bool:
     """Of a folder, either the pictures and IDX files are read, or the tables."""
-    from fastmlp.data.pictures import holds_pictures
+    from fastmlp.data.pictures.sets import holds_pictures
     from fastmlp.data.tables.folders import table_files
 
     if not source.is_dir():

@@ -8,11 +8,11 @@ import numpy as np
 import fastmlp
 from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import say
-from fastmlp.data.pictures import Look, PictureSet, holds_pictures
-from fastmlp.data.pixel_tables import label_column, pixel_values
+from fastmlp.core.arrays import Array
+from fastmlp.data.pictures.pixel_tables import label_column, pixel_values
+from fastmlp.data.pictures.sets import Look, PictureSet, holds_pictures
 from fastmlp.data.tables import Table, read_pieces, read_table
 from fastmlp.data.targets import target_values, tidy_labels
-from fastmlp.engines.contract import Array
 
 
 def from_set(source: str, test: str | None, options: TableOptions, settings: dict[str, Any]) -> Job:

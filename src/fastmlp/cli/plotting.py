@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from fastmlp.cli.jobs import Labelled
-from fastmlp.extras import require
-from fastmlp.files import require_writable, write_atomically
-from fastmlp.insight.mistakes import MOST_COLUMNS
+from fastmlp.core.extras import require
+from fastmlp.core.files import require_writable, write_atomically
+from fastmlp.insight.mistakes import MAX_COLUMNS
 
 DOTS_PER_INCH = 130
 
@@ -56,7 +56,7 @@ def _pictures(model: Any, data: Labelled) -> Iterator[tuple[str, Callable[[], An
         yield "weight-images", partial(plot.weight_images, model)
         yield "cost-surface", partial(plot.cost_surface, model, data.X, data.y[0])
     judging = [plot.confusion_matrix if hasattr(model, "classes_") else plot.predicted_against_true]
-    judging += [plot.column_importance] * (hasattr(model, "encoder_") and len(model.encoder_.used) <= MOST_COLUMNS)
+    judging += [plot.column_importance] * (hasattr(model, "encoder_") and len(model.encoder_.used) <= MAX_COLUMNS)
     judging += [plot.decision_surface] * (two_columns(model, data.X) is not None)
     for target, y in enumerate(data.y):
         for draw in judging:

@@ -10,8 +10,8 @@ from PIL import Image
 
 from fastmlp import handwriting
 from fastmlp.cli.output import cause_of, check_output, printable, say
-from fastmlp.data.picture_files import PICTURE_SUFFIXES
-from fastmlp.files import write_atomically
+from fastmlp.core.files import write_atomically
+from fastmlp.data.pictures.files import PICTURE_SUFFIXES
 from fastmlp.handwriting import Reading
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from fastmlp.cli.jobs import Labelled
 from fastmlp.cli.output import printable, say
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.estimators.conventions import class_lists
-from fastmlp.scores import Moments, class_columns, classification_scores, moments, pooled_scores
+from fastmlp.evaluation.scores import Moments, class_columns, classification_scores, moments, pooled_scores
 
-MOST_IN_MATRIX, MOST_LISTED, LABEL_WIDTH = 30, 100, 24
+MAX_IN_MATRIX, MAX_LISTED, LABEL_WIDTH = 30, 100, 24
 
 
 def answers(model: Any, X: Any) -> list[Array]:
@@ -54,7 +54,7 @@ class ClassTally:
         self.classes, self.sums = classes, {"accuracy": 0.0, "log_loss": 0.0}
         self.sizes: list[int] = []
         self.true, self.predicted, self.right = np.zeros((3, len(classes)), int)
-        self.matrix = np.zeros((len(classes), len(classes) if len(classes) <= MOST_IN_MATRIX else 0), int)
+        self.matrix = np.zeros((len(classes), len(classes) if len(classes) <= MAX_IN_MATRIX else 0), int)
 
     def add(self, probabilities: Array, labels: Array) -> None:
         truth, chosen = class_columns(self.classes, labels), probabilities.argmax(axis=1)
@@ -91,11 +91,11 @@ def class_report(tally: ClassTally) -> Iterator[str]:
         say(f"{unknown:,} rows have a class that the model does not know, and count as wrong.")
     names = [printable(label)[:LABEL_WIDTH] for label in classes.tolist()]
     side, cell = max(5, *map(len, names)), max(len(str(rows.max())), min(8, max(map(len, names)))) + 1
-    shown = names if count <= MOST_IN_MATRIX else []
+    shown = names if count <= MAX_IN_MATRIX else []
     yield f"{'class':<{side}} {'rows':>7} {'recall':>7} {'precision':>9}" + ("  | predicted as" if shown else "")
     if shown:
         yield f"{'':<{side + 26}}  |" + "".join(f"{name[: cell - 1]:>{cell}}" for name in shown)
-    for place in range(count) if count <= MOST_LISTED else np.argsort(right - rows, kind="stable")[:MOST_LISTED]:
+    for place in range(count) if count <= MAX_LISTED else np.argsort(right - rows, kind="stable")[:MAX_LISTED]:
         recall, precision = (
             f"{right[place] / total:.1%}" if total else "-" for total in (rows[place], predicted[place])
         )
@@ -103,5 +103,5 @@ def class_report(tally: ClassTally) -> Iterator[str]:
         yield f"{names[place]:<{side}} {rows[place]:>7,} {recall:>7} {precision:>9}" + (
             f"  |{confusions}" if shown else ""
         )
-    if count > MOST_LISTED:
-        yield f"These {MOST_LISTED} of the {count:,} classes have the most mistakes."
+    if count > MAX_LISTED:
+        yield f"These {MAX_LISTED} of the {count:,} classes have the most mistakes."

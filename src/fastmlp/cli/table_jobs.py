@@ -9,21 +9,14 @@ from typing import Any
 import numpy as np
 
 import fastmlp
-from fastmlp import checks
 from fastmlp.cli.jobs import Job, Labelled, TableOptions
 from fastmlp.cli.output import listed, say
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table, is_large, read_pieces, read_table, sample_table
-from fastmlp.data.targets import (
-    ROWS_PER_CLASS,
-    Task,
-    giveaways,
-    infer_task,
-    joined_spellings,
-    target_values,
-    tidy_labels,
-)
-from fastmlp.engines.contract import Array
+from fastmlp.data.targets import ROWS_PER_CLASS, Task, infer_task, joined_spellings, target_values, tidy_labels
 from fastmlp.estimators.conventions import class_lists
+from fastmlp.evaluation.leaks import giveaways
 from fastmlp.features.categories import Categories
 from fastmlp.features.encoder import Encoder
 

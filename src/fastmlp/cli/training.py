@@ -15,8 +15,8 @@ from fastmlp.cli.resuming import resuming
 from fastmlp.cli.scoring import Tally, answers, in_words, trivial_answers
 from fastmlp.cli.sides import Side, Sides, sides_of
 from fastmlp.cluster.connection import connected
-from fastmlp.data.pictures import holds_pictures
-from fastmlp.data.pixel_tables import as_pictures
+from fastmlp.data.pictures.pixel_tables import as_pictures
+from fastmlp.data.pictures.sets import holds_pictures
 from fastmlp.data.tables import is_large
 from fastmlp.engines import check_device
 from fastmlp.training.checkpoints import Checkpoint, Facts

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import fastmlp
-from fastmlp import extras
-from fastmlp.partitions import is_dask, row_blocks
+from fastmlp.cluster.partitions import is_dask, row_blocks
+from fastmlp.core import extras
 from fastmlp.training.checkpoints import digest
 
 CONNECT_SECONDS, WORKER_SECONDS, CHECK_SECONDS = 10, 60, 10

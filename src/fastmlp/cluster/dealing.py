@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
 from fastmlp.cluster.connection import Cluster, result
+from fastmlp.cluster.partitions import row_blocks
+from fastmlp.core import checks
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
-from fastmlp.partitions import row_blocks
+from fastmlp.network.examples import checked_examples
 from fastmlp.training.piecewise import rows_of
 
 
@@ -39,7 +40,7 @@ def _checked(architecture: Any, dtype: Any, X: Any, Y: Any, weights: Any, number
     if not X.shape[0]:
         return None
     try:
-        examples = checks.examples(architecture, dtype, X, Y)
+        examples = checked_examples(architecture, dtype, X, Y)
         if isinstance(examples.X, np.ndarray):
             checks.require_finite("X", examples.X, dtype, architecture.input_scale)
         if weights is None:

@@ -9,14 +9,15 @@ import numpy as np
 
 from fastmlp.cluster import connection
 from fastmlp.cluster.dealing import Blocks
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples
 from fastmlp.engines.cpu.stepper import LIKELY_PARALLEL, step_work
 from fastmlp.training.piecewise import Stretch, rows_of
 from fastmlp.training.trainer import RandomOrder, Trainer
 
 # A round is cut by its work, not by the clock, so that a seed gives the same bits.
-ROUND_WORK, FEWEST_STEPS = 1e11, 25  # on one worker: a second or two, against a tenth of one for the exchange
-FEWEST_BATCHES = 4  # in a worker's rows
+ROUND_WORK, MIN_STEPS = 1e11, 25  # on one worker: a second or two, against a tenth of one for the exchange
+MIN_BATCHES = 4  # in a worker's rows
 
 
 class Outcome(NamedTuple):
@@ -30,7 +31,7 @@ def useful_workers(available: int, trainer: Trainer, rows: int, epochs: int, wat
     """Averaging loses a little, so each worker must have enough to do. A `watched` run ends a round every epoch."""
     batches = rows / min(trainer.batch_size, rows)
     epoch_work = batches * step_work(trainer.net.parameters, min(trainer.batch_size, rows))
-    limits = [available, 2 * epochs * epoch_work / connection.SMALL_JOB, batches / FEWEST_BATCHES]
+    limits = [available, 2 * epochs * epoch_work / connection.SMALL_JOB, batches / MIN_BATCHES]
     return max(1, int(min(*limits, 4 * epoch_work / ROUND_WORK if watched else available)))
 
 
@@ -40,7 +41,7 @@ class Rounds:
     def __init__(self, blocks: Blocks, trainer: Trainer, workers: int, seed: int) -> None:
         self.cluster, self.seed, self.partitions = blocks.cluster, seed, blocks.deal(workers, seed)
         batch = min(trainer.batch_size, blocks.rows)
-        steps = max(FEWEST_STEPS, ROUND_WORK / step_work(trainer.net.parameters, batch))
+        steps = max(MIN_STEPS, ROUND_WORK / step_work(trainer.net.parameters, batch))
         rounds = math.ceil(blocks.rows / workers / batch) / steps
         self.pieces, self.epochs_at_once = max(1, round(rounds)), max(1, round(1 / rounds))
 

@@ -1,21 +1,20 @@
-"""A table's target column: what kind of task it sets, its values, and any column that gives it away."""
+"""A table's target column: what kind of task it sets, and its values."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.numerals import is_number
-from fastmlp.engines.contract import Array
 
 Task = Literal["classification", "regression"]
-MOST_INFERRED_CLASSES, ROWS_PER_CLASS = 10, 3
+MAX_INFERRED_CLASSES, ROWS_PER_CLASS = 10, 3
 CLASS_NAME = re.compile(r"(^|[\W_])(class|category|digit)$", re.IGNORECASE)
-GIVEAWAY_SHARE, FEWEST_ROWS_TO_TELL, MOST_ROWS_TO_TELL = 0.03, 30, 30_000
 
 
 def infer_task(column: Column) -> Task:
@@ -24,18 +23,18 @@ def infer_task(column: Column) -> Task:
         raise ValueError(f"the target {column.name!r} holds dates; add a column of days and name that")
     if column.kind == "text":
         spelled = [is_number(level) for level in column.levels]
-        if len(spelled) > MOST_INFERRED_CLASSES and column.fault:
+        if len(spelled) > MAX_INFERRED_CLASSES and column.fault:
             raise ValueError(f"the target cannot be read: {column.fault}. If it holds classes, name the --task")
-        if len(spelled) > MOST_INFERRED_CLASSES and np.mean(spelled) > 0.5 and not all(spelled):
+        if len(spelled) > MAX_INFERRED_CLASSES and np.mean(spelled) > 0.5 and not all(spelled):
             stray = column.levels[spelled.index(False)]
             raise ValueError(f"the target {column.name!r} has {stray!r} among its numbers; mend it, or name the --task")
-        if len(spelled) > max(MOST_INFERRED_CLASSES, 0.5 * len(column.values)):
+        if len(spelled) > max(MAX_INFERRED_CLASSES, 0.5 * len(column.values)):
             what = f"an id or free text, such as {shown(column.levels[0])}"
             raise ValueError(f"the target {column.name!r} looks like {what}; write plain numbers, or name the --task")
         return "classification"
     values = column.values[~np.isnan(column.values)]
     distinct = len(np.unique(values))
-    few = distinct <= MOST_INFERRED_CLASSES or CLASS_NAME.search(column.name)
+    few = distinct <= MAX_INFERRED_CLASSES or CLASS_NAME.search(column.name)
     are_codes = few and (values == np.floor(values)).all() and len(values) >= ROWS_PER_CLASS * distinct
     return "classification" if distinct == 2 or are_codes else "regression"
 
@@ -82,21 +81,3 @@ def tidy_labels(labels: Array) -> Array:
     ):
         return labels.astype(np.int64)
     return labels
-
-
-def giveaways(columns: Sequence[Column], target: Array, task: Task) -> Iterator[str]:
-    """The columns in which, alone, rows that are neighbours nearly always agree on the target."""
-    if len(target) < FEWEST_ROWS_TO_TELL:
-        return
-    rows = np.random.default_rng(0).permutation(len(target))[:MOST_ROWS_TO_TELL]
-    shuffled = target[rows]
-    unavoidable = len(np.unique(shuffled)) - 1
-
-    def disagreement(values: Array) -> float:
-        steps = np.diff(values)
-        return float(np.square(steps).sum() if task == "regression" else np.count_nonzero(steps) - unavoidable)
-
-    enough = GIVEAWAY_SHARE * disagreement(shuffled)
-    for column in columns:
-        if disagreement(shuffled[np.argsort(column.values[rows], kind="stable")]) < enough:
-            yield column.name

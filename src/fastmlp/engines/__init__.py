@@ -2,10 +2,11 @@
 
 import re
 
+from fastmlp.core.arrays import Array
+from fastmlp.core.extras import require
 from fastmlp.engines.arrays import ArrayEngine
-from fastmlp.engines.contract import Architecture, Array, Engine
+from fastmlp.engines.contract import Architecture, Engine
 from fastmlp.engines.cpu.engine import CompiledEngine
-from fastmlp.extras import require
 
 NAMES = ("compiled", "arrays", "torch")
 

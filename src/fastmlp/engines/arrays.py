@@ -1,7 +1,7 @@
 """Backpropagation in plain array code: the version to read, the oracle of the compiled engine, and what a GPU runs.
 
 Each row of a matrix is one example, so the book's z = W a + b reads `times_plus(a, W.T, b)`.
-`xp` is a `Toolkit` of NumPy or of PyTorch.
+`xp` is a `Backend` of NumPy or of PyTorch.
 """
 
 from collections.abc import Sequence
@@ -10,18 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import (
-    Architecture,
-    Array,
-    Examples,
-    Inputs,
-    Method,
-    NotFiniteError,
-    Report,
-    Stepper,
-    Steps,
-)
-from fastmlp.engines.toolkit import Toolkit
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.engines.backend import Backend
+from fastmlp.engines.contract import Architecture, Examples, Method, NotFiniteError, Report, Stepper, Steps
 from fastmlp.formulas.activations import SOFTMAX, Activation
 from fastmlp.formulas.distortion import NUMBERS_DRAWN, Geometry, Pixel, distorted
 from fastmlp.formulas.draws import draw, dropout_factor, row_key, threshold
@@ -43,8 +34,8 @@ class Batch(NamedTuple):
 
 
 class ArrayEngine:
-    def __init__(self, architecture: Architecture, parameters: Numbers, xp: Toolkit | None = None) -> None:
-        self.architecture, self.parameters, self.xp = architecture, parameters, xp or Toolkit(parameters.dtype)
+    def __init__(self, architecture: Architecture, parameters: Numbers, xp: Backend | None = None) -> None:
+        self.architecture, self.parameters, self.xp = architecture, parameters, xp or Backend(parameters.dtype)
         self.weights, self.biases = architecture.split(parameters)
 
     @quietly
@@ -104,18 +95,18 @@ class ArrayEngine:
         return np.asarray(deltas[0] @ self.weights[0] * self.architecture.input_scale)
 
     def stepper(self, method: Method, threads: int | None) -> Stepper:
-        xp = Toolkit(self.parameters.dtype, method.bfloat16)
+        xp = Backend(self.parameters.dtype, method.bfloat16)
         return ArrayStepper(ArrayEngine(self.architecture, self.parameters, xp), method)
 
 
-def one_hot(xp: Toolkit, labels: Numbers, classes: int) -> Numbers:
+def one_hot(xp: Backend, labels: Numbers, classes: int) -> Numbers:
     return xp.reals(labels[..., None] == xp.arange(classes))
 
 
 @quietly
-def score(goal: Objective, outputs: Array, Y: Array, xp: Toolkit | None = None) -> tuple[Array, Array]:
+def score(goal: Objective, outputs: Array, Y: Array, xp: Backend | None = None) -> tuple[Array, Array]:
     """Each row's loss, and its derivative with respect to `outputs`."""
-    xp = xp or Toolkit(outputs.dtype)
+    xp = xp or Backend(outputs.dtype)
     terms, slope = goal.score(xp, outputs, one_hot(xp, Y, outputs.shape[1]) if Y.ndim == 1 else Y, *goal.parameters)
     return terms.sum(1), slope
 

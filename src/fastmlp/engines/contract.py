@@ -4,26 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
-
+from fastmlp.core.arrays import Array, Inputs
 from fastmlp.formulas.activations import BY_NAME, Activation
 from fastmlp.formulas.losses import Loss, Objective, objective
 from fastmlp.formulas.optimizers import Rule, Settings
-
-Array: TypeAlias = NDArray[Any]
-Inputs: TypeAlias = Any  # a 2-D array, or a SciPy CSR matrix with sorted indices
-CACHE_LINE = 64
-
-
-def padded_zeros(count: int, dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line and have a spare one after them, so whole vectors can be read."""
-    size = count * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + size].view(dtype)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from fastmlp.engines.contract import STEP_COLUMNS, Array, Engine, Examples, Method, Steps, padded_zeros
+from fastmlp.core.arrays import Array, padded_zeros
+from fastmlp.engines.contract import STEP_COLUMNS, Engine, Examples, Method, Steps
 from fastmlp.formulas.optimizers import RULES
 
 ROWS_AT_ONCE, ELEMENTS_AT_ONCE, WORK_AT_ONCE = 1024, 2**24, 1e9

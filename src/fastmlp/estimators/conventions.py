@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastmlp import checks
-from fastmlp.engines.cpu.threads import MOST_THREADS, allowed_threads
+from fastmlp.core import checks
+from fastmlp.core.threads import MAX_THREADS, allowed_threads
 from fastmlp.formulas.activations import Activation
-from fastmlp.notebook import layers_html
+from fastmlp.network.notebook import layers_html
 from fastmlp.training.checkpoints import Facts
 
 NO_EFFECT_ON_RESULT = ("n_jobs", "progress")
@@ -46,7 +46,7 @@ def threads_for(n_jobs: int | None) -> int | None:
         return None
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         return max(1, allowed_threads() + 1 + n_jobs)
-    return checks.whole_number("n_jobs", n_jobs, most=MOST_THREADS)
+    return checks.whole_number("n_jobs", n_jobs, most=MAX_THREADS)
 
 
 def plain_parameters(estimator: Any) -> dict[str, Any]:

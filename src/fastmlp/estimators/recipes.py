@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.estimators.conventions import plain, restored
 from fastmlp.formulas.optimizers import SGD, Adam, AdamW, Optimizer
 from fastmlp.training.checkpoints import Checkpoint

@@ -8,19 +8,19 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.explorer import frames, wire
 from fastmlp.explorer.choices import Chosen
 from fastmlp.insight.descent import affordable_examples
-from fastmlp.insight.design import MOST_EPOCHS, Design
+from fastmlp.insight.design import MAX_EPOCHS, Design
+from fastmlp.model.storage import save
 from fastmlp.network import Network
-from fastmlp.storage import save
 
 PACES = {"slow": 0.0, "gradual": 0.05, "full": float("inf")}  # a frame's steps, as a share of those taken so far
 SHORT_WAIT = 0.02  # seconds; a frame shows the steps that it asked for, if they are this quick
 MEASURING_WORK = 1.3e7  # rows × parameters, for each curve's next point
-MOST_PLANE_NEURONS = 16
-FEWEST_POINTS = 20  # on a run's curves, even if it is over between two frames
+MAX_PLANE_NEURONS = 16
+MIN_POINTS = 20  # on a run's curves, even if it is over between two frames
 
 
 class Bench:
@@ -28,7 +28,7 @@ class Bench:
 
     def __init__(self, chosen: Chosen, design: Design) -> None:
         if chosen.extent:
-            checks.whole_number("a layer's size here", max(design.hidden, default=1), most=MOST_PLANE_NEURONS)
+            checks.whole_number("a layer's size here", max(design.hidden, default=1), most=MAX_PLANE_NEURONS)
         self.chosen, self.data, self.design = chosen, chosen.data, design
         self.net, self.stepwise = design.start(self.data)
         self.shown, self.lock = copy.copy(self.net), threading.Lock()
@@ -44,7 +44,7 @@ class Bench:
 
     def run(self, pace: str, epochs: int) -> wire.Reply:
         share, epoch_steps = checks.choose("pace", pace, PACES), self.stepwise.epoch_steps
-        checks.whole_number("the number of epochs", epochs, most=MOST_EPOCHS)
+        checks.whole_number("the number of epochs", epochs, most=MAX_EPOCHS)
         with self.lock:
             if pace != self.pace:
                 self._halt()
@@ -54,7 +54,7 @@ class Bench:
             goal = (self.first_epoch + epochs) * epoch_steps
             if self.job.done() and not self.job.exception() and (steps := self.stepwise.steps) < goal:
                 granted = int(min(goal - steps, max(1, share * (steps + 30))))
-                self.job = self.worker.submit(self._learn, granted, -(-epochs // FEWEST_POINTS) * epoch_steps)
+                self.job = self.worker.submit(self._learn, granted, -(-epochs // MIN_POINTS) * epoch_steps)
                 wait([self.job], SHORT_WAIT)
             if finished := self.stepwise.steps >= goal:
                 self._halt()

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.explorer.shelf import IMPORT_TABLES, PictureSource, TableSource
 from fastmlp.insight import datasets, points
 from fastmlp.insight.datasets import Dataset, PictureData
 from fastmlp.insight.surfaces import Extent
 
-MOST_PLACED, MOST_PLANE_CLASSES = 1000, 8
+MAX_PLACED, MAX_PLANE_CLASSES = 1000, 8
 SQUARE, UNIT_SQUARE = Extent(-1, 1, -1, 1), Extent(0, 1, 0, 1)
 TASKS: dict[str, Any] = {"": None, "classification": "classification", "regression": "regression"}
 
@@ -42,8 +42,8 @@ def _from_table(
     python = f"{IMPORT_TABLES}\ndata = datasets.table({source.reading}, {target!r}{keywords})"
     if not plane:
         return Chosen(source.label, data, python)
-    if data.outputs > MOST_PLANE_CLASSES:
-        raise ValueError(f"the plane has colours for {MOST_PLANE_CLASSES} classes, but {target!r} has {data.outputs}")
+    if data.outputs > MAX_PLANE_CLASSES:
+        raise ValueError(f"the plane has colours for {MAX_PLANE_CLASSES} classes, but {target!r} has {data.outputs}")
     return Chosen(source.label, data, python, Extent.around(datasets.coordinates(data.learned.X)), tuple(plane))
 
 
@@ -51,7 +51,7 @@ def _from_points(key: str, noise: float = 0, placed: Any = (), classifies: bool 
     if key == "highams":
         data, call = points.highams(), "highams()"
     elif key == "placed":
-        checks.whole_number("the number of points", len(placed), least=0, most=MOST_PLACED)
+        checks.whole_number("the number of points", len(placed), least=0, most=MAX_PLACED)
         data, call = points.placed(placed, classifies), f"placed({placed!r}, classifies={classifies!r})"
     else:
         data, call = points.made(key, noise), f"made({key!r}, noise={noise!r})"

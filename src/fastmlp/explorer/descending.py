@@ -4,21 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.explorer import wire
 from fastmlp.insight.datasets import Dataset
 from fastmlp.insight.descent import affordable_examples, landscape, plane_of_path
-from fastmlp.insight.design import MOST_EPOCHS, Design
+from fastmlp.insight.design import MAX_EPOCHS, Design
 
 PATH_POINTS = 150
-MOST_PARAMETERS, MOST_STEPS, MOST_WORK = 200_000, 5_000_000, 3e11  # the last is rows × epochs × parameters
+MAX_PARAMETERS, MAX_STEPS, MAX_WORK = 200_000, 5_000_000, 3e11  # the last is rows × epochs × parameters
 
 
 def descend(data: Dataset, design: Design, epochs: int, carry_on: Callable[[], None]) -> wire.Reply:
     net, stepwise = design.start(data)
-    total = checks.whole_number("the number of epochs", epochs, most=MOST_EPOCHS) * stepwise.epoch_steps
-    checks.whole_number("the number of parameters here", net.n_parameters, most=MOST_PARAMETERS)
-    if total > MOST_STEPS or stepwise.rows * epochs * net.n_parameters > MOST_WORK:
+    total = checks.whole_number("the number of epochs", epochs, most=MAX_EPOCHS) * stepwise.epoch_steps
+    checks.whole_number("the number of parameters here", net.n_parameters, most=MAX_PARAMETERS)
+    if total > MAX_STEPS or stepwise.rows * epochs * net.n_parameters > MAX_WORK:
         raise ValueError("this run is too long to wait for; choose fewer epochs or a smaller network")
     # The first steps are the longest, so they are sampled more closely.
     stops = np.unique(np.ceil(total * np.linspace(0, 1, PATH_POINTS) ** 1.5).astype(int))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_digits
 
-from fastmlp.engines.contract import Array
-from fastmlp.estimators.image import ImageClassifier
+from fastmlp.core.arrays import Array
+from fastmlp.estimators.image.classifier import ImageClassifier
 from fastmlp.handwriting.normalising import normalise
 from fastmlp.insight.datasets import Rows, picture_model
 from fastmlp.insight.drawing import enlarged_digits
@@ -18,7 +18,7 @@ from fastmlp.insight.models import classes_of, network_of, some_rows
 from fastmlp.insight.neurons import Evidence
 
 PROBES = 200  # pictures that tell what kind a model takes
-MOST_KEPT_ACTIVATIONS = 10**7
+MAX_KEPT_ACTIVATIONS = 10**7
 USUAL_WHITES = (1.0, 16.0, 255.0)
 DIGITS = "scikit-learn’s digits"
 
@@ -85,7 +85,7 @@ class PictureExhibit(Exhibit):
     def responses(self) -> tuple[Array, list[Array]]:
         """Which of the rows were tried, and every layer's activations for them."""
         net, rows = self.model.network_, self.needed_rows
-        tried = some_rows(len(rows.y), max(PROBES, MOST_KEPT_ACTIVATIONS // sum(net.sizes)))
+        tried = some_rows(len(rows.y), max(PROBES, MAX_KEPT_ACTIVATIONS // sum(net.sizes)))
         return tried, net.activations(rows.X[tried].reshape(len(tried), -1))
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples
 from fastmlp.explorer import wire
 from fastmlp.explorer.choices import Chosen
 from fastmlp.insight.datasets import Dataset, PictureData, Rows, TableData, coordinates
@@ -13,9 +14,9 @@ from fastmlp.insight.neurons import weight_pictures
 from fastmlp.insight.surfaces import Extent, decision_surface, neuron_surfaces
 from fastmlp.network import Network
 
-MOST_PICTURES, MOST_PICTURE_VALUES, MOST_MATRIX_SIDE = 32, 2**15, 48
+MAX_PICTURES, MAX_PICTURE_VALUES, MAX_MATRIX_SIDE = 32, 2**15, 48
 MNIST_ENERGY = 90  # ‖a‖² of a typical picture
-MOST_POINTS, SURFACE_SIDE, NEURON_SIDE = 1500, 100, 32
+MAX_POINTS, SURFACE_SIDE, NEURON_SIDE = 1500, 100, 32
 
 
 def describe(chosen: Chosen) -> wire.Reply:
@@ -47,7 +48,7 @@ def _rate_factor(data: Dataset) -> float:
 
 def _points(data: Dataset, rows: Rows) -> Array:
     """Rows of (x, y, the class's place or the number)."""
-    rows = rows.take(some_rows(len(rows.y), MOST_POINTS))
+    rows = rows.take(some_rows(len(rows.y), MAX_POINTS))
     return np.column_stack([coordinates(rows.X), rows.y if data.classes is None else data.targets(rows.y)])
 
 
@@ -67,9 +68,9 @@ def measure(net: Network, data: Dataset, examples: Examples) -> wire.Reply:
 
 def weights(net: Network, data: Dataset) -> list[wire.Reply]:
     """For pictures the first layer is (neurons, height, width). Any other is a corner of its matrix."""
-    layers = [W[:MOST_MATRIX_SIDE, :MOST_MATRIX_SIDE] for W in net.weights]
+    layers = [W[:MAX_MATRIX_SIDE, :MAX_MATRIX_SIDE] for W in net.weights]
     if isinstance(data, PictureData):
-        layers[0] = weight_pictures(net, data.shape, min(MOST_PICTURES, max(4, MOST_PICTURE_VALUES // net.sizes[0])))
+        layers[0] = weight_pictures(net, data.shape, min(MAX_PICTURES, max(4, MAX_PICTURE_VALUES // net.sizes[0])))
     return [wire.signed(layer) for layer in layers]
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
-from fastmlp.data.picture_folders import read_pictures
-from fastmlp.engines.contract import Array
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.data.pictures.folders import read_pictures
 from fastmlp.explorer import wire
 from fastmlp.explorer.exhibits import PictureExhibit
 from fastmlp.insight import drawing, neurons
 
-MOST_POINTS, MOST_LINKS = 20_000, 300
+MAX_POINTS, MAX_LINKS = 20_000, 300
 FAVOURITES, TERMS = 17, 3
 UNSATURATED = 0.85  # of a layer's active neurons; a few of a ReLU layer's are ten times as large as the rest
 
@@ -32,12 +32,12 @@ def describe(shown: PictureExhibit) -> wire.Reply:
 
 def _links(weights: Array) -> Array:
     """Rows of (neuron, input, weight as a share of the strongest colour's)."""
-    places = neurons.strongest_links(weights, MOST_LINKS)
+    places = neurons.strongest_links(weights, MAX_LINKS)
     return np.column_stack([*places, weights[places] / neurons.colour_limit(weights)]).round(3)
 
 
 def drawn(shown: PictureExhibit, strokes: list[Any]) -> Array:
-    checks.whole_number("the number of points in a drawing", sum(map(len, strokes)), least=0, most=MOST_POINTS)
+    checks.whole_number("the number of points in a drawing", sum(map(len, strokes)), least=0, most=MAX_POINTS)
     lines = [np.nan_to_num(checks.numbers("a stroke", each)).reshape(-1, 2).clip(0, 1) for each in strokes if each]
     height, width = shown.model.image_shape_[:2]
     return shown.pixels(drawing.from_strokes(lines, (height, width)))

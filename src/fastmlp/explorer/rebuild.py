@@ -3,7 +3,7 @@
 import sys
 
 import fastmlp
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.explorer.shelf import SHIPPED_CLASSIC
 
 

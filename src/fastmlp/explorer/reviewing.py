@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.data.tables import Column, Table
 from fastmlp.explorer import reading, wire
 from fastmlp.explorer.exhibits import Exhibit, PictureExhibit
 from fastmlp.insight.mistakes import used_columns
 from fastmlp.insight.models import answers, some_rows
 
-MOST_EXAMPLES, MOST_POINTS = 60, 3000
-LISTED_COLUMNS, EDITED_COLUMNS, MOST_LEVELS, LIKELIEST = 12, 500, 200, 8
+MAX_EXAMPLES, MAX_POINTS = 60, 3000
+LISTED_COLUMNS, EDITED_COLUMNS, MAX_LEVELS, LIKELIEST = 12, 500, 200, 8
 DAY = np.timedelta64(86_400, "s")
 EPOCH = np.datetime64(0, "s")
 
@@ -28,7 +28,7 @@ def overview(shown: Exhibit) -> wire.Reply:
         "rows_label": shown.rows_label,
     }
     if verdict.classes is None:
-        rows = some_rows(len(verdict.truth), MOST_POINTS)
+        rows = some_rows(len(verdict.truth), MAX_POINTS)
         return facts | {"rows": rows, "truth": verdict.truth[rows], "predicted": verdict.given[rows]}
     return facts | verdict.confusion()._asdict() | {"unknown": np.count_nonzero(verdict.truth < 0)}
 
@@ -37,7 +37,7 @@ def examples(shown: Exhibit, cell: list[int] | None) -> wire.Reply:
     """Of one cell of the matrix, or else the worst."""
     X, rows = shown.needed_rows.X, shown.verdict.cell(*cell) if cell else shown.verdict.worst()
     columns = _columns(shown)[:LISTED_COLUMNS] if isinstance(X, Table) else []
-    listed = [_outcome(shown, row) for row in rows[:MOST_EXAMPLES].tolist()]
+    listed = [_outcome(shown, row) for row in rows[:MAX_EXAMPLES].tolist()]
     for each in listed:
         if isinstance(shown, PictureExhibit):
             each["picture"] = reading.picture(shown, X[each["row"]])
@@ -70,7 +70,7 @@ def _commonest(column: Column) -> list[str]:
     if column.kind != "text":
         return []
     counts = np.bincount(column.values[column.values >= 0], minlength=len(column.levels))
-    return [column.levels[code] for code in np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
+    return [column.levels[code] for code in np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
 
 
 def what_if(shown: Exhibit, row: int, changes: list[tuple[str, str]]) -> wire.Reply:

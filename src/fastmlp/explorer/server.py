@@ -21,7 +21,7 @@ from fastmlp.explorer.shelf import Shelf
 from fastmlp.explorer.tab import Tab
 
 STATIC = Path(__file__).with_name("static")
-MOST_MESSAGE_BYTES = uploads.MOST_BYTES * 4 // 3 + 2**20  # an upload in base64, and the rest of its message
+MAX_MESSAGE_BYTES = uploads.MAX_BYTES * 4 // 3 + 2**20  # an upload in base64, and the rest of its message
 # Python takes these from Windows' registry, where they may be wrong, and a browser refuses a file of the wrong type.
 FILE_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 THREADS_PER_TAB = 4  # so that a slow request holds up neither a quick one nor another tab
@@ -47,7 +47,7 @@ class Explorer:
             log_level="error",
             lifespan="off",
             proxy_headers=False,
-            ws_max_size=MOST_MESSAGE_BYTES,
+            ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=2,
         )

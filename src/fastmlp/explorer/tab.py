@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.explorer import choices, descending, frames, reading, reviewing, uploads
 from fastmlp.explorer.bench import Bench
 from fastmlp.explorer.exhibits import Exhibit, PictureExhibit, exhibit
@@ -20,7 +20,7 @@ from fastmlp.insight.mistakes import column_importance
 
 TRAINED, TRAINED_LABEL = "trained", "Yours, from the Train view"
 BENCHES = {name: name for name in ("train", "plane")}
-MOST_UPLOADS = 8
+MAX_UPLOADS = 8
 REQUESTS: dict[str, Callable[..., Reply]] = {}
 Request = TypeVar("Request", bound=Callable[..., Reply])
 
@@ -86,7 +86,7 @@ class Tab:
             "activations": [name for name in ACTIVATIONS if name != "exp"],
             "optimizers": list(OPTIMIZERS),
             "first_view": self.shelf.first_view,
-            "most_upload_bytes": uploads.MOST_BYTES,
+            "most_upload_bytes": uploads.MAX_BYTES,
         }
 
     @request
@@ -96,8 +96,8 @@ class Tab:
 
     @request
     def upload(self, name: str, content: str) -> Reply:
-        if len(self.uploaded) >= MOST_UPLOADS:
-            raise ValueError(f"a tab keeps at most {MOST_UPLOADS} tables; open another tab")
+        if len(self.uploaded) >= MAX_UPLOADS:
+            raise ValueError(f"a tab keeps at most {MAX_UPLOADS} tables; open another tab")
         source = table_source(name[: uploads.LONGEST_NAME], uploads.table(name, content), f"read_table({name!r})")
         with self.lock:
             self.uploaded = self.uploaded | {(key := f"upload {len(self.uploaded)}"): source}

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from fastmlp.data.tables import Table, read_table
 
-MOST_BYTES, MOST_UNPACKED_BYTES, MOST_CELLS = 2**25, 2**28, 2**25
+MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 2**25, 2**28, 2**25
 LONGEST_NAME = 200
 Content = TypeVar("Content")
 
@@ -20,10 +20,10 @@ Content = TypeVar("Content")
 def opened(name: str, encoded: str, read: Callable[[Path], Content]) -> Content:
     """The project's readers take paths, so the bytes spend a moment in a private folder."""
     content, name = base64.b64decode(encoded), name[:LONGEST_NAME]
-    if len(content) > MOST_BYTES:
-        raise ValueError(f"{name} passes the limit of {MOST_BYTES >> 20} MB for uploads; name it with --data")
-    if _unpacked_size(content) > MOST_UNPACKED_BYTES:
-        raise ValueError(f"{name} unpacks to more than {MOST_UNPACKED_BYTES >> 20} MB; name it with --data")
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{name} passes the limit of {MAX_BYTES >> 20} MB for uploads; name it with --data")
+    if _unpacked_size(content) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB; name it with --data")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
         path.write_bytes(content)
@@ -36,8 +36,8 @@ def opened(name: str, encoded: str, read: Callable[[Path], Content]) -> Content:
 
 def table(name: str, encoded: str) -> Table:
     found = opened(name, encoded, read_table)
-    if found.rows * len(found.columns) > MOST_CELLS:
-        raise ValueError(f"an uploaded table can have at most {MOST_CELLS:,} cells; name it with --data")
+    if found.rows * len(found.columns) > MAX_CELLS:
+        raise ValueError(f"an uploaded table can have at most {MAX_CELLS:,} cells; name it with --data")
     return found
 
 
@@ -45,6 +45,6 @@ def _unpacked_size(content: bytes) -> int:
     try:
         if content.startswith(b"PK"):
             return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        return gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MOST_UNPACKED_BYTES + 1)
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MAX_UNPACKED_BYTES + 1)
     except (EOFError, OSError, zipfile.BadZipFile, zlib.error):
         return len(content)  # not packed, or damaged, which the reader will say

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.insight.neurons import colour_limit
 
 Reply: TypeAlias = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.export.tracing import ELEMENTWISE, Node, ancestry
 
 STORED = ("input", "affine", "keep", "row_sum", "row_max")

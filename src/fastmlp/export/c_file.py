@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import fastmlp
+from fastmlp.core.files import write_atomically
 from fastmlp.export.c_code import Code, c_type
-from fastmlp.export.program import Program, trace, utf8
-from fastmlp.files import write_atomically
+from fastmlp.export.program import TracedModel, trace, utf8
 
 LONGEST_LITERAL = 4095  # that every C99 compiler must accept
 PLAIN_BYTES = frozenset(range(32, 127)) - set(b"\"'?\\")  # two question marks could start a trigraph
@@ -96,7 +96,7 @@ def c_name(path: Path) -> str:
     return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
-def c_source(program: Program, name: str) -> str:
+def c_source(program: TracedModel, name: str) -> str:
     (X,), outputs = program.inputs, [answer.values for answer in program.answers]
     code, (declarations, definitions) = Code(name, outputs), zip(*_extras(program, name), strict=True)
     shape = " x ".join(map(str, X.detail.shape))
@@ -122,7 +122,7 @@ def c_source(program: Program, name: str) -> str:
     )
 
 
-def _extras(program: Program, name: str) -> Iterator[tuple[str, str]]:
+def _extras(program: TracedModel, name: str) -> Iterator[tuple[str, str]]:
     """The declaration and the definition of each public name besides the two that predict."""
     (X,), answers = program.inputs, program.answers
     sizes = {

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from fastmlp.core.extras import require
+from fastmlp.core.files import write_atomically
 from fastmlp.export.program import trace
-from fastmlp.extras import require
-from fastmlp.files import write_atomically
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:

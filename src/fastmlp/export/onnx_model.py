@@ -8,19 +8,19 @@ import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
 import fastmlp
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.export.onnx_graph import Graph, onnx_type
-from fastmlp.export.program import Answer, Program, utf8
+from fastmlp.export.program import Answer, TracedModel, utf8
 from fastmlp.export.tracing import ancestry
 
 # The oldest that have what we use, so that older runtimes load the file. Regular expressions came in 20.
 OPSETS, OPSETS_FOR_TEXT = {"": 18}, {"": 20, "ai.onnx.ml": 2}
-MOST_WEIGHT_BYTES = 2 * 10**9  # a protocol buffer holds 2 GiB
+MAX_WEIGHT_BYTES = 2 * 10**9  # a protocol buffer holds 2 GiB
 
 
-def onnx_model(program: Program) -> ModelProto:
+def onnx_model(program: TracedModel) -> ModelProto:
     layers = (node for node in ancestry(each.values for each in program.answers) if node.operation == "affine")
-    if sum(node.detail[0].nbytes for node in layers) > MOST_WEIGHT_BYTES:
+    if sum(node.detail[0].nbytes for node in layers) > MAX_WEIGHT_BYTES:
         raise ValueError("an ONNX file holds up to 2 GB of weights, and this model has more")
     inputs = [_described(utf8(node.detail.name).decode(), node.dtype, node.detail.shape) for node in program.inputs]
     names = {each.name for each in inputs}
@@ -74,7 +74,7 @@ def _plain(labels: Any) -> Array:
     return values if numbers and values.dtype != object else np.array([str(label) for label in labels], object)
 
 
-def _metadata(program: Program) -> dict[str, Any]:
+def _metadata(program: TracedModel) -> dict[str, Any]:
     classes = [_plain(answer.labels).tolist() for answer in program.answers if answer.labels is not None]
     columns = [str(name) for node in program.inputs for name in node.detail.columns]
     return {"classes": classes[0] if len(classes) == 1 else classes, "columns": columns, "targets": program.targets}

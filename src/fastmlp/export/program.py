@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.export.table_inputs import TableInputs
 from fastmlp.export.tracing import Node, Port, affine, kept
 from fastmlp.formulas.activations import Activation
 from fastmlp.formulas.namespace import NUMPY as xp
+from fastmlp.model.storage import kind_of
 from fastmlp.network import Network
-from fastmlp.storage import kind_of
 
 
 class Answer(NamedTuple):
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
     labels: Array | None = None
 
 
-class Program(NamedTuple):
+class TracedModel(NamedTuple):
     kind: str
     inputs: list[Node]  # each has a `Port` as its detail
     answers: list[Answer]
@@ -37,7 +37,7 @@ def utf8(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def trace(model: Any, as_one_row: bool = False) -> Program:
+def trace(model: Any, as_one_row: bool = False) -> TracedModel:
     """With `as_one_row`, a table's columns are one input instead of one each."""
     kind = kind_of(model, "export")
     networks = [model] if kind == "Network" else model.to_parts().networks
@@ -50,7 +50,7 @@ def trace(model: Any, as_one_row: bool = False) -> Program:
     X = Port("X", shape, list(names)).node(net.dtype)
     scale = net.architecture.input_scale
     first_sums = affine(X if scale == 1 else X * scale, net.weights[0], net.biases[0])
-    return Program(kind, [X], [_answer(kind, model, _outputs(net, first_sums))])
+    return TracedModel(kind, [X], [_answer(kind, model, _outputs(net, first_sums))])
 
 
 def _answer(kind: str, model: Any, outputs: Any) -> Answer:
@@ -83,13 +83,13 @@ def _activated(activation: Activation, z: Node) -> Node:
     return a.astype(z.dtype)
 
 
-def _table_program(kind: str, model: Any, table: TableInputs) -> Program:
+def _table_program(kind: str, model: Any, table: TableInputs) -> TracedModel:
     blends = [_blend(groups, table) for groups in model.ensembles_]
     answers = [Answer("prediction", blends[0])]
     if kind == "TabularClassifier":
         pairs = zip(blends, class_lists(model), strict=True)
         answers = [Answer("classes", blend.astype(np.float32), classes) for blend, classes in pairs]
-    return Program(kind, table.inputs, answers, model.target_names_, takes_missing=True)
+    return TracedModel(kind, table.inputs, answers, model.target_names_, takes_missing=True)
 
 
 def _blend(groups: list[Group], table: TableInputs) -> Node:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastmlp.extras import require
+from fastmlp.core.extras import require
 from fastmlp.formulas.losses import Loss
 from fastmlp.network import Network
 

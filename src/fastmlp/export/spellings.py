@@ -15,7 +15,7 @@ from fastmlp.features.categories import Categories
 
 LONGEST_FOLD = 3  # one letter can fold to three, as ﬃ does
 LONGEST_RUN = 8  # of letters whose ligatures overlap, as in "sss": each one more nearly doubles the pattern
-MOST_LEVELS, MOST_CHARACTERS = 255, 30_000  # in one set of patterns, well within RE2's memory
+MAX_LEVELS, MAX_CHARACTERS = 255, 30_000  # in one set of patterns, well within RE2's memory
 LONGEST_LOOSE = 1000  # a longer level is matched only as it is spelled
 
 
@@ -38,7 +38,7 @@ def loose_patterns(categories: Categories) -> Iterator[tuple[list[str], list[int
         if 0 < len(folded) <= LONGEST_LOOSE:
             patterns.append(f"{_space()}+".join(map(_word, folded.split())))
             places.append(place)
-        if len(places) == MOST_LEVELS or sum(map(len, patterns)) > MOST_CHARACTERS:
+        if len(places) == MAX_LEVELS or sum(map(len, patterns)) > MAX_CHARACTERS:
             yield _by_bits(patterns), places
             patterns, places = [], []
     if places:

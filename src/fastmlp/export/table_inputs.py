@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import listed
-from fastmlp.engines.contract import Array
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.export.tracing import Node, Port, affine, joined, kept
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.numbers import CYCLES, phase, squashed, standardised
 from fastmlp.formulas.namespace import NUMPY as xp
 
-MOST_ONE_HOT = 128  # a column with more levels looks its weights up, rather than multiplying by so many zeros
+MAX_ONE_HOT = 128  # a column with more levels looks its weights up, rather than multiplying by so many zeros
 
 
 class TableInputs:
@@ -39,7 +39,7 @@ class TableInputs:
             self.z, self.plain = self._quantities(joined(numbers), numeric)
         # Each row's input among its column's own, or -1.
         self.places = [Node("place", [ports[each.column]], 1, np.float32, each) for each in self.encoder.categories]
-        self.one_hots = [_one_hot(place) for place in self.places if place.detail.width <= MOST_ONE_HOT]
+        self.one_hots = [_one_hot(place) for place in self.places if place.detail.width <= MAX_ONE_HOT]
 
     def _quantities(self, X: Node, names: list[str]) -> tuple[Node, list[Node]]:
         """z, and the inputs that need no bins."""
@@ -62,9 +62,9 @@ class TableInputs:
         for net in group.networks:
             multiplied, *of_texts, _ = np.split(net.weights[0], bounds, axis=1)
             pairs = list(zip(self.places, of_texts, strict=True))
-            W = np.hstack([multiplied, *(W for _, W in pairs if W.shape[1] <= MOST_ONE_HOT)])
+            W = np.hstack([multiplied, *(W for _, W in pairs if W.shape[1] <= MAX_ONE_HOT)])
             start: Any = net.biases[0] if dense is None else affine(dense, W, net.biases[0])
-            yield sum((_look_up(place, W) for place, W in pairs if W.shape[1] > MOST_ONE_HOT), start)
+            yield sum((_look_up(place, W) for place, W in pairs if W.shape[1] > MAX_ONE_HOT), start)
 
 
 def _one_hot(place: Node) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fastmlp.engines.contract import Array
-from fastmlp.engines.gpu.toolkit import TorchToolkit
+from fastmlp.core.arrays import Array
+from fastmlp.engines.gpu.backend import TorchBackend
 from fastmlp.formulas.activations import BY_NAME, IDENTITY, LEAK, SOFTMAX, Activation
 from fastmlp.formulas.losses import Loss
 from fastmlp.network import Network
@@ -34,7 +34,7 @@ class Formula(nn.Module):
         self.activation = activation
 
     def forward(self, z: Tensor) -> Any:
-        return self.activation.value(TorchToolkit(z.dtype, False, z.device, False), z)
+        return self.activation.value(TorchBackend(z.dtype, False, z.device, False), z)
 
     def extra_repr(self) -> str:
         return self.activation.name

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 
 
 class Spelling(NamedTuple):

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.formulas.namespace import Numbers
 
 FAR = 1e36  # beyond every standardised value
-MOST_SAMPLED = 100_000
-MOST_DISTINCT, FEWEST_REPEATS = 300, 10  # for a column to get one bin for each value
+MAX_SAMPLED = 100_000
+MAX_DISTINCT, MIN_REPEATS = 300, 10  # for a column to get one bin for each value
 
 
 class Binning(NamedTuple):
@@ -42,7 +42,7 @@ class Bins(NamedTuple):
 
 def fit_bins(z: Array, binnings: Sequence[Binning], most: int) -> Bins:
     """For the standardised quantities `z`. The binnings are thinned to give about `most` inputs in all."""
-    z = z[:: -(-len(z) // MOST_SAMPLED)]
+    z = z[:: -(-len(z) // MAX_SAMPLED)]
     thinning = min(1.0, most / max(1, z.shape[1] * sum(binning.count for binning in binnings)))
     parts = [np.empty((7, 0))]
     for source in range(z.shape[1] if binnings and most >= 2 * z.shape[1] else 0):
@@ -57,8 +57,8 @@ def fit_bins(z: Array, binnings: Sequence[Binning], most: int) -> Bins:
 def _bins_of(values: Array, counts: Array, binning: Binning, count: int) -> Array:
     """The last six fields of `Bins`, for one quantity."""
     if binning.shape == "values":
-        common = np.argsort(-counts, kind="stable")[: min(count, (counts >= FEWEST_REPEATS).sum())]
-        return _hats(values, binning.gain)[:, np.sort(common) if len(values) <= MOST_DISTINCT else []]
+        common = np.argsort(-counts, kind="stable")[: min(count, (counts >= MIN_REPEATS).sum())]
+        return _hats(values, binning.gain)[:, np.sort(common) if len(values) <= MAX_DISTINCT else []]
     mass = np.cumsum(counts**binning.ties)
     edges = np.unique(values[np.searchsorted(mass, np.linspace(0, mass[-1], count + 1)).clip(0, len(values) - 1)])
     if binning.shape == "hats":

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column
-from fastmlp.engines.contract import Array
 
-FEWEST_ROWS = 5  # a rarer level teaches nothing, and would put a single row's text in the model file
+MIN_ROWS = 5  # a rarer level teaches nothing, and would put a single row's text in the model file
 OWN_LEVEL_SHARE = 0.2  # a spelling this common beside its commonest twin is meant to be different
-LEAST_COVERAGE = 0.1
+MIN_COVERAGE = 0.1
 
 
 def fold(text: str) -> str:
@@ -18,7 +18,7 @@ def fold(text: str) -> str:
 
 def fewest_cells(rows: int) -> int:
     """That a level or a column must have, to be learned from."""
-    return min(FEWEST_ROWS, max(2, rows // 20))
+    return min(MIN_ROWS, max(2, rows // 20))
 
 
 class Categories:
@@ -71,8 +71,8 @@ def categories(column: Column, most_levels: int) -> Categories | str:
     covered, missing = sum(counts[level] for level in levels), rows - len(present)
     if not len(present) or max(counts.values()) == rows:
         return "constant" if len(present) else "empty"
-    if covered < LEAST_COVERAGE * len(present):
-        if min(missing, len(present)) < max(fewest, LEAST_COVERAGE * rows):
+    if covered < MIN_COVERAGE * len(present):
+        if min(missing, len(present)) < max(fewest, MIN_COVERAGE * rows):
             return "an id or free text: hardly any value repeats"
         levels, covered = [], 0  # only whether it is filled in says something
     return Categories(column.name, levels, len(present) - covered >= fewest, missing >= fewest)

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.data.tables import Column, Table
-from fastmlp.engines.contract import Array, Inputs
 from fastmlp.features.bins import Bins
 from fastmlp.features.categories import Categories, categories, fewest_cells
 from fastmlp.features.numbers import CYCLES, Quantity, quantities, squashed
-from fastmlp.parts import NUMBER, expect
 
-MOST_LEVELS, LEVELS_FOR_ANY_COLUMN = 5000, 100  # of all text columns together, and the least share of one
+MAX_LEVELS, LEVELS_FOR_ANY_COLUMN = 5000, 100  # of all text columns together, and the least share of one
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(p?id|index|idx|key|no|nr|num|number|order|row|unnamed(\W*\d+)?)\W*$)|[a-z](Id|ID)$"
 )
-FEWEST_ID_ROWS = 10
+MIN_ID_ROWS = 10
 ENCODED_AT_ONCE = 2**17  # values, so that the passes over them stay in cache
 STORED = {
     "quantities": [(str, {None, *CYCLES}, NUMBER, NUMBER, bool)],
@@ -67,7 +67,7 @@ class Encoder:
         encoder = cls([], [], {})
         # Text columns with few levels come first, and leave the rest of the allowance to those with many.
         texts = sorted((column for column in columns if column.kind == "text"), key=lambda column: len(column.levels))
-        allowance = MOST_LEVELS
+        allowance = MAX_LEVELS
         for number, column in enumerate(texts):
             found = categories(column, max(LEVELS_FOR_ANY_COLUMN, allowance // (len(texts) - number)))
             if isinstance(found, str):
@@ -130,6 +130,6 @@ class Encoder:
 def _is_id(column: Column) -> bool:
     """Distinct whole numbers can as well be years or days, so the name must say so too."""
     values = column.values
-    if column.kind != "number" or len(values) < FEWEST_ID_ROWS or not ID_NAME.search(column.name):
+    if column.kind != "number" or len(values) < MIN_ID_ROWS or not ID_NAME.search(column.name):
         return False
     return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column
-from fastmlp.engines.contract import Array
 from fastmlp.formulas.namespace import Numbers
 
 # The cycles in a date, as (days added, period). Day 0 was a Thursday.

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.forms import drop_boxes
 from fastmlp.handwriting.framing import Sheets, with_margin
 from fastmlp.handwriting.ink import Ink, measure_ink
@@ -14,8 +14,8 @@ from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark, weighted_qu
 from fastmlp.handwriting.pen import survey_pen
 from fastmlp.handwriting.rules import erase_rules
 
-FEWEST_PIXELS = 6
-MOST_PATCHES = 4000  # only the largest are examined, so that a picture of gravel ends quickly
+MIN_PIXELS = 6
+MAX_PATCHES = 4000  # only the largest are examined, so that a picture of gravel ends quickly
 CLEAR_OF_GRAIN = 2.0  # a stroke's depth, in thresholds
 SHOWING_THROUGH = 0.45  # of the pen's depth
 # A stroke's edge is steep enough to go from white to black in this many pixels, or in this share of the picture.
@@ -53,8 +53,8 @@ def stroke_depth(darkness: Array) -> float:
 def _patches(is_ink: Array) -> list[tuple[Place, Array]]:
     labels, _ = ndimage.label(is_ink, EIGHT_NEIGHBOURS)
     sizes, places = np.bincount(labels[is_ink])[1:], ndimage.find_objects(labels)
-    largest = np.argsort(-sizes, kind="stable")[:MOST_PATCHES]
-    return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= FEWEST_PIXELS]
+    largest = np.argsort(-sizes, kind="stable")[:MAX_PATCHES]
+    return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= MIN_PIXELS]
 
 
 def _strokes(ink: Ink, where: Place, patch: Array) -> list[_Candidate]:

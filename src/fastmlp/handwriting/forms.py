@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.litter import is_dot
 from fastmlp.handwriting.marks import SOLID, Mark, usual_height
 
 FILLS = 0.3  # of a box's height: what is smaller may be a speck in a 0
 THIN = 12  # height over pen width, which a box's line exceeds
 STRAIGHT = 1.4  # length over height
-FEWEST_WALLS = 3
+MIN_WALLS = 3
 BETWEEN_WALLS = 0.9  # of their height
 
 
@@ -22,7 +22,7 @@ def drop_boxes(marks: list[Mark], is_rule: Array) -> list[Mark]:
     walls = {mark for mark in thin if _joins_rules(mark, is_rule)}
     others = [mark for mark in marks if mark not in walls]
     # Ones may reach from rule to rule too, but then so do the other digits.
-    if len(walls) >= FEWEST_WALLS and (not others or usual_height(others) < BETWEEN_WALLS * usual_height([*walls])):
+    if len(walls) >= MIN_WALLS and (not others or usual_height(others) < BETWEEN_WALLS * usual_height([*walls])):
         printed |= walls
     return [mark for mark in marks if mark not in printed]
 

@@ -4,13 +4,13 @@ import numpy as np
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import Box, resized, stroke_width
 
 SKETCH_SIDE = 160
 MARGIN = 0.3  # of the shorter side
 BROADEST_STROKE = 0.26  # of the longer side
-LEAST_CONTRAST = 40  # grey levels
+MIN_CONTRAST = 40  # grey levels
 SOFTEST_OUTLINE = 2.5  # pixels of the sketch
 EVEN_PAPER = 0.2  # the most that the paper of a cropped picture varies, as a share of the ink's contrast
 
@@ -31,7 +31,7 @@ def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:
     sketch = _sketch(picture)
     grey = np.asarray(sketch.convert("L"), np.float32)
     contrast = np.abs(grey - np.median(corners(grey)))
-    shade = contrast / max(contrast.max(), 2 * LEAST_CONTRAST)
+    shade = contrast / max(contrast.max(), 2 * MIN_CONTRAST)
     if not _is_cropped(shade):
         return picture, 0
     paper = np.median(np.asarray(sketch)[shade <= 0.5], axis=0).astype(int)

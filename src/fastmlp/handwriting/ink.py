@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import resized
 from fastmlp.handwriting.pen import Pen
 
@@ -18,7 +18,7 @@ GRAIN_MARGIN = 1.3
 GRAIN_SAMPLES = 13  # along each side of the square in which the grain is measured
 GRAIN_CELLS = 64  # along the longer side of the picture, at most
 BLUR_PER_WINDOW = 1 / 100
-LEAST_BLUR = 0.6
+MIN_BLUR = 0.6
 
 
 class Ink(NamedTuple):
@@ -28,7 +28,7 @@ class Ink(NamedTuple):
 
 
 def measure_ink(picture: Image.Image, pen: Pen) -> Ink:
-    blur = ImageFilter.GaussianBlur(max(BLUR_PER_WINDOW * pen.window, LEAST_BLUR))
+    blur = ImageFilter.GaussianBlur(max(BLUR_PER_WINDOW * pen.window, MIN_BLUR))
     grey = np.asarray(dark_on_light(picture, pen.is_light).filter(blur))
     paper = _paper(grey, pen.window)
     # Inverting a picture does not invert its light, so light ink is measured on one scale everywhere.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.litter import is_dot
 from fastmlp.handwriting.marks import SOLID, Box, Mark, nearby_heights, room_beside
 from fastmlp.handwriting.recogniser import Recogniser
@@ -27,7 +27,7 @@ JOIN_COST = 0.3
 ROOM_BONUS = 2.0  # strokes belong together if they are far closer to each other than to their neighbours
 
 ROUNDS = 4
-MOST_POINTS = 300  # of a mark, when gaps are measured
+MAX_POINTS = 300  # of a mark, when gaps are measured
 
 
 class _Pair(NamedTuple):
@@ -89,7 +89,7 @@ def _close_pairs(marks: list[Mark]) -> Iterator[_Pair]:
 
 def _points(mark: Mark) -> Array:
     points = np.argwhere(mark.ink >= SOLID)
-    return np.asarray(points[:: len(points) // MOST_POINTS + 1] + np.array([mark.box.top, mark.box.left]))
+    return np.asarray(points[:: len(points) // MAX_POINTS + 1] + np.array([mark.box.top, mark.box.left]))
 
 
 def _is_one_digit(pair: _Pair, recogniser: Recogniser) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import Mark, usual_height
 
 ANGLES = np.arange(-25, 25.1, 0.5)

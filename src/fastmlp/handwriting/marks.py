@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 
 SOLID = 0.4  # the share of the pen's darkness at which a stroke ends
 NEIGHBOURS = 8

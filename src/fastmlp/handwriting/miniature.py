@@ -4,17 +4,17 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.finding import stroke_depth
 from fastmlp.handwriting.framing import corners
 from fastmlp.handwriting.ink import dark_on_light
 from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark
 
 SIDES = range(5, 33)
-LEAST_CONTRAST = 16  # grey levels
+MIN_CONTRAST = 16  # grey levels
 CLEAR_OF_NOISE = 8  # times the usual step between neighbouring pixels of paper
 SPECK = 0.06  # of all the ink
-LEAST_HEIGHT = 4
+MIN_HEIGHT = 4
 
 
 def is_miniature(picture: Image.Image) -> bool:
@@ -26,10 +26,10 @@ def find_only_digit(picture: Image.Image) -> list[Mark]:
     grey = np.asarray(dark_on_light(picture, _has_light_ink(picture)), np.float32)
     darkness = np.percentile(_border(grey), 60) - grey
     depth, noise = stroke_depth(darkness), np.percentile(np.abs(np.diff(_border(grey))), 40)
-    if depth < LEAST_CONTRAST or (depth < CLEAR_OF_NOISE * noise and _is_noise(grey)):
+    if depth < MIN_CONTRAST or (depth < CLEAR_OF_NOISE * noise and _is_noise(grey)):
         return []
     mark = Mark.trimmed(_without_specks((darkness / depth).clip(0, 1).astype(np.float32)))
-    return [mark] if mark.box.height >= LEAST_HEIGHT else []
+    return [mark] if mark.box.height >= MIN_HEIGHT else []
 
 
 def _has_light_ink(picture: Image.Image) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import Mark, resized, stroke_width
 
 FILL = 20 / 28
@@ -13,7 +13,7 @@ STROKES = (0.125, 0.17)  # the stroke widths that are left alone, as shares of t
 SMALL_FRAME = 16
 SMALL_FRAME_STROKES = (0.17, 0.25)
 WORKING_SIZE = 60
-MOST_THINNING = 0.25  # of the stroke's width, or the thinner parts would vanish
+MAX_THINNING = 0.25  # of the stroke's width, or the thinner parts would vanish
 
 
 def normalise(ink: Array, shape: tuple[int, int] = (28, 28), turn: float = 0) -> Array:
@@ -44,7 +44,7 @@ def _with_stroke_between(ink: Array, thinnest: float, thickest: float) -> Array:
     is_solid = ink >= 0.5
     width, size = stroke_width(is_solid), max(ink.shape)
     share = float(np.clip(width / size, thinnest, thickest))
-    growth = max((share * size - width) / (1 - share), -MOST_THINNING * width)  # the digit grows with its stroke
+    growth = max((share * size - width) / (1 - share), -MAX_THINNING * width)  # the digit grows with its stroke
     if abs(growth) < 0.5:
         return ink
     if growth > 0:

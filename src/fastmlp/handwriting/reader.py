@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from fastmlp.data.picture_files import open_picture, picture_from_array, plain_picture
+from fastmlp.data.pictures.files import open_picture, picture_from_array, plain_picture
 from fastmlp.handwriting.finding import find_marks
 from fastmlp.handwriting.joining import join_strokes
 from fastmlp.handwriting.lines import arrange, writing_angle
-from fastmlp.handwriting.litter import LEAST_HEIGHT, drop_litter, drop_objects
+from fastmlp.handwriting.litter import MIN_HEIGHT, drop_litter, drop_objects
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.miniature import find_only_digit, is_miniature
 from fastmlp.handwriting.recogniser import Recogniser, ShippedReader, open_reader
@@ -24,7 +24,7 @@ from fastmlp.handwriting.results import Digit, Reading
 from fastmlp.handwriting.splitting import split_touching
 
 if TYPE_CHECKING:
-    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.estimators.image.classifier import ImageClassifier
 
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
 NEARLY_LEVEL = 4  # degrees
@@ -52,7 +52,7 @@ def find_digits(page: Image.Image, recogniser: Recogniser) -> list[Mark]:
 def _strokes(page: Image.Image) -> list[Mark]:
     if is_miniature(page):
         return find_only_digit(page)
-    return find_marks(page) if min(page.size) >= LEAST_HEIGHT else []
+    return find_marks(page) if min(page.size) >= MIN_HEIGHT else []
 
 
 def _digits(strokes: list[Mark], page: Image.Image, recogniser: Recogniser) -> list[Mark]:

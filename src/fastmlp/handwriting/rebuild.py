@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import fastmlp
-from fastmlp.data.pictures import PictureSet
+from fastmlp.data.pictures.sets import PictureSet
 
 
 def rebuild(source: str = "mnist") -> None:

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fastmlp import storage, tensorfile
-from fastmlp.engines.contract import Array
+from fastmlp.core import tensorfile
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.normalising import normalise
-from fastmlp.parts import labels_from_json
+from fastmlp.model import storage
+from fastmlp.model.parts import labels_from_json
 
 if TYPE_CHECKING:
-    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.estimators.image.classifier import ImageClassifier
 
 SHIPPED_READER = Path(__file__).with_name("reader.safetensors")
 
@@ -40,7 +41,7 @@ def open_reader(model: ImageClassifier | ShippedReader | str | Path | None) -> I
     """The shipped reader, unless `model` is another or the path of one."""
     if model is None or isinstance(model, ShippedReader):
         return _shipped_reader()
-    from fastmlp.estimators.image import ImageClassifier
+    from fastmlp.estimators.image.classifier import ImageClassifier
 
     opened = storage.load(model) if isinstance(model, str | Path) else model
     if not isinstance(opened, ImageClassifier):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.handwriting.marks import SOLID, Mark, nearby_heights, room_beside
 from fastmlp.handwriting.recogniser import Recogniser
 
@@ -24,7 +24,7 @@ ROOM_COST = 2.5  # digits seldom touch where their neighbours stand well apart
 COST_PER_STROKE_CUT = 0.03
 EXCESS_WIDTH_COST = 2.0
 SHORTNESS_COST = 1.0
-MOST_SUSPECT_WIDTH = 200  # in all: a page with more is not a page of digits, and would take long
+MAX_SUSPECT_WIDTH = 200  # in all: a page with more is not a page of digits, and would take long
 
 
 class _Cut(NamedTuple):
@@ -38,7 +38,7 @@ def split_touching(marks: list[Mark], recogniser: Recogniser) -> list[Mark]:
     wide = [mark for mark in marks if mark.box.width > SUSPECT_WIDTH * heights[mark]]
     if not wide:
         return marks
-    boxes, allowance, pieces = np.array([mark.box for mark in marks]), float(MOST_SUSPECT_WIDTH), {}
+    boxes, allowance, pieces = np.array([mark.box for mark in marks]), float(MAX_SUSPECT_WIDTH), {}
     for mark, doubt in zip(wide, recogniser.doubts(wide), strict=True):
         least_cost = CUT_COST + ROOM_COST * room_beside(mark.box, boxes)
         if allowance > 0 and _cost(mark, doubt, heights[mark]) > least_cost + COST_PER_STROKE_CUT:

@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp.data.holding_out import held_out_rows
-from fastmlp.data.pictures import Look, PictureSet
-from fastmlp.data.pixel_tables import as_pictures
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.data.pictures.pixel_tables import as_pictures
+from fastmlp.data.pictures.sets import Look, PictureSet
 from fastmlp.data.tables import Column, Table
 from fastmlp.data.targets import Task, infer_task, target_values, tidy_labels
-from fastmlp.engines.contract import Array, Inputs
-from fastmlp.estimators.image import ImageClassifier
+from fastmlp.estimators.image.classifier import ImageClassifier
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
 from fastmlp.estimators.tabular.rows import Reading
+from fastmlp.evaluation.scores import class_columns
+from fastmlp.evaluation.splits import held_out_rows
 from fastmlp.features.bins import fit_bins
 from fastmlp.features.encoder import Encoder
 from fastmlp.insight.drawing import enlarged_digits
 from fastmlp.insight.models import take
 from fastmlp.network import Network
-from fastmlp.scores import class_columns
 from fastmlp.training.history import History
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 
 
 @dataclass
@@ -49,8 +49,8 @@ class Dataset:
 
     def __init__(self, learned: Rows, held: Rows | None, classifies: bool) -> None:
         self.learned, self.classes = learned, np.unique(learned.y) if classifies else None
-        if self.classes is not None and not 2 <= len(self.classes) <= MOST_CLASSES:
-            raise ValueError(f"there must be from 2 to {MOST_CLASSES:,} classes, not {len(self.classes):,}")
+        if self.classes is not None and not 2 <= len(self.classes) <= MAX_CLASSES:
+            raise ValueError(f"there must be from 2 to {MAX_CLASSES:,} classes, not {len(self.classes):,}")
         if held and self.classes is not None:
             held = held.take(np.flatnonzero(self.targets(held.y) >= 0))
         self.held = held if held and len(held.y) else None

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fastmlp.engines.contract import Array, Examples
-from fastmlp.engines.cpu.threads import single_threaded_blas
+from fastmlp.core.arrays import Array
+from fastmlp.core.threads import single_threaded_blas
+from fastmlp.engines.contract import Examples
 from fastmlp.insight.models import some_rows
 from fastmlp.insight.surfaces import Extent
 from fastmlp.network import Network
 from fastmlp.training.history import Epoch
 
 SIDE, SMOOTHING = 25, 8  # the cost is measured on a grid of this side, and drawn this much finer
-MARGIN, LEAST_HEIGHT = 0.2, 0.5  # the second is a share of the width
-WORK, FEWEST_ROWS, MOST_ROWS = 2e7, 100, 2000  # the first is rows × parameters for one cost
-MOST_KEPT = 200
-LEAST_COST = 1e-12
+MARGIN, MIN_HEIGHT = 0.2, 0.5  # the second is a share of the width
+WORK, MIN_ROWS, MAX_ROWS = 2e7, 100, 2000  # the first is rows × parameters for one cost
+MAX_KEPT = 200
+MIN_COST = 1e-12
 
 
 class Trail:
@@ -34,7 +35,7 @@ class Trail:
         self._latest, self._epochs = epoch.network.parameters.copy(), self._epochs + 1
         if self._epochs % self._every == 0:
             self._kept.append(self._latest)
-        if len(self._kept) >= MOST_KEPT:
+        if len(self._kept) >= MAX_KEPT:
             self._kept, self._every = self._kept[::2], 2 * self._every
 
     @property
@@ -58,7 +59,7 @@ class Landscape(NamedTuple):
     rows: int  # on which they were measured
 
     def smooth_logarithms(self) -> Array:
-        heights = np.log10(np.maximum(self.costs, LEAST_COST))
+        heights = np.log10(np.maximum(self.costs, MIN_COST))
         smooth = ndimage.zoom(heights, SMOOTHING, order=3, mode="nearest", grid_mode=True)
         return np.asarray(smooth.clip(heights.min(), heights.max()))
 
@@ -102,14 +103,14 @@ def _at_right_angles(vector: Array, to: Array) -> Array:
 
 def _room_for(path: Array) -> Extent:
     left, right, bottom, top = Extent.around(np.vstack([path, [0, 1e-9]]), MARGIN)
-    lacking = max(0.0, LEAST_HEIGHT * (right - left) - (top - bottom)) / 2
+    lacking = max(0.0, MIN_HEIGHT * (right - left) - (top - bottom)) / 2
     return Extent(left, right, bottom - lacking, top + lacking)
 
 
 def affordable_examples(net: Network, X: Any, Y: Any, work: float = WORK) -> Examples:
     """All the rows, or a fixed sample of them if they are many or the network is large."""
     X, Y, _ = net.examples(X, Y)
-    rows = some_rows(len(Y), int(np.clip(work // net.n_parameters, FEWEST_ROWS, MOST_ROWS)))
+    rows = some_rows(len(Y), int(np.clip(work // net.n_parameters, MIN_ROWS, MAX_ROWS)))
     return Examples(X[rows], Y[rows])
 
 

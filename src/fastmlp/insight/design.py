@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.formulas.optimizers import SGD, Adam, AdamW, Optimizer
 from fastmlp.insight.datasets import Dataset, TableData
 from fastmlp.insight.stepwise import Stepwise
 from fastmlp.network import Network
 
-MOST_LAYERS, MOST_NEURONS, MOST_PARAMETERS = 8, 2048, 5_000_000
-MOST_BATCH, MOST_EPOCHS = 10_000, 1_000_000
+MAX_LAYERS, MAX_NEURONS, MAX_PARAMETERS = 8, 2048, 5_000_000
+MAX_BATCH, MAX_EPOCHS = 10_000, 1_000_000
 OPTIMIZERS: dict[str, tuple[type[Optimizer], dict[str, Any]]] = {
     "sgd": (SGD, {}),
     "momentum": (SGD, {"momentum": 0.9}),
@@ -35,10 +35,10 @@ class Design:
     init: str | float = "scaled"
 
     def __post_init__(self) -> None:
-        checks.whole_number("the number of hidden layers", len(self.hidden), least=0, most=MOST_LAYERS)
+        checks.whole_number("the number of hidden layers", len(self.hidden), least=0, most=MAX_LAYERS)
         for size in self.hidden:
-            checks.whole_number("a layer's size", size, most=MOST_NEURONS)
-        checks.whole_number("the batch size", self.batch_size, most=MOST_BATCH)
+            checks.whole_number("a layer's size", size, most=MAX_NEURONS)
+        checks.whole_number("the batch size", self.batch_size, most=MAX_BATCH)
         checks.whole_number("the seed", self.seed, least=0)
         if not isinstance(self.rate, int | float) or not 0 < self.rate < math.inf:
             raise ValueError("the rate must be a number above 0")
@@ -46,7 +46,7 @@ class Design:
     def _network_options(self, data: Dataset) -> dict[str, Any]:
         sizes = [data.X.shape[1], *self.hidden, data.outputs]
         count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-        checks.whole_number("the number of parameters", count, most=MOST_PARAMETERS)
+        checks.whole_number("the number of parameters", count, most=MAX_PARAMETERS)
         if self.output not in outputs_for(data):
             raise ValueError(f"the output for this data must be {' or '.join(outputs_for(data))}")
         functions = {"activation": self.activation, "output_activation": self.output, "loss": self.loss}

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
-from fastmlp.data.picture_files import open_picture
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
+from fastmlp.data.pictures.files import open_picture
 from fastmlp.handwriting.normalising import WORKING_SIZE, normalise
 from fastmlp.handwriting.reader import LONGEST_SIDE, find_digits
 from fastmlp.handwriting.recogniser import Recogniser, open_reader

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
-from fastmlp.engines.contract import Array
+from fastmlp.evaluation.scores import class_columns, classification_scores, regression_scores
 from fastmlp.insight.models import answers, classes_of, some_rows
-from fastmlp.scores import class_columns, classification_scores, regression_scores
 
-MOST_CLASSES = 30
-IMPORTANCE_ROWS, MOST_COLUMNS = 1000, 500
+MAX_CLASSES = 30
+IMPORTANCE_ROWS, MAX_COLUMNS = 1000, 500
 
 
 class Confusion(NamedTuple):
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     def error(self) -> float:
         return self.scores["rmse" if self.classes is None else "log_loss"]
 
-    def confusion(self, most: int = MOST_CLASSES) -> Confusion:
+    def confusion(self, most: int = MAX_CLASSES) -> Confusion:
         """Of more than `most` classes, those that take part in the most mistakes."""
         known, count = self.truth >= 0, self.given.shape[1]
         truth, predicted = self.truth[known], self.predicted[known]
@@ -85,8 +85,8 @@ def column_importance(
 ) -> dict[str, float]:
     """How much the log loss or the RMSE rises when one column is shuffled, the largest rise first."""
     columns = used_columns(model, table)
-    if len(columns) > MOST_COLUMNS:
-        raise ValueError(f"importance is measured for up to {MOST_COLUMNS} columns, not {len(columns):,}")
+    if len(columns) > MAX_COLUMNS:
+        raise ValueError(f"importance is measured for up to {MAX_COLUMNS} columns, not {len(columns):,}")
     rows = some_rows(table.rows, IMPORTANCE_ROWS)
     sample, order = table.take(rows), np.random.default_rng(0).permutation(len(rows))
     verdict, rises = judge(model, sample, y[rows], target), {}

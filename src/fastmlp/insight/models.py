@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
-from fastmlp.engines.contract import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.network import Network
 from fastmlp.training.history import History

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.network import Network
 
 PATH_POINTS = 24  # at which the slope is taken, between blank paper and a picture

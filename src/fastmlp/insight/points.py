@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.insight.datasets import Dataset, Rows, split
 
 ROWS = 400

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array, Examples
-from fastmlp.errors import DivergenceError
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.network import Network
 from fastmlp.training.train import dropout_rates

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Inputs
+from fastmlp.core.arrays import Array, Inputs
 from fastmlp.network import Network
 
 MARGIN = 0.06

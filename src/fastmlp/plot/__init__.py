@@ -1,6 +1,6 @@
 """Static pictures as matplotlib figures. They show the numbers of `fastmlp.insight`, as the explorer does."""
 
-from fastmlp.extras import require
+from fastmlp.core.extras import require
 
 require("plot")
 

@@ -9,14 +9,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.insight.models import network_of
 from fastmlp.insight.neurons import colour_limit, square_shape, strongest_links, weight_pictures
 from fastmlp.network import Network
 from fastmlp.plot.style import BLUE, ORANGE, SIGNED, axes
 
-MOST_NEURONS, MOST_LINKS = 16, 300  # of one layer
+MAX_NEURONS, MAX_LINKS = 16, 300  # of one layer
 
 
 def weight_images(
@@ -71,15 +71,15 @@ def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Figure:
 
 def _shown(size: int) -> tuple[Array, Array]:
     """Which neurons are drawn, and how high. A large layer shows both ends, with a gap between them."""
-    if size <= MOST_NEURONS:
-        return np.arange(size), ((size - 1) / 2 - np.arange(size)) * min(2, MOST_NEURONS / size)
-    half = MOST_NEURONS // 2
+    if size <= MAX_NEURONS:
+        return np.arange(size), ((size - 1) / 2 - np.arange(size)) * min(2, MAX_NEURONS / size)
+    half = MAX_NEURONS // 2
     return np.r_[:half, size - half : size], np.r_[half:0:-1, -1 : -half - 1 : -1]
 
 
 def _draw_links(ax: Axes, net: Network, layer: int, left: tuple[Array, Array], right: tuple[Array, Array]) -> None:
     weights = net.weights[layer - 1][np.ix_(right[0], left[0])]
-    neurons, inputs = strongest_links(weights, MOST_LINKS)
+    neurons, inputs = strongest_links(weights, MAX_LINKS)
     shares = (weights[neurons, inputs] / colour_limit(weights)).clip(-1, 1)
     lines = [[(layer - 1, left[1][i]), (layer, right[1][n])] for n, i in zip(neurons, inputs, strict=True)]
     colours = [(BLUE if share > 0 else ORANGE, 0.08 + 0.7 * abs(share)) for share in shares.tolist()]

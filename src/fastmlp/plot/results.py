@@ -12,7 +12,7 @@ from fastmlp.insight import mistakes
 from fastmlp.insight.models import classes_of, history_of, some_rows, table_for
 from fastmlp.plot.style import BLUE, ORANGE, axes, literal
 
-MOST_POINTS, MOST_BARS = 5000, 25
+MAX_POINTS, MAX_BARS = 5000, 25
 
 
 def learning_curves(model: Any, *, ax: Axes | None = None) -> Figure:
@@ -65,7 +65,7 @@ def predicted_against_true(model: Any, X: Any, y: Any, *, target: int = 0, ax: A
     verdict = mistakes.judge(model, X, y, target)
     if verdict.classes is not None:
         raise ValueError("this needs a model that predicts numbers; for classes use confusion_matrix")
-    (figure, ax), rows, scores = axes(ax, 5, 5), some_rows(len(verdict.truth), MOST_POINTS), verdict.scores
+    (figure, ax), rows, scores = axes(ax, 5, 5), some_rows(len(verdict.truth), MAX_POINTS), verdict.scores
     ax.scatter(verdict.truth[rows], verdict.given[rows], 12, BLUE, alpha=0.45, linewidths=0)
     ax.axline((verdict.truth.mean(),) * 2, slope=1, color="grey", linewidth=1, linestyle="--")
     ax.set(title=f"RMSE {scores['rmse']:,.5g}, R² {scores['r2']:.3f}", xlabel="true", ylabel="predicted")
@@ -75,7 +75,7 @@ def predicted_against_true(model: Any, X: Any, y: Any, *, target: int = 0, ax: A
 
 def column_importance(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
     """How much the error rises when one column is shuffled, for the 25 that matter most."""
-    rises = list(mistakes.column_importance(model, table_for(model, X), np.asarray(y), target).items())[:MOST_BARS]
+    rises = list(mistakes.column_importance(model, table_for(model, X), np.asarray(y), target).items())[:MAX_BARS]
     figure, ax = axes(ax, height=1.4 + 0.25 * len(rises))
     ax.barh(range(len(rises)), [rise for _, rise in rises], color=BLUE)
     ax.set_yticks(range(len(rises)), [literal(name) for name, _ in rises])

@@ -10,17 +10,17 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
-from fastmlp.engines.contract import Array
+from fastmlp.evaluation.scores import class_columns
 from fastmlp.insight import descent, surfaces
 from fastmlp.insight.datasets import coordinates, with_numbers
 from fastmlp.insight.mistakes import Verdict, judge
 from fastmlp.insight.models import answers, classes_of, network_of, some_rows, table_for
 from fastmlp.network import Network
 from fastmlp.plot.style import CLASS_COLOURS, MARKERS, SIGNED, axes, literal
-from fastmlp.scores import class_columns
 
-SIDE, MOST_POINTS, BANDS = 300, 2000, 16
+SIDE, MAX_POINTS, BANDS = 300, 2000, 16
 
 
 def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
@@ -29,7 +29,7 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
     if table is None:
         raise ValueError("a decision surface needs a model of exactly two numeric columns")
     points, verdict = coordinates(table), judge(model, table, y, target)
-    extent, rows = surfaces.Extent.around(points), some_rows(len(points), MOST_POINTS)
+    extent, rows = surfaces.Extent.around(points), some_rows(len(points), MAX_POINTS)
     surface = surfaces.decision_surface(lambda grid: answers(model, with_numbers(table, grid), target), extent, SIDE)
     figure, ax = axes(ax, 6, 5)
     if verdict.classes is None:

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastmlp import tensorfile
-from fastmlp.engines.contract import Array
-from fastmlp.errors import FileFormatError
-from fastmlp.files import require_writable
+from fastmlp.core import tensorfile
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import FileFormatError
+from fastmlp.core.files import require_writable
 
 KIND, VERSION = "Checkpoint", 1
 WRITE_EVERY, WRITING_SHARE = 10.0, 0.03  # seconds, and the most of a job's time that writing may take

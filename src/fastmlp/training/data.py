@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
 from fastmlp.cluster.connection import cluster_for, digest_on
 from fastmlp.cluster.dealing import Blocks
+from fastmlp.cluster.partitions import is_dask
 from fastmlp.cluster.rounds import Rounds, useful_workers
+from fastmlp.core import checks
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
-from fastmlp.partitions import is_dask
 from fastmlp.training.checkpoints import Checkpoint, Facts
 from fastmlp.training.piecewise import Source
 from fastmlp.training.stream import MappedStream, should_stream

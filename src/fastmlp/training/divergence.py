@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples, NotFiniteError
-from fastmlp.errors import DivergenceError
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.network import Network
 
 GROWTH = 1e6  # a loss this many times the worst at the start has diverged, even while it is finite

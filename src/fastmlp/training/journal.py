@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.training.checkpoints import Checkpoint, Record, damaged, is_count
 from fastmlp.training.history import History
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastmlp.engines.contract import Array, Distortion
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Distortion
 
-MOST_VALUES = 2**24  # indices into a picture are computed in float32
-FIELD_VALUES, FEWEST_FIELDS, MOST_FIELDS = 2**19, 8, 512
+MAX_VALUES = 2**24  # indices into a picture are computed in float32
+FIELD_VALUES, MIN_FIELDS, MAX_FIELDS = 2**19, 8, 512
 # As shares of the picture's side: how far the blur reaches, and the root mean square of the push.
 SMOOTHNESS, PUSH = 4.5 / 28, 1.1 / 28
 
@@ -16,11 +17,11 @@ SMOOTHNESS, PUSH = 4.5 / 28, 1.1 / 28
 def distortion_tables(shape: tuple[int, ...], seed: int, dtype: DTypeLike) -> Distortion:
     """For pictures of `shape`: (height, width) or (height, width, channels)."""
     height, width, channels = (*shape, 1)[:3]
-    if math.prod(shape) > MOST_VALUES:
-        raise ValueError(f"only pictures of up to {MOST_VALUES:,} values can be distorted")
+    if math.prod(shape) > MAX_VALUES:
+        raise ValueError(f"only pictures of up to {MAX_VALUES:,} values can be distorted")
     y, x, channel = np.indices((height, width, channels)).reshape(3, -1)
     places = np.array([x - (width - 1) / 2, y - (height - 1) / 2, channel], dtype)
-    count = min(max(FIELD_VALUES // x.size, FEWEST_FIELDS), MOST_FIELDS)
+    count = min(max(FIELD_VALUES // x.size, MIN_FIELDS), MAX_FIELDS)
     down, across = _blur(height), _blur(width)
     noise = np.random.default_rng(seed).standard_normal((count, down.shape[1], across.shape[1]))
     fields = np.einsum("yi,nij,xj->nyx", down, noise, across, optimize=True) * (PUSH * min(height, width))

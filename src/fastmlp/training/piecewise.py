@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples, NotFiniteError
-from fastmlp.errors import DivergenceError
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.formulas.schedules import Schedule
 from fastmlp.training.divergence import diverged
 from fastmlp.training.run import Course

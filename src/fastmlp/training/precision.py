@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.engines.cpu.targets import host
 from fastmlp.network import Network
 

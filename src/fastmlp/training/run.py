@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import STEP_COLUMNS, Array, Examples, Steps
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import STEP_COLUMNS, Examples, Steps
 from fastmlp.formulas.namespace import Numbers
 from fastmlp.formulas.schedules import Schedule
 from fastmlp.training.divergence import Guard

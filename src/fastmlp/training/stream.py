@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array, Examples
-from fastmlp.errors import DivergenceError
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
 from fastmlp.training.piecewise import Stretch
 from fastmlp.training.trainer import Trainer, in_order

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.engines import check_device
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
 from fastmlp.formulas.schedules import SCHEDULES, Schedule, elementwise
@@ -18,7 +18,7 @@ from fastmlp.training.history import Callback, History, as_list
 from fastmlp.training.precision import in_precision
 from fastmlp.training.trainer import RandomOrder, Trainer, in_order
 
-MOST_DISTORTION = 4
+MAX_DISTORTION = 4
 
 
 def train(
@@ -107,8 +107,8 @@ def _picture_shape(shape: Any, X: Any, width: int) -> tuple[int, ...]:
 
 
 def steady(strength: float) -> Schedule:
-    if not 0 <= strength <= MOST_DISTORTION:
-        raise ValueError(f"distortion runs from 0 to {MOST_DISTORTION}, not to {strength}")
+    if not 0 <= strength <= MAX_DISTORTION:
+        raise ValueError(f"distortion runs from 0 to {MAX_DISTORTION}, not to {strength}")
     return lambda progress: strength
 
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastmlp.core.arrays import Array, padded_zeros
 from fastmlp.engines import choose_engine
-from fastmlp.engines.contract import Array, Examples, Method, NotFiniteError, Stepper, padded_zeros
+from fastmlp.engines.contract import Examples, Method, NotFiniteError, Stepper
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.formulas.schedules import Schedule, constant
 from fastmlp.network import Network

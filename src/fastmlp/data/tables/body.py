@@ -11,6 +11,7 @@ from operator import contains
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import Cells
 from fastmlp.data.tables.cutting import cut_columns
 from fastmlp.data.tables.grid import FILLED, JOINT, Grid
@@ -18,11 +19,10 @@ from fastmlp.data.tables.header import Top, find_top
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import listed, numbered, unique_names
 from fastmlp.data.tables.source import NoRowsError, Request, Source
-from fastmlp.data.tables.totals import MOST_FOOTER_ROWS, NEAREST_ROWS, Tally, closes_group, footer_length
-from fastmlp.errors import FileFormatError
+from fastmlp.data.tables.totals import MAX_FOOTER_ROWS, NEAREST_ROWS, Tally, closes_group, footer_length
 
 SUBTOTAL = re.compile(r"\s*sub-? ?total", re.IGNORECASE)
-HELD_BACK = MOST_FOOTER_ROWS + NEAREST_ROWS
+HELD_BACK = MAX_FOOTER_ROWS + NEAREST_ROWS
 NO_DATA = "there is a header but no row of data; export it again, or pass --no-header"
 
 

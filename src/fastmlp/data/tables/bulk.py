@@ -18,12 +18,12 @@ from fastmlp.data.tables.numerals import MISSING, is_missing, read_numerals
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-MOST_THREADS = 8
-FEWEST_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
-FEWEST_NUMBERS_IN = 10  # casting a word in vain costs about a tenth of reading a number in Python
+MAX_THREADS = 8
+MIN_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
+MIN_NUMBERS_IN = 10  # casting a word in vain costs about a tenth of reading a number in Python
 SAMPLED_CELLS, CAST_AT_ONCE = 2_000, 2**19
 # Past these DuckDB gets one cell to a line: it has a cost for each column, and a limit on a line's length.
-MOST_COLUMNS, LONGEST_LINE = 150, 2**18
+MAX_COLUMNS, LONGEST_LINE = 150, 2**18
 # The decimal mark becomes a point, and the others a letter, so that the cast fails on them.
 RESPELLED = {".": {"_": "x"}, ",": {"_": "x", ".": "x", ",": "."}, None: {"_": "x", ".": "x"}}
 MISSING_WORDS = literal("\n".join(["", *sorted(MISSING), ""]))
@@ -43,16 +43,16 @@ class Bulk(NamedTuple):
 
 
 def cut_in_bulk(records: list[str], width: int) -> Bulk:
-    if len(records) * width < FEWEST_CELLS:
+    if len(records) * width < MIN_CELLS:
         return Bulk({}, {})
     sampled = JOINT.join(records[:: len(records) * width // SAMPLED_CELLS + 1]).split(JOINT)
     sample = list(map(str.strip, sampled))
     numerals = read_numerals(sample)
     is_word = ~(numerals.readable() | np.fromiter(map(is_missing, sample), bool))
-    if FEWEST_NUMBERS_IN * numerals.readable().sum() < is_word.sum():
+    if MIN_NUMBERS_IN * numerals.readable().sum() < is_word.sum():
         return Bulk({}, {})
     mark = _only_mark(numerals.by_mark)
-    is_narrow = width <= MOST_COLUMNS and max(map(len, records)) <= LONGEST_LINE
+    is_narrow = width <= MAX_COLUMNS and max(map(len, records)) <= LONGEST_LINE
     wordy = is_word.reshape(-1, width).any(axis=0).tolist() if is_narrow else [False]
     columns = _cut(records, width, wordy, mark)
     cast = {index: each for index, each in enumerate(columns) if each.dtype != object}
@@ -94,7 +94,7 @@ def _cut(records: list[str], width: int, wordy: list[bool], mark: str | None) ->
 
     with (
         tempfile.TemporaryDirectory(prefix="fastmlp-") as folder,
-        ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool,
+        ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool,
     ):
         list(pool.map(cut_block, range(0, len(records), step)))
     return columns

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fastmlp.data.tables.limits import MOST_LINE_CHARACTERS, check_bytes
-from fastmlp.errors import FileFormatError
+from fastmlp.core.errors import FileFormatError
+from fastmlp.data.tables.limits import MAX_LINE_CHARACTERS, check_bytes
 
 Stream = io.BufferedReader | gzip.GzipFile
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
@@ -67,8 +67,8 @@ class Decoder:
             lines[0] = lines[0].removeprefix("\ufeff")
         self._unended = lines.pop()
         self._line += len(lines)
-        if len(self._unended) > MOST_LINE_CHARACTERS:
-            raise FileFormatError(f"line {self._line} passes the limit of {MOST_LINE_CHARACTERS:,} characters")
+        if len(self._unended) > MAX_LINE_CHARACTERS:
+            raise FileFormatError(f"line {self._line} passes the limit of {MAX_LINE_CHARACTERS:,} characters")
         if is_last:
             lines.append(self._unended.removesuffix("\x1a"))  # DOS's end-of-file mark
         return lines

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from itertools import islice, repeat
 from operator import contains
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.grid import FILLED, JOINT, Grid, joined
-from fastmlp.data.tables.limits import MOST_CELL_CHARACTERS
+from fastmlp.data.tables.limits import MAX_CELL_CHARACTERS
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.numerals import is_missing, is_number
 from fastmlp.data.tables.source import EMPTY, NoRowsError
-from fastmlp.errors import FileFormatError
 
 SEPARATORS = "\t;|,"
 SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 SNIFFED_LINES, SNIFFED_CHARACTERS, REPLACED_AT_ONCE = 100, 2**20, 256
-LONG_CELL = f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters"
+LONG_CELL = f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
 
 
 def separator_of(lines: list[str], sep: str | None) -> str:
@@ -41,7 +41,7 @@ def delimited_grid(lines: list[str], sep: str, first: int = 1, is_last: bool = T
         lines = [" ".join(line.removeprefix("# ").split()) for line in lines]
     if any(map(contains, lines, repeat('"'))):
         return _quoted_grid(lines, sep, first, is_last)
-    if max(map(len, lines), default=0) > MOST_CELL_CHARACTERS:
+    if max(map(len, lines), default=0) > MAX_CELL_CHARACTERS:
         _refuse_long_cells(lines, sep, first)
     for start in range(0, len(lines), REPLACED_AT_ONCE):
         block = slice(start, start + REPLACED_AT_ONCE)
@@ -76,7 +76,7 @@ def _refuse_other_text(head: list[str], lines: list[str]) -> None:
 
 def _refuse_long_cells(lines: list[str], sep: str, first: int) -> None:
     for number, line in enumerate(lines, first):
-        if len(line) > MOST_CELL_CHARACTERS and max(map(len, line.split(sep))) > MOST_CELL_CHARACTERS:
+        if len(line) > MAX_CELL_CHARACTERS and max(map(len, line.split(sep))) > MAX_CELL_CHARACTERS:
             raise FileFormatError(f"line {number}: {LONG_CELL}; shorten it, or name the separator with --sep")
 
 

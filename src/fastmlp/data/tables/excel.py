@@ -4,16 +4,16 @@ import io
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import spelled
 from fastmlp.data.tables.grid import JOINT, Grid, joined
-from fastmlp.data.tables.limits import MOST_SHEET_CELLS
+from fastmlp.data.tables.limits import MAX_SHEET_CELLS
 from fastmlp.data.tables.names import listed, loosely, shown
-from fastmlp.errors import FileFormatError
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-MOST_REMARKS = 20
+MAX_REMARKS = 20
 
 
 def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
@@ -22,8 +22,8 @@ def sheet_grid(content: bytes, name: str | None, notes: list[str]) -> Grid:
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheet = _only_sheet(book, notes) if name is None else _named_sheet(book, str(name))
-            if sheet.height * sheet.width > MOST_SHEET_CELLS:
-                raise ValueError(f"the sheet passes the limit of {MOST_SHEET_CELLS:,} cells; save it as CSV")
+            if sheet.height * sheet.width > MAX_SHEET_CELLS:
+                raise ValueError(f"the sheet passes the limit of {MAX_SHEET_CELLS:,} cells; save it as CSV")
             rows, first = _rows(sheet), (sheet.start or (0, 0))[0] + 1
     except CalamineError as error:
         raise FileFormatError(
@@ -86,7 +86,7 @@ def _only_sheet(book: "CalamineWorkbook", notes: list[str]) -> "CalamineSheet":
 
 def _is_remarks(sheet: "CalamineSheet") -> bool:
     """A few lines of text in one column."""
-    is_small = sheet.width == 1 and sheet.height <= MOST_REMARKS
+    is_small = sheet.width == 1 and sheet.height <= MAX_REMARKS
     return is_small and all(isinstance(cell, str) for (cell,) in sheet.to_python())
 
 

@@ -14,7 +14,7 @@ from fastmlp.data.tables.parquet import is_parquet, open_parquet
 from fastmlp.data.tables.source import EMPTY, NoRowsError, Request, Source
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-SAMPLE_ROWS, SAMPLE_MEMORY, FEWEST_SAMPLE_ROWS = 100_000, 160e6, 200
+SAMPLE_ROWS, SAMPLE_MEMORY, MIN_SAMPLE_ROWS = 100_000, 160e6, 200
 
 
 class Size(NamedTuple):
@@ -27,7 +27,7 @@ class Size(NamedTuple):
 
     @property
     def sample_rows(self) -> int:
-        return int(max(min(SAMPLE_ROWS, SAMPLE_MEMORY * self.rows / max(self.memory, 1)), FEWEST_SAMPLE_ROWS))
+        return int(max(min(SAMPLE_ROWS, SAMPLE_MEMORY * self.rows / max(self.memory, 1)), MIN_SAMPLE_ROWS))
 
 
 def size_of(path: Path) -> Size:
@@ -79,5 +79,5 @@ def sample_source(path: Path, request: Request, share: float) -> Source:
     if size.format == "parquet":
         with open_parquet(path, request.options) as parquet:
             return parquet.sample(rows)
-    is_long = size.rows > max(rows, FEWEST_SAMPLE_ROWS)
+    is_long = size.rows > max(rows, MIN_SAMPLE_ROWS)
     return (text_sample(path, request, rows) if is_long else None) or whole_source(path, request)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.dates import is_date
 from fastmlp.data.tables.delimited import commonest_width
 from fastmlp.data.tables.grid import Grid, filled
@@ -12,9 +13,8 @@ from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import loosely, numbered
 from fastmlp.data.tables.numerals import WITH_UNIT, is_missing, is_number
 from fastmlp.data.tables.source import EMPTY, NoRowsError, Request
-from fastmlp.errors import FileFormatError
 
-HEAD_ROWS, HEAD_CELLS, FEWEST_HEAD_ROWS = 100, 50_000, 12
+HEAD_ROWS, HEAD_CELLS, MIN_HEAD_ROWS = 100, 50_000, 12
 JUDGED_COLUMNS, JUDGED_ROWS, LATEST_HEADER = 300, 30, 20
 TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totale|sum|summe|suma|gesamt|totaal|итого|合计)( ?\(.*\))?:?", re.I)
 Row = list[str]
@@ -79,7 +79,7 @@ def _head(grid: Grid, rows: list[int]) -> list[Row]:
         check_size(1, grid.width(index))
         head.append(grid.cells(index))
         cells += len(head[-1])
-        if cells > HEAD_CELLS and len(head) >= FEWEST_HEAD_ROWS:
+        if cells > HEAD_CELLS and len(head) >= MIN_HEAD_ROWS:
             break
     return head
 

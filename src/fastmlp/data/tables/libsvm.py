@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import array_cells, coded_cells, encode
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import numbered, shown
 from fastmlp.data.tables.source import Request, Source
-from fastmlp.errors import FileFormatError
 
 NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 START = re.compile(rf"\s*{NUMBER}(?:\s+qid:\d+)?\s+\d+:{NUMBER}(?:\s+\d+:|\s*$|\s*#)")

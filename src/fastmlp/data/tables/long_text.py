@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.ahead import ahead
 from fastmlp.data.tables.body import Body
 from fastmlp.data.tables.decoding import READ_AT_ONCE, Decoder, Stream, read_block, text_decoder, unpacking
 from fastmlp.data.tables.delimited import delimited_grid, separator_of
 from fastmlp.data.tables.grid import FILLED, Grid
 from fastmlp.data.tables.source import Request, Source
-from fastmlp.errors import FileFormatError
 
 HEAD_LINES, HEAD_BYTES = 120, 2**24  # enough to find the separator and the header
 MEASURED_BYTES = 2**22
 BYTE_MEMORY, CELL_MEMORY, LINE_MEMORY = 3, 10, 200
-WINDOWS, FEWEST_WINDOW_ROWS = 4000, 4
+WINDOWS, MIN_WINDOW_ROWS = 4000, 4
 ALIGNMENT = 4  # bytes: a window starts on a character even in UTF-16 and UTF-32
 ORDER_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 WINDOW_LINES = 2**32  # line l of the window at byte b goes by the number b * WINDOW_LINES + l
@@ -90,7 +90,7 @@ def text_sample(path: Path, request: Request, rows: int) -> Source | None:
 
 def _sampled(path: Path, request: Request, rows: int) -> tuple[Body, Source | None]:
     notes: list[str] = []
-    decoder, window_rows = Decoder(request.options.encoding, notes), max(rows // WINDOWS, FEWEST_WINDOW_ROWS)
+    decoder, window_rows = Decoder(request.options.encoding, notes), max(rows // WINDOWS, MIN_WINDOW_ROWS)
     with path.open("rb") as file, unpacking(file) as stream:
         mark = next(filter(stream.peek(ALIGNMENT).startswith, ORDER_MARKS), b"")
         lines = _head_lines(stream, decoder, 2**12)

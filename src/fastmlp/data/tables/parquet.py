@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import array_cells
 from fastmlp.data.tables.database import database, identifier, literal
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import unique_names
 from fastmlp.data.tables.source import INFERRED, NoRowsError, ReadOptions, Source
-from fastmlp.errors import FileFormatError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

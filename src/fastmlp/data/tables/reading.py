@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.ahead import ahead
 from fastmlp.data.tables.assembly import PieceTyper, infer_table, table_like
 from fastmlp.data.tables.folders import as_first, as_trained, in_folder, joined_sources, table_files
 from fastmlp.data.tables.formats import piece_sources, sample_source, size_of, whole_source
 from fastmlp.data.tables.source import INFERRED, NoRowsError, ReadOptions, Request, Source
 from fastmlp.data.tables.table import Schema, Table
-from fastmlp.errors import FileFormatError
 
 LARGE_MEMORY, PIECE_MEMORY = 500e6, 40e6  # in bytes, as a whole reading would take them
-WIDE_FROM, MOST_GROWTH = 4000, 5  # each column of a piece has a fixed cost, so a wider table gets larger pieces
-MOST_SAMPLED_FILES, MOST_NOTED_FILES = 250, 3
+WIDE_FROM, MAX_GROWTH = 4000, 5  # each column of a piece has a fixed cost, so a wider table gets larger pieces
+MAX_SAMPLED_FILES, MAX_NOTED_FILES = 250, 3
 MORE_NOTES = "Further files have notes that are not shown."
 FileReader = Callable[[Path, Request], Iterable[Source]]
 
@@ -69,7 +69,7 @@ def read_pieces(
         return
     request = Request(options, schema=schema, columns=list(needed))
     typer = PieceTyper(schema, request.columns, partial(_sample, Path(path), request))
-    memory = PIECE_MEMORY * min(max(len(request.columns) / WIDE_FROM, 1), MOST_GROWTH)
+    memory = PIECE_MEMORY * min(max(len(request.columns) / WIDE_FROM, 1), MAX_GROWTH)
     sources = _sources(Path(path), request, partial(piece_sources, memory=memory))
     with _naming(path), closing(ahead(sources)) as pieces:
         yield from map(typer.table, pieces)
@@ -98,7 +98,7 @@ def _sample(path: Path, request: Request) -> Source:
     if not path.is_dir():
         return sample_source(path, request, 1) if path.is_file() else whole_source(path, request)
     files = table_files(path)
-    spread = np.linspace(0, len(files) - 1, min(len(files), MOST_SAMPLED_FILES), dtype=int)
+    spread = np.linspace(0, len(files) - 1, min(len(files), MAX_SAMPLED_FILES), dtype=int)
     sizes = {files[index]: files[index].stat().st_size + 1 for index in spread}
     total = sum(sizes.values())
 
@@ -121,7 +121,7 @@ def _folder_sources(folder: Path, files: Sequence[Path], request: Request, read:
                 first = first or replace(source, cells=[])
                 if source.notes:
                     noted.add(file)
-                    source.notes = source.notes if len(noted) <= MOST_NOTED_FILES else [MORE_NOTES]
+                    source.notes = source.notes if len(noted) <= MAX_NOTED_FILES else [MORE_NOTES]
                 if request.schema:
                     yield as_trained(source, request.schema, request.columns)
                 else:

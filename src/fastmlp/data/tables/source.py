@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp import checks
+from fastmlp.core import checks
+from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import Cells
 from fastmlp.data.tables.dates import ORDERS
 from fastmlp.data.tables.names import loosely, tidy
 from fastmlp.data.tables.numerals import is_number
 from fastmlp.data.tables.table import Schema
-from fastmlp.errors import FileFormatError
 
 EMPTY = "the file is empty; export it again"
 MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}

@@ -16,7 +16,7 @@ SUMMARY = re.compile(r"(total|average|mean|median|min|max|count)\b", re.IGNORECA
 MEANS = ("average", "mean")
 GROUP_TOTAL = re.compile(r"(.+) (?:[Ss]ubt|[Tt])otal:?|Total (?:for )?(.+?):?")
 FOOTNOTE = re.compile(r"(sources?|notes?) ?:|[*©]|# |\(\d+ rows", re.IGNORECASE)
-MOST_FOOTER_ROWS, NEAREST_ROWS, FEWEST_SUMMED = 10, 3, 8
+MAX_FOOTER_ROWS, NEAREST_ROWS, MIN_SUMMED = 10, 3, 8
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Tally:
 
 def footer_length(grid: Grid, rows: list[int], top: Top, earlier: Tally) -> int:
     length = 0
-    while length < min(MOST_FOOTER_ROWS, len(rows) - 1) and top.width > 1:
+    while length < min(MAX_FOOTER_ROWS, len(rows) - 1) and top.width > 1:
         above, last = rows[: -length - 1], rows[-length - 1]
         nearest = above[-NEAREST_ROWS:]
         after_gap = last - nearest[0] > len(nearest)
@@ -98,7 +98,7 @@ def _holds_sums(grid: Grid, cells: list[str], above: list[int], earlier: Tally, 
         if nonzero < 4 or not np.isclose(total / divisor, values[-1], 1e-4 if divisor == 1 else 2e-3):
             return False
     # A short sum can match by chance.
-    return len(columns) > 1 or (bool(columns) and earlier.rows + len(above) >= FEWEST_SUMMED)
+    return len(columns) > 1 or (bool(columns) and earlier.rows + len(above) >= MIN_SUMMED)
 
 
 def _numbers(words: list[str]) -> NDArray[np.float64]:

@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmlp.core.files import atomically
 from fastmlp.data.tables.database import database
 from fastmlp.data.tables.numerals import is_number
 from fastmlp.data.tables.parquet_writing import Blocks, Values, write_parquet
-from fastmlp.files import atomically
 
 Piece = Mapping[str, Iterable[Any]]
 FORMULA_STARTS = ("=", "+", "-", "@")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.formulas.activations import ACTIVATIONS
 from fastmlp.formulas.losses import built_in_objectives
 from fastmlp.formulas.optimizers import RULES
@@ -15,7 +15,7 @@ from fastmlp.formulas.optimizers import RULES
 WORD = 64  # terms that one word of nonzero flags covers
 CELL = CACHE_LINE // 8  # integers from one shared counter to the next: a cache line each
 LOOKAHEAD_LINES, LOOKAHEAD_MARGIN = 2048, 128
-MOST_REDUCTIONS = 4  # sums and maxima over a row that one formula may take
+MAX_REDUCTIONS = 4  # sums and maxima over a row that one formula may take
 
 # A formula's number is its place in these tuples.
 ACTIVATION_NAMES, OBJECTIVE_NAMES, RULE_NAMES = tuple(ACTIVATIONS), tuple(built_in_objectives()), tuple(RULES)
@@ -24,7 +24,7 @@ SPARSE_KIND = len(DENSE_KINDS)
 
 
 class Shared(IntEnum):
-    """Cells of a job's or a crew's `shared`. One cell for each task's claim follows them."""
+    """Cells of a job's or a pool's `shared`. One cell for each task's claim follows them."""
 
     STOP = 0
     FINISHED = 1
@@ -65,8 +65,8 @@ def array_of(kind: type[Record]) -> Any:
 
 
 @record
-class Layer(Record):
-    """Layer 0 is the input. `values` and `deltas` are offsets into `Plan.arena`."""
+class LayerRecord(Record):
+    """Layer 0 is the input. `values` and `deltas` are offsets into `MemoryPlan.arena`."""
 
     width: Int
     stride: Int
@@ -80,10 +80,10 @@ class Layer(Record):
 
 
 @record
-class Plan(Record):
+class MemoryPlan(Record):
     """A network and the memory for a batch of it."""
 
-    layers: array_of(Layer)  # type: ignore[valid-type]
+    layers: array_of(LayerRecord)  # type: ignore[valid-type]
     depth: Int
     parameters: Reals
     arena: Reals
@@ -117,16 +117,16 @@ class Plan(Record):
 
 
 @record
-class Crew(Record):
+class PoolRecord(Record):
     """Threads that share the prediction of a few rows."""
 
-    plan: Plan
+    plan: MemoryPlan
     threads: Int
     shared: Integers
 
 
 @record
-class Block(Record):
+class WeightBlock(Record):
     """A task of the update: `count` rows of a layer's Wᵀ. The row after the last one is the bias."""
 
     layer: Int
@@ -136,7 +136,7 @@ class Block(Record):
 
 
 @record
-class Pictures(Record):
+class DistortionRecord(Record):
     """The fields of `contract.Distortion`."""
 
     height: Int
@@ -148,13 +148,13 @@ class Pictures(Record):
 
 
 @record
-class Job(Record):
+class StepJob(Record):
     """A run of training steps."""
 
-    plan: Plan
+    plan: MemoryPlan
     threads: Int
     shared: Integers
-    blocks: array_of(Block)  # type: ignore[valid-type]
+    blocks: array_of(WeightBlock)  # type: ignore[valid-type]
     block_count: Int
     home_blocks: Integers  # where each thread's own blocks start
     row_tasks: Int
@@ -167,7 +167,7 @@ class Job(Record):
     mask: Reals
     seed: Int
     loss_cap: Double
-    pictures: Pictures
+    pictures: DistortionRecord
     # The examples.
     X: Untyped
     Y: Untyped

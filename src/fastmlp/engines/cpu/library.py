@@ -14,8 +14,8 @@ import numpy as np
 from llvmlite import binding
 
 from fastmlp import formulas
+from fastmlp.core.files import cache_folder, write_atomically
 from fastmlp.engines.cpu.targets import Target, target_machine
-from fastmlp.files import cache_folder, write_atomically
 
 DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -39,7 +39,7 @@ class Library(MachineCode):
         super().__init__(target, code)
         self.train = self.function("train", ctypes.c_void_p, ctypes.c_int64)
         self.predict = self.function("predict", ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
-        self.predict_with_crew = self.function("predict_with_crew", *self.predict.argtypes)
+        self.predict_with_pool = self.function("predict_with_pool", *self.predict.argtypes)
         self.stand_by = self.function("stand_by", *self.train.argtypes)
 
 

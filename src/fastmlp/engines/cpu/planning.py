@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp.engines.contract import CACHE_LINE, Architecture, Array, Inputs, padded_zeros
+from fastmlp.core.arrays import CACHE_LINE, Array, Inputs, padded_zeros
+from fastmlp.engines.contract import Architecture
 from fastmlp.engines.cpu.layout import (
     ACTIVATION_NAMES,
     DENSE_KINDS,
     LOOKAHEAD_LINES,
     LOOKAHEAD_MARGIN,
-    MOST_REDUCTIONS,
+    MAX_REDUCTIONS,
     OBJECTIVE_NAMES,
     SPARSE_KIND,
     WORD,
-    Block,
-    Layer,
-    Plan,
+    LayerRecord,
+    MemoryPlan,
+    WeightBlock,
 )
 from fastmlp.engines.cpu.targets import Target
 from fastmlp.formulas.activations import IDENTITY, SOFTMAX, Activation
@@ -56,7 +57,7 @@ class Arena:
 
 def weight_blocks(
     sizes: Sequence[int], layers: Sequence[int], batch: int, itemsize: int, lanes: int, sparse: bool
-) -> list[Block]:
+) -> list[WeightBlock]:
     """The update's tasks. They depend on no thread count, because each one's Σ w² is reported."""
     blocks = []
     for layer in layers:
@@ -68,11 +69,11 @@ def weight_blocks(
         size = SPARSE_BLOCK_BYTES if sparse and layer == 1 else SMALL_BLOCK_BYTES
         count = round_up(-(-inputs // max(fewest, size // (stride * itemsize))), 2)
         edges = sorted({min(inputs, round_up(inputs * part // count, BLOCK_UNIT)) for part in range(count + 1)})
-        blocks += [Block(layer, first, stop - first, stride) for first, stop in pairwise([*edges, inputs + 1])]
+        blocks += [WeightBlock(layer, first, stop - first, stride) for first, stop in pairwise([*edges, inputs + 1])]
     return blocks
 
 
-def home_blocks(blocks: Sequence[Block], threads: int) -> Array:
+def home_blocks(blocks: Sequence[WeightBlock], threads: int) -> Array:
     """Where each thread's own blocks start, so that all have about the same work."""
     if threads == 1:
         return np.array([0, len(blocks)], np.int64)
@@ -81,7 +82,7 @@ def home_blocks(blocks: Sequence[Block], threads: int) -> Array:
 
 
 def fill_plan(
-    plan: Plan,
+    plan: MemoryPlan,
     architecture: Architecture,
     parameters: Array,
     target: Target,
@@ -91,13 +92,13 @@ def fill_plan(
     batch: int,
     sparse: bool,
     backward_rows: int = 0,
-    blocks: Sequence[Block] = (),
+    blocks: Sequence[WeightBlock] = (),
     threads: int = 1,
     rates: Sequence[float] = (),
 ) -> None:
     """`backward_rows` is the most rows that one thread carries back at once; `rates` are dropout's."""
     arena, itemsize = Arena(parameters.dtype), parameters.itemsize
-    layers = (Layer * len(architecture.sizes))()
+    layers = (LayerRecord * len(architecture.sizes))()
     for number, (layer, width) in enumerate(zip(layers, architecture.sizes, strict=True)):
         layer.width, layer.stride = width, 0 if sparse and number == 0 else spread_stride(width, itemsize)
         layer.values = arena.take(batch * layer.stride)
@@ -130,14 +131,14 @@ def fill_plan(
     memory[plan.ones : plan.ones + ones] = 1
 
 
-def _place_scratch(plan: Plan, target: Target, dtype: np.dtype[Any], rows: int, gradient: int) -> None:
+def _place_scratch(plan: MemoryPlan, target: Target, dtype: np.dtype[Any], rows: int, gradient: int) -> None:
     scratch, shapes, lanes = Arena(dtype), target.shapes, target.lanes(dtype.itemsize)
     # The packed panel comes first.
     scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
     plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
     plan.nonzeros = scratch.take(rows * 8 // dtype.itemsize)
     plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * 8 // dtype.itemsize)
-    plan.reductions = scratch.take(rows * MOST_REDUCTIONS)
+    plan.reductions = scratch.take(rows * MAX_REDUCTIONS)
     plan.gradient = scratch.take(gradient)
     plan.scratch_size = scratch.size
 
@@ -147,7 +148,7 @@ def is_readable(X: Array) -> bool:
     return X.dtype in DENSE_KINDS and X.strides[1] == X.itemsize
 
 
-def attach_rows(plan: Plan, X: Inputs, dtype: np.dtype[Any]) -> Array:
+def attach_rows(plan: MemoryPlan, X: Inputs, dtype: np.dtype[Any]) -> Array:
     """Tell the plan how to read X. Returns the array to pass to the kernel: X itself whenever possible."""
     if not isinstance(X, np.ndarray):
         plan.kind = SPARSE_KIND

@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastmlp.engines.contract import Architecture, Array, Examples, Method, NotFiniteError, Report, Steps, padded_zeros
-from fastmlp.engines.cpu.layout import CELL, RULE_NAMES, Block, Job, Shared
+from fastmlp.core.arrays import Array, padded_zeros
+from fastmlp.core.threads import allowed_threads, run_together
+from fastmlp.engines.contract import Architecture, Examples, Method, NotFiniteError, Report, Steps
+from fastmlp.engines.cpu.layout import CELL, RULE_NAMES, Shared, StepJob, WeightBlock
 from fastmlp.engines.cpu.library import library
 from fastmlp.engines.cpu.planning import TASK_ROWS, attach_rows, fill_plan, home_blocks, round_up, weight_blocks
 from fastmlp.engines.cpu.targets import Target
-from fastmlp.engines.cpu.threads import allowed_threads, run_together
 
 # Work is counted in float32 multiply-adds; a core does some 5e10 a second.
 UPDATE_WORK, ROW_WORK, INPUT_WORK = 16, 2000, 16  # besides the products: for each weight, row and input value
@@ -119,11 +120,11 @@ class CompiledStepper:
 
     def _lay_out(self, sparse: bool, batch: int) -> None:
         architecture, parameters, method = self.architecture, self.parameters, self.method
-        self.job = job = Job()
+        self.job = job = StepJob()
         moving = [layer + 1 for layer in range(len(architecture.activations)) if layer not in method.frozen]
         lanes = self.target.lanes(parameters.itemsize)
         blocks = weight_blocks(architecture.sizes, moving, batch, parameters.itemsize, lanes, sparse)
-        job.blocks, job.block_count, job.lowest_layer = (Block * len(blocks))(*blocks), len(blocks), moving[0]
+        job.blocks, job.block_count, job.lowest_layer = (WeightBlock * len(blocks))(*blocks), len(blocks), moving[0]
         self.homes = {threads: home_blocks(blocks, threads) for threads in {1, self.threads}}
         self.fewest_row_tasks = max(-(-batch // TASK_ROWS), int(self.work // LONG_TASK))
         self.by_units = self.threads > 1 and not sparse and _suits_units(architecture, parameters, batch)

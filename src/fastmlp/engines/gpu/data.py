@@ -8,7 +8,8 @@ import torch
 from numpy.typing import DTypeLike
 from torch import Tensor
 
-from fastmlp.engines.contract import Array, Examples, Inputs
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.engines.contract import Examples
 
 SENT_AT_ONCE = 2**22  # values: converting them on the way takes no more host memory than this
 

@@ -1,6 +1,6 @@
 """Training steps on tensors, many to a launch.
 
-A graph repeats fixed operations on fixed memory. So all that differs between steps is first put into a `Tray`.
+A graph repeats fixed operations on fixed memory. So all that differs between steps is first put into a `StaticBuffers`.
 The examples themselves are outside the graphs, and attaching others needs no new capture.
 """
 
@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fastmlp.core.arrays import Array
 from fastmlp.engines.arrays import ArrayEngine, ArrayStepper, Batch
 from fastmlp.engines.contract import (
     STEP_COLUMNS,
     Architecture,
-    Array,
     Distortion,
     Examples,
     Method,
@@ -24,13 +24,13 @@ from fastmlp.engines.contract import (
     Report,
     Steps,
 )
+from fastmlp.engines.gpu.backend import TorchBackend
 from fastmlp.engines.gpu.data import DeviceExamples, fetch, send
 from fastmlp.engines.gpu.devices import Device, open_device
-from fastmlp.engines.gpu.toolkit import TorchToolkit
 from fastmlp.formulas.optimizers import Settings
 
-MOST_STEPS = 32  # in one graph: more would take longer to capture than they save
-TRAY_VALUES = 2**22  # steps × rows × units of one graph, unless a single step has more
+MAX_STEPS = 32  # in one graph: more would take longer to capture than they save
+BUFFER_VALUES = 2**22  # steps × rows × units of one graph, unless a single step has more
 
 
 class TorchEngine(ArrayEngine):
@@ -44,11 +44,11 @@ class TorchEngine(ArrayEngine):
         return TorchStepper(self.architecture, self.parameters, method, open_device(self.device))
 
 
-class Tray:
+class StaticBuffers:
     """The rows, numbers and results of up to `steps` steps, in memory that never moves."""
 
     def __init__(self, examples: DeviceExamples, sizes: tuple[int, ...], batch: int) -> None:
-        self.batch, self.steps = batch, _power_of_two(min(MOST_STEPS, TRAY_VALUES // (batch * sum(sizes))))
+        self.batch, self.steps = batch, _power_of_two(min(MAX_STEPS, BUFFER_VALUES // (batch * sum(sizes))))
         self.X = examples.X.values.new_empty(self.steps, batch, sizes[0])
         self.Y = examples.Y.new_empty(self.steps, batch, *examples.Y.shape[1:])
         doubles = partial(torch.zeros, dtype=torch.float64, device=self.Y.device)
@@ -75,11 +75,11 @@ class Tray:
 class TorchStepper:
     def __init__(self, architecture: Architecture, parameters: Array, method: Method, device: Device) -> None:
         self.architecture, self.dtype, self.method, self.device = architecture, parameters.dtype, method, device
-        self.tray: Tray | None = None
+        self.buffers: StaticBuffers | None = None
         self.examples: DeviceExamples | None = None
         with device.turn():
             flat, moved = send(parameters, device.place), _sent(method, device.place)
-            xp = TorchToolkit(flat.dtype, method.bfloat16, device.place, device.multiplies_bfloat16)
+            xp = TorchBackend(flat.dtype, method.bfloat16, device.place, device.multiplies_bfloat16)
             self.arrays = ArrayStepper(ArrayEngine(architecture, flat, xp), moved)
         # What the caller may read and change between runs, beside its copy on the device.
         self.mirrored: list[tuple[Array, Any]] = [(parameters, flat), (method.state, moved.state)]
@@ -89,54 +89,59 @@ class TorchStepper:
         batch, scale = min(self.method.batch_size, len(examples.Y)), self.architecture.input_scale
         with self.device.turn():
             self.examples = DeviceExamples(examples, self.device.place, self.dtype, scale)
-            if self.tray is None or not self.tray.fits(self.examples, batch):
+            if self.buffers is None or not self.buffers.fits(self.examples, batch):
                 self.device.forget()
-                self.tray = Tray(self.examples, self.architecture.sizes, batch)
+                self.buffers = StaticBuffers(self.examples, self.architecture.sizes, batch)
 
     def detach(self) -> None:
         self.examples = None
 
     def run(self, steps: Steps) -> Report:
-        assert self.examples is not None and self.tray is not None
+        assert self.examples is not None and self.buffers is not None
         with self.device.turn():
             if not self.examples.finite:
                 raise NotFiniteError
             for host, copy in self.mirrored:
                 copy.copy_(torch.from_numpy(host))
-            report = Report(*fetch(self._launch(steps, self.examples, self.tray)))
+            report = Report(*fetch(self._launch(steps, self.examples, self.buffers)))
             if not np.isfinite(report.losses).all():
                 raise NotFiniteError
             for host, copy in self.mirrored:
                 torch.from_numpy(host).copy_(copy)
         return report
 
-    def _launch(self, steps: Steps, examples: DeviceExamples, tray: Tray) -> Tensor:
+    def _launch(self, steps: Steps, examples: DeviceExamples, buffers: StaticBuffers) -> Tensor:
         """Queue all the steps, and return their report."""
         count, regularised = len(steps.table), steps.regularised
         table = send(np.column_stack([steps.table, steps.first + np.arange(count)]), self.device.place, np.float64)
-        rows, weights = examples.batches(steps.order, steps.bounds, tray.batch)
-        report = tray.report.new_empty(len(tray.report), count)
-        for load in tray.loads(count):
+        rows, weights = examples.batches(steps.order, steps.bounds, buffers.batch)
+        report = buffers.report.new_empty(len(buffers.report), count)
+        for load in buffers.loads(count):
             length = load.stop - load.start
-            tray.fill(examples, rows[load], weights[load], table[load])
-            self.device.launch((length, regularised), partial(self._take, tray, length, regularised))
-            report[:, load] = tray.report[:, :length]
+            buffers.fill(examples, rows[load], weights[load], table[load])
+            self.device.launch((length, regularised), partial(self._take, buffers, length, regularised))
+            report[:, load] = buffers.report[:, :length]
         return report
 
-    def _take(self, tray: Tray, count: int, regularised: bool) -> None:
+    def _take(self, buffers: StaticBuffers, count: int, regularised: bool) -> None:
         """What a graph holds. Whatever does not depend on the weights is done for all its steps at once."""
-        arrays, table = self.arrays, tray.table[:count]
+        arrays, table = self.arrays, buffers.table[:count]
         *settings, _, strengths, _ = arrays.xp.reals(table).T
-        factors, numbers = table[:, STEP_COLUMNS.index("row_scale"), None] * tray.weights[:count], table[:, -1].long()
-        stack = arrays.batch(tray.X[:count], tray.Y[:count], factors, numbers[:, None, None], strengths[:, None, None])
+        factors, numbers = (
+            table[:, STEP_COLUMNS.index("row_scale"), None] * buffers.weights[:count],
+            table[:, -1].long(),
+        )
+        stack = arrays.batch(
+            buffers.X[:count], buffers.Y[:count], factors, numbers[:, None, None], strengths[:, None, None]
+        )
         losses, squares = [], []
         for step in range(count):
             batch = Batch(stack.X[step], stack.Y[step], stack.row_factors[step], [each[step] for each in stack.kept])
             row_losses, gradient = arrays.engine.gradient(batch)
             losses.append(row_losses)
             squares.append(arrays.descend(gradient, Settings(*(column[step] for column in settings)), regularised))
-        tray.report[0, :count], tray.report[1, :count] = arrays.totals(torch.stack(losses), factors)
-        tray.report[2, :count] = torch.stack(squares) if regularised else arrays.xp.reals(0)
+        buffers.report[0, :count], buffers.report[1, :count] = arrays.totals(torch.stack(losses), factors)
+        buffers.report[2, :count] = torch.stack(squares) if regularised else arrays.xp.reals(0)
 
 
 def _sent(method: Method, place: torch.device) -> Method:

@@ -11,9 +11,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array, Examples
-from fastmlp.errors import DivergenceError
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.fitted import FittedMLP

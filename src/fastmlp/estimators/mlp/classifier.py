@@ -9,11 +9,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.json_forms import expect
+from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
-from fastmlp.parts import Parts, expect, labels_from_json, labels_to_json
+from fastmlp.model.parts import Parts, labels_from_json, labels_to_json
 from fastmlp.training.trainer import Conventions
 
 

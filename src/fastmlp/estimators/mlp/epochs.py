@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 from fastmlp.training.trainer import Trainer
 

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
+from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.estimators.conventions import (
     ShowsLayers,
     plain,
@@ -20,9 +21,9 @@ from fastmlp.estimators.conventions import (
 )
 from fastmlp.estimators.mlp import parameters
 from fastmlp.formulas.losses import Loss
+from fastmlp.model.parts import Parts
 from fastmlp.network import Network
-from fastmlp.parts import NUMBER, Parts, expect
-from fastmlp.views import LayerViews
+from fastmlp.network.views import LayerViews
 
 CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
 RECORDS = ("n_iter_", "t_", "loss_", "best_loss_", "best_validation_score_", *CURVES)

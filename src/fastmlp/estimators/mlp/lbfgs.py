@@ -7,10 +7,11 @@ import numpy as np
 import scipy.optimize
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmlp.engines.contract import Array, Examples, NotFiniteError
-from fastmlp.engines.cpu.threads import single_threaded_blas
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.core.threads import single_threaded_blas
+from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.engines.gradient import FullGradient
-from fastmlp.errors import DivergenceError
 from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 from fastmlp.training.trainer import Conventions
 

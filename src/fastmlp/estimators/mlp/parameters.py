@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp import checks
+from fastmlp.core import checks
 from fastmlp.formulas.activations import ACTIVATIONS, Activation
 from fastmlp.formulas.namespace import Numbers
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer, Settings

@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import RegressorMixin
 
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
+from fastmlp.evaluation.scores import r_squared
 from fastmlp.formulas import losses
-from fastmlp.scores import r_squared
 from fastmlp.training.trainer import Conventions
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples, NotFiniteError, Steps
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples, NotFiniteError, Steps
 from fastmlp.training.divergence import Guard
 from fastmlp.training.history import Epoch
 from fastmlp.training.run import L2, remembered_batches

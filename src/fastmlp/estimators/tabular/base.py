@@ -8,13 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from fastmlp import checks
 from fastmlp.cluster.connection import Cluster, cluster_for
+from fastmlp.cluster.partitions import is_dask, plain_array
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import Interrupted
+from fastmlp.core.json_forms import NUMBER, expect
+from fastmlp.core.threads import allowed_threads
 from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
 from fastmlp.engines import check_device
-from fastmlp.engines.contract import Array
-from fastmlp.engines.cpu.threads import allowed_threads
-from fastmlp.errors import Interrupted
 from fastmlp.estimators.conventions import (
     ShowsLayers,
     draw_seed,
@@ -30,11 +32,10 @@ from fastmlp.estimators.tabular.competition import Blend, Competition
 from fastmlp.estimators.tabular.partitioned import prepare_partitions
 from fastmlp.estimators.tabular.places import place_for
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
-from fastmlp.estimators.tabular.rows import MOST_CLASSES, Prepared, Reading, Rows
+from fastmlp.estimators.tabular.rows import MAX_CLASSES, Prepared, Reading, Rows
 from fastmlp.features.encoder import Encoded, Encoder
+from fastmlp.model.parts import Parts
 from fastmlp.network import Network
-from fastmlp.partitions import is_dask, plain_array
-from fastmlp.parts import NUMBER, Parts, expect
 from fastmlp.training.checkpoints import Checkpoint, Where, checkpointing, digest
 from fastmlp.training.history import History
 from fastmlp.training.progress import ProgressBar
@@ -149,8 +150,8 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         self.n_rows_without_target_ = without_target
         self.target_names_ = [name for name in target_names if isinstance(name, str) and name]
         for count in map(len, classes):
-            if not 2 <= count <= MOST_CLASSES:
-                raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MOST_CLASSES:,}")
+            if not 2 <= count <= MAX_CLASSES:
+                raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MAX_CLASSES:,}")
         if self.CLASSIFIES:
             self.classes_: Any = classes if len(classes) > 1 else classes[0]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 
 ROUNDS = 20
-LEAST_PROBABILITY = 1e-12
+MIN_PROBABILITY = 1e-12
 
 
 def evidence(answers: Array, Y: Array, spread: Array) -> Array:
@@ -23,7 +23,7 @@ def shares(evidences: Sequence[Array], classifies: bool, weights: Array | None) 
     total = np.zeros_like(stacked[0])
     for count in range(1, ROUNDS + 1):
         blends = (total + stacked) / count
-        losses = -np.log(blends + LEAST_PROBABILITY) if classifies else blends**2
+        losses = -np.log(blends + MIN_PROBABILITY) if classifies else blends**2
         best = np.argmin(np.average(losses.sum(axis=2), axis=1, weights=weights))
         picks[best] += 1
         total += stacked[best]

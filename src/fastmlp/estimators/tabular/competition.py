@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array
+from fastmlp.core.arrays import Array
 from fastmlp.estimators.tabular import blending
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.folds import TRIAL

@@ -4,15 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Inputs
-from fastmlp.engines.cpu.threads import allowed_threads, share_out
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.core.json_forms import NUMBER, expect
+from fastmlp.core.threads import allowed_threads, share_out
 from fastmlp.features.bins import Bins
 from fastmlp.features.encoder import Encoded
 from fastmlp.formulas.namespace import Numbers
+from fastmlp.model.parts import Parts
 from fastmlp.network import Network
-from fastmlp.parts import NUMBER, Parts, expect
 
-PREDICTED_AT_ONCE, FEWEST_AT_ONCE = 2**21, 48  # input values, and rows
+PREDICTED_AT_ONCE, MIN_AT_ONCE = 2**21, 48  # input values, and rows
 STORED = {"first_network": int, "networks": int, "scale": [NUMBER], "offset": [NUMBER], "share": NUMBER}
 
 
@@ -35,7 +36,7 @@ class Group(NamedTuple):
 def predict(groups: list[Group], encoded: Encoded, threads: int | None) -> Array:
     """Building the inputs takes as long as the networks do, so many rows are shared among threads before that."""
     total = np.zeros((len(encoded.z), len(groups[0].scale)))
-    size = max(FEWEST_AT_ONCE, PREDICTED_AT_ONCE // max(group.networks[0].sizes[0] for group in groups))
+    size = max(MIN_AT_ONCE, PREDICTED_AT_ONCE // max(group.networks[0].sizes[0] for group in groups))
     outer, inner = (threads or allowed_threads(), 1) if len(total) > size else (1, threads)
 
     def fill_part(start: int) -> None:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from fastmlp.core.json_forms import expect
 from fastmlp.data.tables.dates import ORDERS
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.features.encoder import Encoder
-from fastmlp.parts import Parts, expect
+from fastmlp.model.parts import Parts
 
 COLUMN = {
     "name": str,

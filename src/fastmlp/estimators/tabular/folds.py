@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.presets import Member, Preset
 from fastmlp.estimators.tabular.rows import Rows
 from fastmlp.features.bins import fit_bins
 from fastmlp.training.piecewise import rows_of
 
-MOST_HELD_OUT = 25_000
-MOST_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more memory
+MAX_HELD_OUT = 25_000
+MAX_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more memory
 LARGE_ROWS, LARGE_VALUES = 200_000, 2**26  # from either on, the networks' inputs are never all in memory
 TRIAL_ROWS, TRIAL_VALUES, LARGE_BINS = 30_000, 2**23, 600
-ROWS_FOR_USUAL_WORK, MOST_WORK_FACTOR = 100_000, 15
+ROWS_FOR_USUAL_WORK, MAX_WORK_FACTOR = 100_000, 15
 TRIAL = -1  # the fold of a large table in which recipes are tried on a sample
 
 
@@ -60,12 +61,12 @@ class Folds:
     def _divide(self, rng: np.random.Generator) -> tuple[Rows, list[Array], int]:
         """Dealt in order of target, so that each fold is like the whole."""
         rows = self.rows.count
-        count = min(rows, max(self.preset.folds, rows // MOST_HELD_OUT))
+        count = min(rows, max(self.preset.folds, rows // MAX_HELD_OUT))
         order = np.lexsort((rng.random(rows), self.rows.targets[0].reshape(rows, -1)[:, 0]))
         # Shuffled within each deal, or one fold would always get the smallest target.
         places = rng.permuted(np.tile(np.arange(count), (-(-rows // count), 1)), axis=1).ravel()[:rows]
         held = [np.sort(order[places == fold]) for fold in range(min(self.preset.trained_folds, count))]
-        return self.rows, held, MOST_BIN_VALUES // rows
+        return self.rows, held, MAX_BIN_VALUES // rows
 
     def plan(self) -> Plan:
         folds, heats = list(range(len(self.held))), math.ceil(self.preset.judges / len(self.held[0]))
@@ -121,7 +122,7 @@ class LargeFolds(Folds):
         return Unread(read, self.rows.count - len(gaps), sum(each[:1].nbytes for each in self.rows.arrays)), held
 
     def most_work(self, fold: int) -> float:
-        factor = np.clip(self.rows.count / ROWS_FOR_USUAL_WORK, 1, MOST_WORK_FACTOR)
+        factor = np.clip(self.rows.count / ROWS_FOR_USUAL_WORK, 1, MAX_WORK_FACTOR)
         return self.preset.most_work * (0.5 if fold == TRIAL else float(factor))
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array, Examples
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
+from fastmlp.core.errors import DivergenceError
+from fastmlp.engines.contract import Examples
 from fastmlp.engines.cpu.stepper import UPDATE_WORK
-from fastmlp.errors import DivergenceError
 from fastmlp.estimators.tabular import blending
 from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.estimators.tabular.folds import Folds, Unread
@@ -23,7 +24,7 @@ from fastmlp.training.stream import Stream
 from fastmlp.training.trainer import RandomOrder, Trainer
 
 VALIDATIONS = 12  # in a run
-SMALLEST_BATCH, STEPS_IN_AN_EPOCH, MOST_EPOCHS = 32, 24, 400
+SMALLEST_BATCH, STEPS_IN_AN_EPOCH, MAX_EPOCHS = 32, 24, 400
 CALMING = 4  # divides the rate of a network that has diverged
 OUTPUT_START = 0.1  # small first outputs: the network starts near the plain mean
 
@@ -115,5 +116,5 @@ def _effort(member: Member, net: Network, rows: int, dense: bool, most_work: flo
     steps = -(-rows // batch)
     skipped = 0 if dense else net.weights[0].size
     epoch_work = 3 * rows * (net.n_parameters - skipped) + UPDATE_WORK * steps * net.n_parameters
-    wanted = max(member.epochs, min(member.fewest_steps // steps, MOST_EPOCHS))
+    wanted = max(member.epochs, min(member.fewest_steps // steps, MAX_EPOCHS))
     return batch, int(min(wanted, max(1 if steps > 1000 else 2, most_work / epoch_work)))

@@ -7,13 +7,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from fastmlp import checks
-from fastmlp.engines.contract import Array
+from fastmlp.cluster.partitions import over_partitions
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.estimators.conventions import class_lists
 from fastmlp.estimators.tabular.base import TabularBase
 from fastmlp.estimators.tabular.file_checks import checked_model
-from fastmlp.partitions import over_partitions
-from fastmlp.parts import Parts, labels_from_json, labels_to_json
+from fastmlp.model.parts import Parts, labels_from_json, labels_to_json
 
 
 class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmlp.cluster.connection import Cluster, digest_on, result
+from fastmlp.cluster.partitions import row_blocks
 from fastmlp.data.tables import table_from_frame, table_from_frame_like
 from fastmlp.estimators.tabular.rows import Prepared, Reading, Rows, joined
-from fastmlp.partitions import row_blocks
-from fastmlp.scores import class_columns
+from fastmlp.evaluation.scores import class_columns
 
 if TYPE_CHECKING:
     from fastmlp.estimators.tabular.base import TabularBase

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastmlp.cluster import connection
 from fastmlp.cluster.connection import Cluster, result
-from fastmlp.engines.cpu.threads import wait_interruptibly
+from fastmlp.core.threads import wait_interruptibly
 from fastmlp.estimators.tabular.folds import folds_of
 from fastmlp.estimators.tabular.member_training import Task, Trained, fit_network
 from fastmlp.estimators.tabular.presets import Preset

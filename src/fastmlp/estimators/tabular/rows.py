@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables.table import Schema, Table
-from fastmlp.engines.contract import Array
 from fastmlp.features.encoder import Encoded, Encoder
 
-MOST_CLASSES = 10_000
+MAX_CLASSES = 10_000
 
 
 class Rows(NamedTuple):

@@ -10,12 +10,12 @@ from typing import IO, Any
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
 from fastmlp.data.targets import tidy_labels
-from fastmlp.engines.contract import Array
-from fastmlp.estimators.tabular.rows import MOST_CLASSES, Prepared, Reading, Rows
+from fastmlp.estimators.tabular.rows import MAX_CLASSES, Prepared, Reading, Rows
+from fastmlp.evaluation.scores import class_columns
 from fastmlp.features.encoder import Encoded, Encoder
-from fastmlp.scores import class_columns
 from fastmlp.training.checkpoints import digest
 
 RELABELLED_AT_ONCE = 2**20
@@ -88,8 +88,8 @@ class Labels:
         if (codes >= 0).all():
             return codes
         met += sorted(map(str, set(labels[codes < 0].tolist())))
-        if len(met) > MOST_CLASSES:
-            raise ValueError(f"the target has more than {MOST_CLASSES:,} classes")
+        if len(met) > MAX_CLASSES:
+            raise ValueError(f"the target has more than {MAX_CLASSES:,} classes")
         return class_columns(np.array(met, object), labels)
 
     def sort(self, targets: list[Array]) -> list[Any]:

@@ -17,7 +17,7 @@ ELEMENTS = {"float32": FLOAT32, "float64": FLOAT64, "uint8": BYTE}
 ROWS_AHEAD = 4
 
 
-class Rows(NamedTuple):
+class BatchRows(NamedTuple):
     """Rows `first` to `first + length` of a batch. Row r of the batch is row `base + order[r]` of X."""
 
     X: NumPyArray  # the matrix, or the values of a sparse one
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     def source(self, row: Value) -> Value:
         return self.order[row] + self.base
 
-    def part(self, number: Value, parts: Value) -> "Rows":
+    def part(self, number: Value, parts: Value) -> "BatchRows":
         first = self.length * number // parts
         return self._replace(first=first, length=self.length * (number + 1) // parts - first)
 
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
 
 @routine
-def gather(space: Workspace, rows: Rows) -> None:
+def gather(space: Workspace, rows: BatchRows) -> None:
     """Copy, convert and scale dense rows."""
     real, width, out = program().real, space.width(0), space.values(0)
     scale = space.plan.input_scale.to(real).splat()
@@ -53,7 +53,7 @@ def gather(space: Workspace, rows: Rows) -> None:
                 out.at(row)[column] = source.vector(column, mask).to(real) * scale
 
 
-def consecutive_rows(space: Workspace, rows: Rows) -> Panel:
+def consecutive_rows(space: Workspace, rows: BatchRows) -> Panel:
     """Layer 0 for rows that follow each other in X: X itself if it needs no converting, and else a copy."""
     real, width, copy = program().real, space.width(0), space.values(0)
     start = rows.X.row(rows.base, real)
@@ -66,7 +66,7 @@ def consecutive_rows(space: Workspace, rows: Rows) -> Panel:
     return Panel(choose(in_place, start, copy.start), where(in_place, width, copy.row_step))
 
 
-def look_ahead(space: Workspace, rows: Rows) -> None:
+def look_ahead(space: Workspace, rows: BatchRows) -> None:
     """Ask for the dense rows that this thread will gather next."""
     for kind in switch(space.plan.kind, DENSE_KINDS):
         for row in span(rows.first, rows.stop):
@@ -74,7 +74,7 @@ def look_ahead(space: Workspace, rows: Rows) -> None:
 
 
 @routine
-def multiply_sparse_rows(space: Workspace, rows: Rows) -> None:
+def multiply_sparse_rows(space: Workspace, rows: BatchRows) -> None:
     """Layer 1's sums, from CSR rows."""
     plan, widest = space.plan, program().target.shapes.row_vectors
     values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns
@@ -89,7 +89,7 @@ def multiply_sparse_rows(space: Workspace, rows: Rows) -> None:
 
 
 @routine
-def sparse_gradient(space: Workspace, rows: Rows, first: Value, count: Value, out: Panel) -> None:
+def sparse_gradient(space: Workspace, rows: BatchRows, first: Value, count: Value, out: Panel) -> None:
     """Rows `first` to `first + count` of layer 1's Xᵀ δ, from CSR rows."""
     plan, width, deltas = space.plan, space.width(1), space.deltas(1)
     values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns

@@ -6,7 +6,7 @@ and the tiles pop one every few cycles. This changes the time and never a result
 
 from typing import NamedTuple
 
-from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import span, vectors_over
 from fastmlp.engines.cpu.jit.program import INT
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, ceil_divide, lane_numbers, maximum, minimum

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import (
@@ -18,9 +18,9 @@ from fastmlp.engines.cpu.jit.values import (
     where,
     zeros,
 )
-from fastmlp.engines.cpu.kernels.inputs import Rows, multiply_sparse_rows
+from fastmlp.engines.cpu.kernels.barrier import Worker
+from fastmlp.engines.cpu.kernels.inputs import BatchRows, multiply_sparse_rows
 from fastmlp.engines.cpu.kernels.product import multiply
-from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS, VectorMath, as_vector, over_rows
 from fastmlp.engines.cpu.kernels.workspace import Workspace
@@ -45,20 +45,20 @@ class Units(NamedTuple):
     width: Value
 
 
-def share_units(member: Member, space: Workspace, layer: Value, threads: Value) -> Iterator[Units]:
+def share_units(worker: Worker, space: Workspace, layer: Value, threads: Value) -> Iterator[Units]:
     """A phase with a task for each thread: whole cache lines of a layer's units, and for the last the odd ones too.
 
     So no unit of a wider layer is left alone, which `multiply` would sum in another order.
     """
     width, line = space.width(layer), CACHE_LINE // program().dtype.itemsize
-    for task in member.phase(threads, as_value(space.thread), as_value(1)):
+    for task in worker.phase(threads, as_value(space.thread), as_value(1)):
         first, stop = (width // line * each // threads * line for each in (task, task + 1))
         count = where(task == threads - 1, width, stop) - first
         with when(count > 0):
             yield Units(first, count)
 
 
-def forward(space: Workspace, rows: Rows, inputs: Panel, draws: Draws, *, slopes: bool) -> Value:
+def forward(space: Workspace, rows: BatchRows, inputs: Panel, draws: Draws, *, slopes: bool) -> Value:
     """Fill each layer's values, and with `slopes` its σ'(z). Returns nonzero if an input is not finite."""
     trouble = Variable(0)
     for layer in span(1, space.plan.depth + 1):
@@ -70,7 +70,7 @@ def forward(space: Workspace, rows: Rows, inputs: Panel, draws: Draws, *, slopes
 
 @routine
 def forward_layer(
-    space: Workspace, rows: Rows, below: Panel, layer: Value, units: Units, draws: Draws, *, slopes: bool
+    space: Workspace, rows: BatchRows, below: Panel, layer: Value, units: Units, draws: Draws, *, slopes: bool
 ) -> Value:
     """a = σ(W a + b)."""
     first, columns = units
@@ -102,7 +102,7 @@ def forward_layer(
     return trouble.value.to(INT)
 
 
-def _drop(space: Workspace, rows: Rows, layer: Value, units: Units, draws: Draws) -> None:
+def _drop(space: Workspace, rows: BatchRows, layer: Value, units: Units, draws: Draws) -> None:
     record = space.plan.layers[layer]
     drop_below, boost = record.drop_below.to(INT32), record.boost.to(program().real)
     panels = space.values(layer), space.deltas(layer)
@@ -114,7 +114,7 @@ def _drop(space: Workspace, rows: Rows, layer: Value, units: Units, draws: Draws
                 panel.at(row)[column] = panel.at(row).vector(column) * factor
 
 
-def apply_softmax(space: Workspace, rows: Rows) -> None:
+def apply_softmax(space: Workspace, rows: BatchRows) -> None:
     width, values = space.width(space.plan.depth), space.values(space.plan.depth)
 
     def softmax(xp: VectorMath, row: Value, column: Value) -> Numbers:
@@ -126,7 +126,7 @@ def apply_softmax(space: Workspace, rows: Rows) -> None:
 
 
 @routine
-def score(space: Workspace, rows: Rows, labelled: Value) -> None:
+def score(space: Workspace, rows: BatchRows, labelled: Value) -> None:
     """Fill in each row's loss, and the last layer's δ times the row's factor."""
     plan = space.plan
     width, outputs, deltas = space.width(plan.depth), space.values(plan.depth), space.deltas(plan.depth)
@@ -150,7 +150,7 @@ def score(space: Workspace, rows: Rows, labelled: Value) -> None:
             losses[row] = loss.value.fold(Value.__add__).first_lane()
 
 
-def backward(space: Workspace, rows: Rows, lowest: Index) -> None:
+def backward(space: Workspace, rows: BatchRows, lowest: Index) -> None:
     """Carry δ from the last layer down to layer `lowest`."""
     for above in span(1, space.plan.depth + 1 - lowest):
         layer = space.plan.depth - above
@@ -158,7 +158,7 @@ def backward(space: Workspace, rows: Rows, lowest: Index) -> None:
 
 
 @routine
-def backward_layer(space: Workspace, rows: Rows, layer: Value, units: Units) -> None:
+def backward_layer(space: Workspace, rows: BatchRows, layer: Value, units: Units) -> None:
     """δ = σ'(z) · Wᵀ δ, with the W and δ of the layer above."""
     slopes, deltas = (each.from_corner(rows.first, units.first) for each in (space.slopes(layer), space.deltas(layer)))
     sums = deltas._replace(start=space.private(space.plan.gradient))

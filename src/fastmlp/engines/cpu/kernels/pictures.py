@@ -3,17 +3,17 @@
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, routine, span, vectors_over
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import Value, as_value
-from fastmlp.engines.cpu.kernels.inputs import Rows
+from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.passes import Draws
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import Pictures
+from fastmlp.engines.cpu.layout import DistortionRecord
 from fastmlp.formulas.distortion import NUMBERS_DRAWN, Geometry, Pixel, distorted
 from fastmlp.formulas.draws import draw, row_key
 
 
 @routine
-def distort(space: Workspace, rows: Rows, pictures: Pictures, draws: Draws, strength: Value) -> None:
+def distort(space: Workspace, rows: BatchRows, pictures: DistortionRecord, draws: Draws, strength: Value) -> None:
     real, length, values = program().real, space.width(0), space.values(0)
     size = Geometry(*(side.to(real) for side in (pictures.height, pictures.width, pictures.channels)))
     original, places, fields = space.private(space.plan.gradient), pictures.places, pictures.fields

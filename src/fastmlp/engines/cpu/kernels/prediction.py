@@ -13,7 +13,8 @@ from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, denormals_flu
 from fastmlp.engines.cpu.jit.program import INT32, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, minimum
-from fastmlp.engines.cpu.kernels.inputs import Rows, consecutive_rows, gather, look_ahead
+from fastmlp.engines.cpu.kernels.barrier import Worker
+from fastmlp.engines.cpu.kernels.inputs import BatchRows, consecutive_rows, gather, look_ahead
 from fastmlp.engines.cpu.kernels.passes import (
     Draws,
     apply_softmax,
@@ -23,10 +24,9 @@ from fastmlp.engines.cpu.kernels.passes import (
     score,
     share_units,
 )
-from fastmlp.engines.cpu.kernels.team import Member
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import CELL, Crew, Plan, Shared
+from fastmlp.engines.cpu.layout import CELL, MemoryPlan, PoolRecord, Shared
 
 NO_DRAWS = Draws(0, 0)
 REQUESTS = Shared.REQUESTS * CELL
@@ -34,13 +34,13 @@ ROWS, TROUBLE = REQUESTS + 1, REQUESTS + 2
 IDLE_TURNS = 1500  # about half a millisecond
 
 
-def predict(plan: Plan, X: NumPyArray, out: NumPyArray) -> Value:
+def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     """Fill `out`, a batch at a time. Returns nonzero if an input is not finite."""
     space, trouble = Workspace(plan, 0), Variable(0)
     space.lookahead().fill_margin()
     with denormals_flushed():
         for base in span(0, out.rows, plan.batch):
-            rows = Rows(X, plan.in_order, base, 0, minimum(out.rows - base, plan.batch))
+            rows = BatchRows(X, plan.in_order, base, 0, minimum(out.rows - base, plan.batch))
             inputs = consecutive_rows(space, rows)
             space.lookahead().clear()
             after = base + plan.batch
@@ -54,27 +54,27 @@ def predict(plan: Plan, X: NumPyArray, out: NumPyArray) -> Value:
     return trouble.value
 
 
-def predict_with_crew(crew: Crew, X: NumPyArray, out: NumPyArray) -> Value:
+def predict_with_pool(pool: PoolRecord, X: NumPyArray, out: NumPyArray) -> Value:
     """`predict` for a few dense rows, with each layer's units shared among the threads that stand by."""
-    space, rows = Workspace(crew.plan, 0), Rows(X, crew.plan.in_order, 0, 0, out.rows)
+    space, rows = Workspace(pool.plan, 0), BatchRows(X, pool.plan.in_order, 0, 0, out.rows)
     space.lookahead().fill_margin()
     with denormals_flushed():
         gather(space, rows)
-        crew.shared[ROWS], crew.shared[TROUBLE] = rows.length, 0
-        _share_layers(crew, space, atomic("add", crew.shared + REQUESTS, 1))
+        pool.shared[ROWS], pool.shared[TROUBLE] = rows.length, 0
+        _share_layers(pool, space, atomic("add", pool.shared + REQUESTS, 1))
         _write_layers(space, rows, out)
-    return atomic_read(crew.shared + TROUBLE)
+    return atomic_read(pool.shared + TROUBLE)
 
 
-def stand_by(crew: Crew, thread: Value) -> Value:
-    """Help with each request to the crew, until none has come for a while. Waking a thread takes too long."""
-    space, answered, idle = Workspace(crew.plan, thread), Variable(0), Variable(0)
+def stand_by(pool: PoolRecord, thread: Value) -> Value:
+    """Help with each request to the pool, until none has come for a while. Waking a thread takes too long."""
+    space, answered, idle = Workspace(pool.plan, thread), Variable(0), Variable(0)
     space.lookahead().fill_margin()
     with denormals_flushed():
         for _ in repeat_while(lambda: idle.value < IDLE_TURNS):
-            requests = atomic_read(crew.shared + REQUESTS)
+            requests = atomic_read(pool.shared + REQUESTS)
             with when(requests > answered.value):
-                _share_layers(crew, space, requests - 1)
+                _share_layers(pool, space, requests - 1)
                 answered.value, idle.value = requests, 0
             idle.value += 1
             give_way()
@@ -82,18 +82,18 @@ def stand_by(crew: Crew, thread: Value) -> Value:
 
 
 @routine
-def _share_layers(crew: Crew, space: Workspace, request: Value) -> None:
-    member = Member(crew.shared)
-    member.due.value = request * crew.plan.depth * crew.threads
-    for layer in span(1, crew.plan.depth + 1):
-        for units in share_units(member, space, layer, crew.threads):
+def _share_layers(pool: PoolRecord, space: Workspace, request: Value) -> None:
+    worker = Worker(pool.shared)
+    worker.due.value = request * pool.plan.depth * pool.threads
+    for layer in span(1, pool.plan.depth + 1):
+        for units in share_units(worker, space, layer, pool.threads):
             # Read only now: until a task is won, the request may be over and the next one begun.
-            mine = Rows(NumPyArray.null(), crew.plan.in_order, 0, 0, crew.shared[ROWS])
+            mine = BatchRows(NumPyArray.null(), pool.plan.in_order, 0, 0, pool.shared[ROWS])
             with when(forward_layer(space, mine, space.values(layer - 1), layer, units, NO_DRAWS, slopes=False) != 0):
-                atomic("max", crew.shared + TROUBLE, 1)
+                atomic("max", pool.shared + TROUBLE, 1)
 
 
-def _write_layers(space: Workspace, rows: Rows, out: NumPyArray) -> None:
+def _write_layers(space: Workspace, rows: BatchRows, out: NumPyArray) -> None:
     with when(space.plan.softmax != 0):
         apply_softmax(space, rows)
     column = Variable(0)
@@ -102,7 +102,7 @@ def _write_layers(space: Workspace, rows: Rows, out: NumPyArray) -> None:
         column.value += space.width(layer)
 
 
-def _pull_back(space: Workspace, rows: Rows, out: NumPyArray) -> None:
+def _pull_back(space: Workspace, rows: BatchRows, out: NumPyArray) -> None:
     scale = space.plan.input_scale.to(program().real).splat()
     for row in span(0, rows.length):
         space.labels()[row] = space.plan.output.to(INT32)
@@ -115,7 +115,7 @@ def _pull_back(space: Workspace, rows: Rows, out: NumPyArray) -> None:
     _copy_out(space.deltas(0), space.width(0), rows, out, 0)
 
 
-def _copy_out(panel: Panel, width: Value, rows: Rows, out: NumPyArray, first_column: Index) -> None:
+def _copy_out(panel: Panel, width: Value, rows: BatchRows, out: NumPyArray, first_column: Index) -> None:
     for row in span(0, rows.length):
         line = out.row(row + rows.base, program().real) + first_column
         for column, mask in exact_vectors_over(width):

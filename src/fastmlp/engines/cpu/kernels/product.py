@@ -7,7 +7,7 @@ while every row of the left operand goes past it.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import either, repeat_while, routine, span, switch, when
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import (

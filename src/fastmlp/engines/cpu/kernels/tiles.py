@@ -5,7 +5,7 @@ Both tiles add their terms one by one in order of depth, so they give the same b
 
 from typing import NamedTuple
 
-from fastmlp.engines.contract import CACHE_LINE
+from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, when
 from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add
 from fastmlp.engines.cpu.jit.program import program

@@ -3,17 +3,19 @@
 from fastmlp.engines.cpu.jit.flow import either, exact_vectors_over, routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import FLOAT64, program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, choose, where, zeros
-from fastmlp.engines.cpu.kernels.inputs import Rows, sparse_gradient
+from fastmlp.engines.cpu.kernels.inputs import BatchRows, sparse_gradient
 from fastmlp.engines.cpu.kernels.product import multiply
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import SPARSE_KIND, Block, Job
+from fastmlp.engines.cpu.layout import SPARSE_KIND, StepJob, WeightBlock
 from fastmlp.formulas.optimizers import RULES, Settings, update
 
 
 @routine
-def update_block(job: Job, space: Workspace, batch: Rows, block: Block, settings: Pointer, squares: Pointer) -> None:
+def update_block(
+    job: StepJob, space: Workspace, batch: BatchRows, block: WeightBlock, settings: Pointer, squares: Pointer
+) -> None:
     layer, width = block.layer, space.width(block.layer)
     is_bias = block.first == space.width(layer - 1)
     gradient = Panel(space.private(job.plan.gradient), block.stride)
@@ -25,7 +27,7 @@ def update_block(job: Job, space: Workspace, batch: Rows, block: Block, settings
     squares[0] = _descend(job, gradient.start, offset, count, settings, is_bias).to(FLOAT64)
 
 
-def _fill_gradient(space: Workspace, batch: Rows, block: Block, is_bias: Value, out: Panel) -> None:
+def _fill_gradient(space: Workspace, batch: BatchRows, block: WeightBlock, is_bias: Value, out: Panel) -> None:
     """The block's rows of aᵀ δ, where a is the layer below, end to end."""
     layer, width, deltas = block.layer, space.width(block.layer), space.deltas(block.layer)
     below = space.values(layer - 1).from_corner(0, block.first)
@@ -49,7 +51,7 @@ def _close_gaps(panel: Panel, rows: Value, width: Value) -> None:
             panel.start[row * width + column] = panel.at(row).vector(column)
 
 
-def _descend(job: Job, gradient: Pointer, offset: Value, count: Value, numbers: Pointer, is_bias: Value) -> Value:
+def _descend(job: StepJob, gradient: Pointer, offset: Value, count: Value, numbers: Pointer, is_bias: Value) -> Value:
     """Update `count` parameters from `offset` on. Returns their Σ w² from before, if they are regularised."""
     settings = Settings(*(numbers[field].to(program().real) for field in range(len(Settings._fields))))
     parameters, squares = job.plan.parameters + offset, Variable(zeros())

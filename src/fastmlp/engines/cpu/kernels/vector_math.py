@@ -21,7 +21,7 @@ from fastmlp.engines.cpu.jit.values import (
     where,
     zeros,
 )
-from fastmlp.engines.cpu.layout import MOST_REDUCTIONS
+from fastmlp.engines.cpu.layout import MAX_REDUCTIONS
 
 # ln 2 in two parts; the first has so few bits that its product with any exponent is exact.
 LN2_HIGH = 0.693359375
@@ -132,10 +132,10 @@ def over_rows(
     survey = _RowPass([])
     with when(as_value(False)):
         formula(survey, as_value(0), as_value(0))
-    assert len(survey.wanted) <= MOST_REDUCTIONS
+    assert len(survey.wanted) <= MAX_REDUCTIONS
 
     def knowing(count: int, row: Value) -> list[Value]:
-        return [totals[(row - first) * MOST_REDUCTIONS + number].splat() for number in range(count)]
+        return [totals[(row - first) * MAX_REDUCTIONS + number].splat() for number in range(count)]
 
     for number, (_, combine, neutral) in enumerate(survey.wanted):
         for row in span(first, stop):
@@ -143,7 +143,7 @@ def over_rows(
             for column in vectors_over(width):
                 formula(row_pass := _RowPass(known), row, column)
                 total.value = combine(total.value, where(first_lanes(width - column), row_pass.wanted[0][0], neutral))
-            totals[(row - first) * MOST_REDUCTIONS + number] = total.value.fold(combine).first_lane()
+            totals[(row - first) * MAX_REDUCTIONS + number] = total.value.fold(combine).first_lane()
     for row in span(first, stop):
         known = knowing(len(survey.wanted), row)
         yield row, ((column, formula(_RowPass(known), row, column)) for column in vectors_over(width))

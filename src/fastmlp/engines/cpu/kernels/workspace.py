@@ -7,13 +7,13 @@ from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, choose, where
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
 from fastmlp.engines.cpu.kernels.product import Scratch
 from fastmlp.engines.cpu.kernels.tiles import Panel
-from fastmlp.engines.cpu.layout import Plan
+from fastmlp.engines.cpu.layout import MemoryPlan
 
 
 class Workspace(NamedTuple):
     """One thread's view of a plan."""
 
-    plan: Plan
+    plan: MemoryPlan
     thread: Index
 
     def values(self, layer: Index) -> Panel:

@@ -1,0 +1,18 @@
+"""Array types, and memory that the kernels can read whole vectors from."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Inputs: TypeAlias = Any  # a 2-D array, or a SciPy CSR matrix with sorted indices
+CACHE_LINE = 64
+
+
+def padded_zeros(count: int, dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line and have a spare one after them, so whole vectors can be read."""
+    size = count * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype)

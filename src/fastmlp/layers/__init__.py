@@ -1,0 +1,1 @@
+"""Layers as data, with their initializers."""

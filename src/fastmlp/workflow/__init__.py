@@ -1,0 +1,1 @@
+"""Whole jobs on data sets: hold out, fit, score and refit."""
