@@ -141,3 +141,21 @@ def test_a_sparse_matrix_with_an_index_out_of_range_is_refused():
     X.indices[1] = 10**6
     with pytest.raises(ValueError, match="indices"):
         Network([3, 2])(X)
+
+
+def test_masks_and_weights_that_change_in_place_keep_masked_weights_at_zero(tmp_path):
+    net, x = Network([8, 3], seed=0), np.ones(8, np.float32)
+    net(x)
+    net.masks[0][:, :5] = False
+    fastmlp.save(net, tmp_path / "net")
+    np.testing.assert_array_equal(fastmlp.load(tmp_path / "net")(x), net(x))
+    net.weights[0][:] = 1
+    np.testing.assert_array_equal(net(x), [3, 3, 3])
+
+
+@pytest.mark.parametrize(
+    "value", [lambda xp, z: z / xp.sqrt(xp.row_sum(z * z)), lambda xp, z: z - z.mean(axis=0), lambda xp, z: z[:, ::-1]]
+)
+def test_an_activation_that_mixes_values_is_refused(value):
+    with pytest.raises(ValueError, match="'mine' mixes the values"):
+        Network([3, 4, 1], fastmlp.Activation("mine", value, lambda xp, z, a: 1.0))

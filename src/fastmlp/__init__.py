@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
     from fastmlp.handwriting import read
+    from fastmlp.layers import Conv
     from fastmlp.model.storage import load, save
     from fastmlp.network import Network
     from fastmlp.training.history import Epoch, History
@@ -28,6 +29,7 @@ __all__ = [
     "Activation",
     "Adam",
     "AdamW",
+    "Conv",
     "DivergenceError",
     "Epoch",
     "FileFormatError",
@@ -68,6 +70,7 @@ _MODULES = {
     "formulas.losses": ("Loss", "huber", "quantile"),
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),
     "handwriting": ("read",),
+    "layers": ("Conv",),
     "network": ("Network",),
     "model.storage": ("load", "save"),
     "training.history": ("Epoch", "History"),

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Inputs: TypeAlias = Any  # a 2-D array, or a SciPy CSR matrix with sorted indices
+Shape: TypeAlias = tuple[int, ...]
 CACHE_LINE = 64
 
 

@@ -47,12 +47,16 @@ def numbers(what: str, values: Any) -> Array:
         raise ValueError(f"{what} must be a rectangular array of numbers ({error})") from None
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{what} must hold real numbers, not {array.dtype}")
-    return array
+    return array.view()  # ours alone, so that nobody can reshape it while a kernel reads it
+
+
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")  # asking SciPy would import it
 
 
 def inputs(X: Any, width: int) -> Inputs:
     """Rows of `width` numbers. The engines notice NaN and infinity as they read, which saves a pass here."""
-    X = _sparse_rows(X) if hasattr(X, "tocsr") else numbers("X", X)
+    X = _sparse_rows(X) if is_sparse(X) else numbers("X", X)
     if X.ndim == 1 and width == 1:
         X = X[:, None]
     if X.ndim != 2 or X.shape[1] != width:
@@ -66,8 +70,8 @@ def _sparse_rows(X: Any) -> Inputs:
     from scipy.sparse import csr_array
 
     given = (X.reshape(-1, 1) if X.ndim == 1 else X).tocsr()
-    # The kernels trust its indices. A fresh object has no stale note that they are sorted.
-    X = csr_array((given.data, given.indices, given.indptr), given.shape)
+    # The kernels trust its indices, so they get copies that nobody can change once they are checked.
+    X = csr_array((given.data.view(), given.indices.copy(), given.indptr.copy()), given.shape)
     X.check_format(full_check=True)
     if np.any(np.diff(X.indptr) < 0):
         raise ValueError("the sparse matrix X is damaged: its row pointers go backwards")

@@ -4,30 +4,43 @@ import re
 
 from fastmlp.core.arrays import Array
 from fastmlp.core.extras import require
-from fastmlp.engines.arrays import ArrayEngine
+from fastmlp.engines.arrays.engine import ArrayEngine
 from fastmlp.engines.contract import Architecture, Engine
 from fastmlp.engines.cpu.engine import CompiledEngine
+
+__all__ = ["check_device"]
 
 NAMES = ("compiled", "arrays", "torch")
 
 
-def choose_engine(
-    architecture: Architecture, parameters: Array, name: str | None = None, device: str = "cpu"
-) -> Engine:
+def choose_engine(architecture: Architecture, variables: Array, name: str | None = None, device: str = "cpu") -> Engine:
     """The compiled engine, unless the network has a user's own formula, the device is a GPU, or `name` differs."""
     if name is not None and name not in NAMES:
         raise ValueError(f"unknown engine {name!r}. Choose from: {', '.join(NAMES)}")
     if name == "torch" or str(device) != "cpu":
-        return _torch_engine(architecture, parameters, name, str(device))
-    if name != "arrays" and architecture.is_built_in:
-        return CompiledEngine(architecture, parameters)
+        return _torch_engine(architecture, variables, name, str(device))
+    if name != "arrays" and architecture.is_built_in and not architecture.convolutions:
+        return CompiledEngine(architecture, variables)
     if name == "compiled":
         raise ValueError("your own activation or loss needs engine='arrays'")
-    return ArrayEngine(architecture, parameters)
+    return ArrayEngine(architecture, variables)
 
 
 def check_device(device: object) -> None:
-    """Refuse a device that cannot be trained on here. Only a GPU's name loads PyTorch."""
+    """Refuse a device that cannot be trained on here. Only a GPU's name loads PyTorch.
+
+    Parameters
+    ----------
+    device : "cpu", "cuda", or one GPU such as "cuda:1".
+
+    Returns
+    -------
+    None. A `ValueError` says why the device cannot be used.
+
+    Examples
+    --------
+    >>> check_device("cpu")
+    """
     if str(device) == "cpu":
         return
     if not (named := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,3}))?", str(device))):
@@ -38,11 +51,11 @@ def check_device(device: object) -> None:
     require_gpu(int(named[1] or 0))
 
 
-def _torch_engine(architecture: Architecture, parameters: Array, name: str | None, device: str) -> Engine:
+def _torch_engine(architecture: Architecture, variables: Array, name: str | None, device: str) -> Engine:
     if name == "compiled":
         raise ValueError(f"the compiled engine runs only on the CPU, not on {device!r}")
     check_device(device)
     require("torch")
     from fastmlp.engines.gpu.stepper import TorchEngine
 
-    return TorchEngine(architecture, parameters, device)
+    return TorchEngine(architecture, variables, device)

@@ -1,53 +1,11 @@
 """What the layers above hand to an engine, and what they can ask of it."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 from fastmlp.core.arrays import Array, Inputs
-from fastmlp.formulas.activations import BY_NAME, Activation
-from fastmlp.formulas.losses import Loss, Objective, objective
 from fastmlp.formulas.optimizers import Rule, Settings
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """A network without its parameters."""
-
-    sizes: tuple[int, ...]
-    activations: tuple[Activation, ...]
-    loss: Loss
-    input_scale: float = 1.0
-
-    @property
-    def objective(self) -> Objective:
-        return objective(self.loss, self.activations[-1])
-
-    @property
-    def is_built_in(self) -> bool:
-        """False if a formula is the user's own."""
-        return self.loss.is_built_in and all(BY_NAME.get(each.name) is each for each in self.activations)
-
-    @cached_property
-    def offsets(self) -> tuple[int, ...]:
-        """Where each layer starts in the flat parameter vector, and last the vector's length."""
-        return (0, *accumulate((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes)))
-
-    def split(self, flat: Array) -> tuple[list[Array], list[Array]]:
-        """Views of a flat vector as weights, each (outputs, inputs), and biases.
-
-        A layer is stored as Wᵀ and then b: all that one input feeds is adjacent, and a zero input can skip it.
-        """
-        bounds = zip(pairwise(self.offsets), self.sizes[1:], strict=True)
-        layers = [flat[start:stop].reshape(-1, outputs) for (start, stop), outputs in bounds]
-        return [layer[:-1].T for layer in layers], [layer[-1] for layer in layers]
-
-    def spans(self, without: frozenset[int]) -> list[slice]:
-        """The flat vector without some layers, in as few pieces as can be."""
-        cuts = (-1, *sorted(without), len(self.activations))
-        return [slice(self.offsets[low + 1], self.offsets[high]) for low, high in pairwise(cuts) if high > low + 1]
+from fastmlp.layers import Architecture as Architecture
 
 
 class Examples(NamedTuple):
@@ -79,6 +37,7 @@ class Method(NamedTuple):
     bfloat16: bool = False
     loss_cap: float = math.inf  # on a row's loss in `Report.capped_losses`
     distortion: Distortion | None = None
+    batch_statistics: bool = True  # whether layers that are not frozen normalise by each batch, or by their averages
 
 
 # The columns of `Steps.table`: the optimizer's settings, the factor on each row's gradient, and a strength.
@@ -114,7 +73,7 @@ class NotFiniteError(ArithmeticError):
 class Stepper(Protocol):
     """Takes steps on the examples that are attached to it, for a run of about `steps`.
 
-    Between two calls of `run`, the parameters and `Method.state` are the caller's to read and to change, and other
+    Between two calls of `run`, the variables and `Method.state` are the caller's to read and to change, and other
     examples may be attached. A stepper may work on a copy of the examples, so changed ones must be attached again.
     """
 
@@ -124,7 +83,7 @@ class Stepper(Protocol):
 
 
 class Engine(Protocol):
-    """Works in place on one flat parameter vector, which must come from `padded_zeros`."""
+    """Works in place on a network's flat vector of variables, which must come from `padded_zeros`."""
 
     architecture: Architecture
     parameters: Array

@@ -8,24 +8,25 @@ from typing import TypeAlias
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Shape
 from fastmlp.formulas.activations import Activation
 
-# (rng, (outputs, inputs), activation) -> (weights, biases)
-Initializer: TypeAlias = Callable[[np.random.Generator, tuple[int, int], Activation], tuple[Array, Array]]
+# (rng, the weights' shape, activation) -> (weights, biases)
+Initializer: TypeAlias = Callable[[np.random.Generator, Shape, Activation], tuple[Array, Array]]
 
 
-def scaled(rng: np.random.Generator, shape: tuple[int, int], activation: Activation) -> tuple[Array, Array]:
+def scaled(rng: np.random.Generator, shape: Shape, activation: Activation) -> tuple[Array, Array]:
     """Normal weights that keep the size of a signal from layer to layer (LeCun; He for ReLU), and zero biases."""
-    return rng.normal(0, activation.gain / math.sqrt(shape[1]), shape), np.zeros(shape[0])
+    return rng.normal(0, activation.gain / math.sqrt(math.prod(shape[1:])), shape), np.zeros(shape[0])
 
 
-def glorot(rng: np.random.Generator, shape: tuple[int, int], activation: Activation) -> tuple[Array, Array]:
-    limit = math.sqrt(6 / sum(shape))
+def glorot(rng: np.random.Generator, shape: Shape, activation: Activation) -> tuple[Array, Array]:
+    places = math.prod(shape[1:-1])  # in a filter
+    limit = math.sqrt(6 / (places * (shape[0] + shape[-1])))
     return rng.uniform(-limit, limit, shape), np.zeros(shape[0])
 
 
-def zeros(rng: np.random.Generator, shape: tuple[int, int], activation: Activation) -> tuple[Array, Array]:
+def zeros(rng: np.random.Generator, shape: Shape, activation: Activation) -> tuple[Array, Array]:
     return np.zeros(shape), np.zeros(shape[0])
 
 

@@ -1,5 +1,6 @@
 """The mathematical object: layers of σ(Wa + b), and a loss."""
 
-from fastmlp.network.network import Gradient, Network
+from fastmlp.network.gradient import Gradient
+from fastmlp.network.network import Network
 
 __all__ = ["Gradient", "Network"]

@@ -1,49 +1,68 @@
 """The mathematical object: layers of σ(Wa + b), and a loss."""
 
 import copy
-import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastmlp.cluster.partitions import is_dask, map_rows
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array, Inputs, padded_zeros
+from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros
 from fastmlp.engines import choose_engine
-from fastmlp.engines.arrays import score
-from fastmlp.engines.contract import Architecture, Engine, Examples, NotFiniteError
+from fastmlp.engines.arrays.scoring import score
+from fastmlp.engines.contract import Engine, Examples, NotFiniteError
 from fastmlp.engines.gradient import FullGradient
-from fastmlp.formulas.activations import BY_NAME, SOFTMAX, Activation
-from fastmlp.formulas.losses import LOSSES, Loss
+from fastmlp.formulas.activations import Activation
+from fastmlp.formulas.losses import Loss
+from fastmlp.layers import Architecture, Conv
+from fastmlp.layers.building import build_architecture
 from fastmlp.layers.initializers import Initializer, initializer
-from fastmlp.network.examples import checked_examples
-from fastmlp.network.notebook import layers_html
-from fastmlp.network.views import LayerViews
+from fastmlp.network.examples import checked_examples, checked_rows, is_one_row
+from fastmlp.network.gradient import Gradient
+from fastmlp.network.notebook import architectures_html
+from fastmlp.network.views import LayerArrays, LayerViews
 
-MAX_LAYERS, MAX_PARAMETERS = 1000, 2**31 - 1
 SCORED_AT_ONCE = 2**18  # outputs
 
 
-class Gradient(NamedTuple):
-    """∂cost/∂W and ∂cost/∂b for each layer."""
-
-    weights: list[Array]
-    biases: list[Array]
-
-
 class Network:
-    """A network with `sizes` n0..nL. Call it on rows to get their outputs.
+    """Layers of σ(Wa + b), dense or convolutional, and a loss. Call it on rows to get their outputs.
 
-    `activation` is the hidden layers', or a list with one for every layer. Unless `output_activation`
-    names it, the loss picks the last. Inputs are multiplied by `input_scale` as they are read.
+    Parameters
+    ----------
+    sizes : first the input: a width, a picture's (height, width, channels) or a signal's (length, channels).
+        Then the layers: any `Conv`, and after those the widths of the dense ones.
+    activation : the hidden layers', or a list with one for every layer.
+    output_activation : the last layer's. By default the loss picks it.
+    loss : "quadratic", "cross_entropy", "absolute", "poisson", or a `Loss` such as `huber(1)`.
+    init : "scaled", "glorot", "normal", "zeros", a standard deviation, or a function
+        `(rng, shape, activation) -> (W, b)`.
+    seed : decides the starting weights, and the order of the rows in each later `train`.
+    dtype : float32 or float64.
+    input_scale : multiplies the inputs as they are read.
+
+    Examples
+    --------
+    >>> net = Network([2, 3, 1], "tanh", seed=0)
+    >>> net(np.zeros((5, 2))).shape
+    (5, 1)
+    >>> net.n_parameters
+    13
     """
+
+    weights = LayerArrays("weights", "Writable views. A dense layer's is (outputs, inputs).")
+    biases = LayerArrays("biases", "Writable views, with a value for each unit or filter.")
+    scales = LayerArrays("scales", "Normalisation's learned factors. A layer that does not normalise has none.")
+    means = LayerArrays("means", "Normalisation's averaged means, which prediction uses.")
+    variances = LayerArrays("variances", "Normalisation's averaged variances, which prediction uses.")
 
     def __init__(
         self,
-        sizes: Sequence[int],
+        sizes: Sequence[int | Sequence[int] | Conv],
         activation: str | Activation | Sequence[str | Activation] = "relu",
         *,
         output_activation: str | Activation | None = None,
@@ -53,73 +72,106 @@ class Network:
         dtype: DTypeLike = np.float32,
         input_scale: float = 1.0,
     ) -> None:
-        self.architecture = _architecture(sizes, activation, output_activation, loss, input_scale)
+        self._architecture = build_architecture(sizes, activation, output_activation, loss, input_scale)
         self.frozen: set[int] = set()
         self.rng = np.random.default_rng(seed)  # goes on to seed each call of `train`
+        self.lock = threading.RLock()  # held by whoever trains the network
         self._mask: Array | None = None
-        self._allocate(dtype)
+        self._variables = _allocated(self._architecture.n_variables, dtype)
         draw = initializer(init)
-        for W, b, sigma in zip(self.weights, self.biases, self.architecture.activations, strict=True):
+        for W, b, sigma in zip(self.weights, self.biases, self._architecture.activations, strict=True):
             W[:], b[:] = draw(self.rng, W.shape, sigma)
+        for ones in (*self.scales, *self.variances):
+            ones[:] = 1
 
-    def _allocate(self, dtype: DTypeLike) -> None:
-        if np.dtype(dtype) not in (np.float32, np.float64):
-            raise ValueError(f"a network's dtype is float32 or float64, not {np.dtype(dtype)}")
-        self._parameters = padded_zeros(self.n_parameters, dtype)
-        self.__dict__.pop("engine", None)
+    @classmethod
+    def from_architecture(cls, architecture: Architecture, variables: Array) -> Self:
+        """A network that holds a copy of these variables.
+
+        Parameters
+        ----------
+        architecture : its layers and loss.
+        variables : a flat vector of float32 or float64, laid out as the architecture's slots say.
+
+        Returns
+        -------
+        The network, with no masks and no frozen layers.
+
+        Examples
+        --------
+        >>> net = Network([2, 3, 1], seed=0)
+        >>> twin = Network.from_architecture(net.architecture, net.variables)
+        >>> bool(twin([1, 2]) == net([1, 2]))
+        True
+        """
+        net = cls(
+            architecture.specs,
+            architecture.activations,
+            loss=architecture.loss,
+            init="zeros",
+            seed=0,
+            dtype=variables.dtype,
+            input_scale=architecture.input_scale,
+        )
+        net.variables = variables
+        return net
+
+    @property
+    def architecture(self) -> Architecture:
+        """The layers and the loss."""
+        return self._architecture
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return self.architecture.sizes
+        """The number of values in the input, and in each layer."""
+        return self._architecture.sizes
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The shape of one row of the input, and of each layer's values."""
+        return self._architecture.shapes
 
     @property
     def n_parameters(self) -> int:
-        return self.architecture.offsets[-1]
+        """The number of weights, biases and scales."""
+        return self._architecture.n_parameters
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """float32 or float64. Assigning converts the parameters, which leaves earlier views behind."""
-        return self._parameters.dtype
+        return self._variables.dtype
 
     @dtype.setter
     def dtype(self, dtype: DTypeLike) -> None:
-        if np.dtype(dtype) != self.dtype:
-            old = self._parameters
-            self._allocate(dtype)
-            self._parameters[:] = old
+        with self.lock:
+            if np.dtype(dtype) != self.dtype:
+                self._adopt(self._variables, dtype)
+
+    @property
+    def variables(self) -> Array:
+        """All that training changes, as one writable vector: `parameters`, then the `means` and `variances`."""
+        self._follow_masks()
+        return self._variables.view()
+
+    @variables.setter
+    def variables(self, values: Any) -> None:
+        LayerViews("variables", [self._variables], self.apply_masks)[0] = values
 
     @property
     def parameters(self) -> Array:
-        """All weights and biases as one writable vector: for each layer Wᵀ, then b."""
-        return self._parameters.view()
+        """All that training descends on, as one writable vector: for each layer Wᵀ, then b, then any scales."""
+        return self.variables[: self.n_parameters]
 
     @parameters.setter
     def parameters(self, values: Any) -> None:
-        LayerViews("parameters", [self._parameters])[0] = values
-
-    @property
-    def weights(self) -> list[Array]:
-        """Writable views; `weights[l]` has shape (sizes[l + 1], sizes[l])."""
-        return LayerViews("weights", self.architecture.split(self._parameters)[0], self.apply_masks)
-
-    @weights.setter
-    def weights(self, values: Iterable[Any]) -> None:
-        self.weights[:] = values
-
-    @property
-    def biases(self) -> list[Array]:
-        return LayerViews("biases", self.architecture.split(self._parameters)[1])
-
-    @biases.setter
-    def biases(self, values: Iterable[Any]) -> None:
-        self.biases[:] = values
+        LayerViews("parameters", [self.parameters], self.apply_masks)[0] = values
 
     @property
     def masks(self) -> list[Array]:
         """Shaped like `weights`. A weight whose mask is False is fixed at zero."""
         if self._mask is None:
             self._mask = np.ones(self.n_parameters, bool)
-        return LayerViews("masks", self.architecture.split(self._mask)[0], self.apply_masks)
+        return LayerViews("masks", self._architecture.views(self._mask, "weights"), self.apply_masks)
 
     @masks.setter
     def masks(self, values: Iterable[Any]) -> None:
@@ -128,130 +180,234 @@ class Network:
     @property
     def flat_mask(self) -> Array | None:
         """The masks laid out like `parameters`, or None if no weight is masked."""
-        return None if self._mask is None or self._mask.all() else self._mask
+        return None if self._mask is None or self._mask.all() else self._mask.view()
 
     def apply_masks(self) -> None:
-        if self._mask is not None:
-            self._parameters[~self._mask] = 0
+        """Set the masked weights to zero. Every use of the network does this first.
+
+        Examples
+        --------
+        >>> net = Network([2, 1], seed=0)
+        >>> net.masks[0][0, 1] = False
+        >>> net.apply_masks()
+        >>> float(net.weights[0][0, 1])
+        0.0
+        """
+        mask = self.flat_mask
+        if mask is not None:
+            # On the bits, as this is ten times quicker than indexing, and a product would leave NaN and −0.
+            bits = self._variables[: self.n_parameters].view(f"u{self.dtype.itemsize}")
+            bits *= mask
 
     @cached_property
+    def _engine(self) -> Engine:
+        return choose_engine(self._architecture, self._variables)
+
+    @property
     def engine(self) -> Engine:
-        return choose_engine(self.architecture, self._parameters)
+        """What computes the network's outputs."""
+        self._follow_masks()
+        return self._engine
+
+    def _follow_masks(self) -> None:
+        """Masks and weights can be changed in place, unseen. A thread that is training keeps to the masks itself."""
+        if self._mask is not None and self.lock.acquire(blocking=False):
+            try:
+                self.apply_masks()
+            finally:
+                self.lock.release()
 
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
-        """The outputs for rows (rows, n0), or for one row given as a vector."""
-        outputs = self.engine.predict_plain(X, checks.threads(threads)) if type(X) is np.ndarray else None
-        if outputs is not None:
-            return outputs
-        return map_rows(self, "__call__", X) if is_dask(X) else self._on_rows(self.engine.predict, X, threads)
+        """The last layer's values.
+
+        Parameters
+        ----------
+        X : rows, flat or in the input's shape, or one such row. A picture of one channel needs no axis for it.
+        threads : how many to use. By default the work decides.
+
+        Returns
+        -------
+        An array with the outputs of each row, or of the one row.
+
+        Examples
+        --------
+        >>> Network([2, 1], init="zeros")([3, 4])
+        array([0.], dtype=float32)
+        """
+        if type(X) is np.ndarray:
+            # A view is ours alone, so no other thread can reshape it under the kernel.
+            outputs = self.engine.predict_plain(X.view(), checks.threads(threads))
+            if outputs is not None:
+                return outputs
+        if is_dask(X):
+            return map_rows(self, "__call__", X)  # type: ignore[no-any-return]
+        return self._on_rows(X, threads, lambda rows, threads: [self.engine.predict(rows, threads)])[0]
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:
-        """a_0 to a_L: the scaled input, then each layer's values."""
-        side_by_side = self._on_rows(self.engine.activations, X, threads)
-        layers = np.split(side_by_side, np.cumsum(self.sizes[1:-1], dtype=int), axis=-1)
-        first = X if hasattr(X, "tocsr") else np.reshape(checks.numbers("X", X), (*side_by_side.shape[:-1], -1))
-        return [first.astype(self.dtype) * self.architecture.input_scale, *layers]
+        """Every layer's values.
+
+        Parameters
+        ----------
+        X, threads : as in calling the network.
+
+        Returns
+        -------
+        a₀ to a_L, each in its layer's shape: the scaled input, and then each layer.
+
+        Examples
+        --------
+        >>> [a.shape for a in Network([2, 3, 1]).activations(np.ones((5, 2)))]
+        [(5, 2), (5, 3), (5, 1)]
+        """
+
+        def by_layer(rows: Inputs, threads: int | None) -> list[Array]:
+            side_by_side = self.engine.activations(rows, threads)
+            first = rows.astype(self.dtype) * self._architecture.input_scale
+            layers = np.split(side_by_side, np.cumsum(self.sizes[1:-1], dtype=int), axis=1)
+            shaped = zip([first, *layers], self.shapes, strict=True)
+            return [a if len(shape) == 1 else a.reshape(-1, *shape) for a, shape in shaped]
+
+        return self._on_rows(X, threads, by_layer)
 
     def jacobian(self, X: Any, *, threads: int | None = None) -> Array:
-        """∂a_L/∂x for each row: shape (rows, outputs, inputs)."""
+        """The derivative of each output with respect to each input.
 
-        def stacked(rows: Inputs, threads: int | None) -> Array:
+        Parameters
+        ----------
+        X, threads : as in calling the network.
+
+        Returns
+        -------
+        ∂a_L/∂x for each row, as (rows, outputs, inputs). A picture's inputs are flat.
+
+        Examples
+        --------
+        >>> net = Network([2, 1])
+        >>> net.weights[0] = [[2, -1]]
+        >>> net.jacobian([[5, 5]])
+        array([[[ 2., -1.]]], dtype=float32)
+        """
+
+        def stacked(rows: Inputs, threads: int | None) -> list[Array]:
             rows = rows if isinstance(rows, np.ndarray) else rows.toarray()  # no larger than the result
-            return np.stack([self.engine.input_gradient(rows, each, threads) for each in range(self.sizes[-1])], axis=1)
+            gradients = [self.engine.input_gradient(rows, output, threads) for output in range(self.sizes[-1])]
+            return [np.stack(gradients, axis=1)]
 
-        return self._on_rows(stacked, X, threads)
+        return self._on_rows(X, threads, stacked)[0]
 
     def cost(self, X: Any, Y: Any, sample_weight: Any = None, *, threads: int | None = None) -> float:
-        """The mean loss over the rows."""
+        """The mean loss over the rows.
+
+        Parameters
+        ----------
+        X, threads : as in calling the network.
+        Y : a row of targets or a class index for each row.
+        sample_weight : each row's weight in the mean.
+
+        Returns
+        -------
+        The cost, without dropout or L2.
+
+        Examples
+        --------
+        >>> Network([1, 1], init="zeros").cost([[1], [2]], [1, 3])
+        5.0
+        """
         return self.mean_loss(self.examples(X, Y, sample_weight), checks.threads(threads))
 
     def gradient(self, X: Any, Y: Any, sample_weight: Any = None, *, threads: int | None = None) -> Gradient:
-        """The gradient of `cost`, masked and frozen weights included."""
+        """The gradient of `cost`, masked and frozen weights included. So normalisation's statistics are constants.
+
+        Parameters
+        ----------
+        X, Y, sample_weight, threads : as in `cost`.
+
+        Returns
+        -------
+        A `Gradient`, which unpacks as (weights, biases).
+
+        Examples
+        --------
+        >>> weights, biases = Network([1, 1], init="zeros").gradient([[1], [2]], [1, 3])
+        >>> weights[0], biases[0]
+        (array([[-7.]], dtype=float32), array([-4.], dtype=float32))
+        """
         examples = self.examples(X, Y, sample_weight)
         try:
-            flat = FullGradient(self.engine, examples, checks.threads(threads))()[1]
+            _, flat = FullGradient(self.engine, examples, checks.threads(threads))()
         except NotFiniteError:
             raise self.explain_not_finite(examples.X) from None
-        return Gradient(*self.architecture.split(flat))
+        return Gradient.of(self._architecture, flat)
 
     def examples(self, X: Any, Y: Any, sample_weight: Any = None) -> Examples:
-        return checked_examples(self.architecture, self.dtype, X, Y, sample_weight)
+        """The arguments of `cost`, checked and in the form that the engines take."""
+        return checked_examples(self._architecture, self.dtype, X, Y, sample_weight)
 
     def mean_loss(self, examples: Examples, threads: int | None = None) -> float:
+        """`cost`, for checked examples."""
         return float(np.average(self.row_losses(examples, threads), weights=examples.weights))
 
     def row_losses(self, examples: Examples, threads: int | None = None) -> Array:
-        (X, Y, _), size = examples, max(1, SCORED_AT_ONCE // self.sizes[-1])
-        goal, losses = self.architecture.objective, np.empty(len(Y))
+        """The loss of each of the checked examples."""
+        X, Y, _ = examples
+        size = max(1, SCORED_AT_ONCE // self.sizes[-1])
+        goal = self._architecture.objective
+        losses = np.empty(len(Y))
         for start in range(0, len(Y), size):
             part = slice(start, start + size)
             try:
                 outputs = self.engine.scored_outputs(X[part] if len(Y) > size else X, threads)
             except NotFiniteError:
                 raise self.explain_not_finite(X) from None
-            losses[part] = score(goal, outputs, Y[part])[0]
+            losses[part], _ = score(goal, outputs, Y[part])
         return losses
-
-    def _on_rows(self, compute: Callable[[Inputs, int | None], Array], X: Any, threads: int | None) -> Array:
-        X = X if hasattr(X, "tocsr") else checks.numbers("X", X)
-        one_row = X.shape == self.sizes[:1] != (1,)
-        rows = checks.inputs(X.reshape(1, -1) if one_row else X, self.sizes[0])
-        try:
-            result = compute(rows, checks.threads(threads))
-        except NotFiniteError:
-            raise self.explain_not_finite(rows) from None
-        return result[0] if one_row else result
 
     def explain_not_finite(self, X: Inputs, otherwise: ValueError | None = None) -> ValueError:
         """The error that names why an engine met NaN or infinity."""
         try:
             what, values = ("X", X) if isinstance(X, np.ndarray) else ("X.data", np.append(X.data, 0))
-            checks.require_finite(what, values, self.dtype, self.architecture.input_scale)
+            checks.require_finite(what, values, self.dtype, self._architecture.input_scale)
         except ValueError as error:
             return error
-        if not np.isfinite(self._parameters).all():
+        if not np.isfinite(self._variables).all():
             return ValueError("the network's weights hold NaN or infinity")
         return otherwise or ValueError(f"the loss overflows {self.dtype}; scale X and Y to about unit size")
 
+    def _on_rows(
+        self, X: Any, threads: int | None, compute: Callable[[Inputs, int | None], list[Array]]
+    ) -> list[Array]:
+        X = X if checks.is_sparse(X) else checks.numbers("X", X)
+        one_row = is_one_row(self._architecture, X.shape)
+        rows = checked_rows(self._architecture, X.reshape(1, *X.shape) if one_row else X)
+        try:
+            results = compute(rows, checks.threads(threads))
+        except NotFiniteError:
+            raise self.explain_not_finite(rows) from None
+        return [each[0] for each in results] if one_row else results
+
+    def _adopt(self, values: Array, dtype: DTypeLike) -> None:
+        variables = _allocated(len(values), dtype)
+        variables[:] = values
+        self._variables = variables
+        self.__dict__.pop("_engine", None)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "engine"}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_engine", "lock")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # The kernels need the padding that pickle and copy leave behind.
         self.__dict__.update({name: copy.copy(value) for name, value in state.items()})
-        self._allocate(state["_parameters"].dtype)
-        self._parameters[:] = state["_parameters"]
+        self.lock = threading.RLock()
+        self._adopt(self._variables, self.dtype)  # the kernels need the padding that pickle and copy leave behind
 
     def _repr_html_(self) -> str:
-        return layers_html([self], "Network")
+        return architectures_html([self._architecture], "Network")
 
     def __repr__(self) -> str:
-        names = [activation.name for activation in self.architecture.activations]
-        return f"Network({list(self.sizes)}, activation={names}, loss={self.architecture.loss.name!r})"
+        names = [activation.name for activation in self._architecture.activations]
+        return f"Network({self._architecture.specs}, activation={names}, loss={self._architecture.loss.name!r})"
 
 
-def _architecture(sizes: Any, activation: Any, output: Any, loss: Any, input_scale: float) -> Architecture:
-    if not isinstance(sizes, Iterable) or not 2 <= len(sizes := tuple(sizes)) <= MAX_LAYERS + 1:
-        raise ValueError(f"sizes lists the inputs and then 1 to {MAX_LAYERS} layers, such as [784, 100, 10]")
-    sizes = tuple(checks.whole_number("a layer's size", size) for size in sizes)
-    loss = loss if isinstance(loss, Loss) else checks.choose("loss", loss, LOSSES)
-    if isinstance(activation, str | Activation):
-        usual = "sigmoid" if loss.output == "softmax" and sizes[-1] == 1 else loss.output
-        activation = [*[_named(activation)] * (len(sizes) - 2), output or usual]
-    elif len(activation) != len(sizes) - 1:
-        raise ValueError(f"{len(sizes) - 1} layers need one activation each, the output's too, not {len(activation)}")
-    elif output is not None and _named(output) != _named(activation[-1]):
-        raise ValueError("output_activation differs from the last activation in the list")
-    activations = tuple(map(_named, activation))
-    if SOFTMAX in activations[:-1] or (activations[-1] is SOFTMAX and sizes[-1] == 1):
-        raise ValueError("softmax is for an output layer of two or more units")
-    if not (math.isfinite(input_scale) and input_scale):
-        raise ValueError(f"input_scale must be finite and not zero, not {input_scale}")
-    architecture = Architecture(sizes, activations, loss, float(input_scale))
-    checks.whole_number("the number of parameters", architecture.offsets[-1], most=MAX_PARAMETERS)
-    _ = architecture.objective  # refuses a loss that does not fit the output
-    return architecture
-
-
-def _named(activation: str | Activation) -> Activation:
-    return activation if isinstance(activation, Activation) else checks.choose("activation", activation, BY_NAME)
+def _allocated(count: int, dtype: DTypeLike) -> Array:
+    if np.dtype(dtype) not in (np.float32, np.float64):
+        raise ValueError(f"a network's dtype is float32 or float64, not {np.dtype(dtype)}")
+    return padded_zeros(count, dtype)

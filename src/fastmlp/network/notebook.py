@@ -3,23 +3,24 @@
 from collections import Counter
 from html import escape
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import Any
 
-from fastmlp.engines.contract import Architecture
-
-if TYPE_CHECKING:
-    from fastmlp.network import Network
+from fastmlp.layers import Architecture
 
 MAX_KINDS, MAX_LAYERS, MAX_NEURONS = 4, 12, 7  # that are shown
 COLUMN, ROW, RADIUS = 76, 19, 6.5  # pixels
 COLOUR = "#3d8fd1"
 
 
-def layers_html(networks: list["Network"], title: str) -> str:
-    """Networks of the same architecture are shown once."""
-    kinds = Counter(net.architecture for net in networks)
-    blend = f"{len(networks)} networks, " if len(networks) > 1 else ""
-    heading = f"<b>{escape(title)}</b>: {blend}{sum(net.n_parameters for net in networks):,} parameters"
+def layers_html(networks: list[Any], title: str) -> str:
+    return architectures_html([net.architecture for net in networks], title)
+
+
+def architectures_html(architectures: list[Architecture], title: str) -> str:
+    """Equal architectures are shown once."""
+    kinds = Counter(architectures)
+    blend = f"{len(architectures)} networks, " if len(architectures) > 1 else ""
+    heading = f"<b>{escape(title)}</b>: {blend}{sum(each.n_parameters for each in architectures):,} parameters"
     parts = [_kind(architecture, count) for architecture, count in kinds.most_common(MAX_KINDS)]
     more = f"<div>and {len(kinds) - MAX_KINDS} more shapes</div>" if len(kinds) > MAX_KINDS else ""
     return f'<div class="fastmlp-layers"><div>{heading}</div>{"".join(parts)}{more}</div>'
@@ -38,7 +39,7 @@ def _kind(architecture: Architecture, count: int) -> str:
 
 
 def _facts(architecture: Architecture, layer: int) -> tuple[str, str, str, str]:
-    size = f"{architecture.sizes[layer]:,}"
+    size = "×".join(f"{side:,}" for side in architecture.shapes[layer])
     if not layer:
         return "input", size, "", ""
     parameters = architecture.offsets[layer] - architecture.offsets[layer - 1]

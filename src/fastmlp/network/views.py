@@ -1,12 +1,13 @@
 """A list of per-layer arrays that all live in one flat vector."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol, Self, overload
 
 import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
+from fastmlp.layers import Architecture, Role
 
 
 class LayerViews(list[Array]):
@@ -14,12 +15,12 @@ class LayerViews(list[Array]):
 
     def __init__(self, name: str, views: Iterable[Array], changed: Callable[[], None] = lambda: None) -> None:
         super().__init__(views)
-        self.name, self.changed = name, changed
+        self.name = name
+        self.changed = changed
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        chosen, values = (
-            (index, list(value)) if isinstance(index, slice) else (slice(index, index + 1 or None), [value])
-        )
+        chosen = index if isinstance(index, slice) else slice(index, index + 1 or None)
+        values = list(value) if isinstance(index, slice) else [value]
         layers = range(len(self))[chosen]
         if len(layers) != len(values):
             raise ValueError(
@@ -30,10 +31,39 @@ class LayerViews(list[Array]):
         for layer, array in zip(layers, arrays, strict=True):
             if array.shape != self[layer].shape:
                 raise ValueError(f"{self.name}[{layer}] has shape {self[layer].shape}, not {array.shape}")
-            checks.require_finite(f"the new {self.name}[{layer}]", array, self[layer].dtype)
+            if array.size:
+                checks.require_finite(f"the new {self.name}[{layer}]", array, self[layer].dtype)
         for layer, array in zip(layers, arrays, strict=True):
             self[layer][...] = array
         self.changed()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
+
+
+class HasVariables(Protocol):
+    @property
+    def architecture(self) -> Architecture: ...
+    @property
+    def variables(self) -> Array: ...
+    def apply_masks(self) -> None: ...
+
+
+class LayerArrays:
+    """A property of a network: each layer's array of one role."""
+
+    def __init__(self, role: Role, description: str) -> None:
+        self.role = role
+        self.__doc__ = description
+
+    @overload
+    def __get__(self, net: None, kind: type) -> Self: ...
+    @overload
+    def __get__(self, net: HasVariables, kind: type | None = None) -> list[Array]: ...
+    def __get__(self, net: HasVariables | None, kind: type | None = None) -> Self | list[Array]:
+        if net is None:
+            return self
+        return LayerViews(self.role, net.architecture.views(net.variables, self.role), net.apply_masks)
+
+    def __set__(self, net: HasVariables, values: Iterable[Any]) -> None:
+        self.__get__(net)[:] = values

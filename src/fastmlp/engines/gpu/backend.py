@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fastmlp.engines.backend import Backend
+from fastmlp.engines.arrays.backend import Backend
 from fastmlp.formulas.namespace import Numbers
 
 
@@ -16,6 +16,7 @@ class TorchBackend(Backend):
 
     def __init__(self, real: torch.dtype, bfloat16: bool, device: torch.device, multiplies_bfloat16: bool) -> None:
         super().__init__(real, bfloat16)
+        self.device = device
         self.multiplies_bfloat16 = multiplies_bfloat16
         # Made once, by the steps that run before a capture, and kept for as long as a graph may read them.
         self._full: Callable[..., Tensor] = cache(partial(torch.full, dtype=real, device=device))
@@ -26,6 +27,9 @@ class TorchBackend(Backend):
 
     def reals(self, x: Numbers) -> Tensor:
         return x.to(self.real) if isinstance(x, Tensor) else self._full((), float(x))
+
+    def zeros(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.zeros(shape, dtype=self.real, device=self.device)
 
     def arange(self, count: int) -> Tensor:
         return self._arange(count)

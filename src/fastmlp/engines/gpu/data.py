@@ -72,9 +72,10 @@ class DeviceExamples:
         return all((each.to(self.real) * self.input_scale).isfinite() for each in extremes)
 
     def batches(self, order: Array, bounds: Array, size: int) -> tuple[Tensor, Tensor]:
-        """For each step `size` rows and their weights. A short batch is filled up with its last row, at no weight."""
+        """For each step `size` rows, and a 1 for each that counts. A short batch is filled up with its last row."""
         place = self.Y.device
-        taken, cuts = send(order[bounds[0] : bounds[-1]], place, np.int64), send(bounds - bounds[0], place, np.int64)
-        places, last = cuts[:-1, None] + torch.arange(size, device=place), cuts[1:, None] - 1
-        rows, counted = taken[torch.minimum(places, last)], (places <= last).double()
-        return rows, counted if self.weights is None else counted * self.weights[rows]
+        taken = send(order[bounds[0] : bounds[-1]], place, np.int64)
+        cuts = send(bounds - bounds[0], place, np.int64)
+        places = cuts[:-1, None] + torch.arange(size, device=place)
+        last = cuts[1:, None] - 1
+        return taken[torch.minimum(places, last)], (places <= last).double()

@@ -13,10 +13,11 @@ import torch
 from torch import Tensor
 
 from fastmlp.core.arrays import Array
-from fastmlp.engines.arrays import ArrayEngine, ArrayStepper, Batch
+from fastmlp.engines.arrays.backpropagation import ArrayBatch
+from fastmlp.engines.arrays.engine import ArrayEngine
+from fastmlp.engines.arrays.stepper import ArrayStepper
 from fastmlp.engines.contract import (
     STEP_COLUMNS,
-    Architecture,
     Distortion,
     Examples,
     Method,
@@ -28,20 +29,21 @@ from fastmlp.engines.gpu.backend import TorchBackend
 from fastmlp.engines.gpu.data import DeviceExamples, fetch, send
 from fastmlp.engines.gpu.devices import Device, open_device
 from fastmlp.formulas.optimizers import Settings
+from fastmlp.layers import Architecture
 
 MAX_STEPS = 32  # in one graph: more would take longer to capture than they save
 BUFFER_VALUES = 2**22  # steps × rows × units of one graph, unless a single step has more
 
 
 class TorchEngine(ArrayEngine):
-    """Trains on the device. The parameters live on the host, which also does the predicting."""
+    """Trains on the device. The variables live on the host, which also does the predicting."""
 
-    def __init__(self, architecture: Architecture, parameters: Array, device: str) -> None:
-        super().__init__(architecture, parameters)
+    def __init__(self, architecture: Architecture, variables: Array, device: str) -> None:
+        super().__init__(architecture, variables)
         self.device = device
 
     def stepper(self, method: Method, threads: int | None) -> "TorchStepper":
-        return TorchStepper(self.architecture, self.parameters, method, open_device(self.device))
+        return TorchStepper(self.architecture, self.variables, method, open_device(self.device))
 
 
 class StaticBuffers:
@@ -53,6 +55,7 @@ class StaticBuffers:
         self.Y = examples.Y.new_empty(self.steps, batch, *examples.Y.shape[1:])
         doubles = partial(torch.zeros, dtype=torch.float64, device=self.Y.device)
         self.weights = doubles(self.steps, batch)
+        self.counted = doubles(self.steps, batch)
         self.table = doubles(self.steps, len(STEP_COLUMNS) + 1)  # and last the step's number
         self.report = doubles(len(Report._fields), self.steps)
 
@@ -65,24 +68,26 @@ class StaticBuffers:
         while start < count:
             yield slice(start, start := start + _power_of_two(min(self.steps, count - start)))
 
-    def fill(self, examples: DeviceExamples, rows: Tensor, weights: Tensor, table: Tensor) -> None:
+    def fill(self, examples: DeviceExamples, rows: Tensor, counted: Tensor, table: Tensor) -> None:
         count = len(table)
         examples.X.gather(rows.flatten(), self.X[:count].flatten(0, 1))
         torch.index_select(examples.Y, 0, rows.flatten(), out=self.Y[:count].flatten(0, 1))
-        self.weights[:count], self.table[:count] = weights, table
+        self.counted[:count] = counted
+        self.weights[:count] = counted if examples.weights is None else counted * examples.weights[rows]
+        self.table[:count] = table
 
 
 class TorchStepper:
-    def __init__(self, architecture: Architecture, parameters: Array, method: Method, device: Device) -> None:
-        self.architecture, self.dtype, self.method, self.device = architecture, parameters.dtype, method, device
+    def __init__(self, architecture: Architecture, variables: Array, method: Method, device: Device) -> None:
+        self.architecture, self.dtype, self.method, self.device = architecture, variables.dtype, method, device
         self.buffers: StaticBuffers | None = None
         self.examples: DeviceExamples | None = None
         with device.turn():
-            flat, moved = send(parameters, device.place), _sent(method, device.place)
+            flat, moved = send(variables, device.place), _sent(method, device.place)
             xp = TorchBackend(flat.dtype, method.bfloat16, device.place, device.multiplies_bfloat16)
-            self.arrays = ArrayStepper(ArrayEngine(architecture, flat, xp), moved)
+            self.arrays = ArrayStepper(architecture, flat, moved, xp)
         # What the caller may read and change between runs, beside its copy on the device.
-        self.mirrored: list[tuple[Array, Any]] = [(parameters, flat), (method.state, moved.state)]
+        self.mirrored: list[tuple[Array, Any]] = [(variables, flat), (method.state, moved.state)]
 
     def attach(self, examples: Examples, steps: int) -> None:
         self.detach()  # so that the device need not hold both
@@ -114,30 +119,30 @@ class TorchStepper:
         """Queue all the steps, and return their report."""
         count, regularised = len(steps.table), steps.regularised
         table = send(np.column_stack([steps.table, steps.first + np.arange(count)]), self.device.place, np.float64)
-        rows, weights = examples.batches(steps.order, steps.bounds, buffers.batch)
+        rows, counted = examples.batches(steps.order, steps.bounds, buffers.batch)
         report = buffers.report.new_empty(len(buffers.report), count)
         for load in buffers.loads(count):
             length = load.stop - load.start
-            buffers.fill(examples, rows[load], weights[load], table[load])
+            buffers.fill(examples, rows[load], counted[load], table[load])
             self.device.launch((length, regularised), partial(self._take, buffers, length, regularised))
             report[:, load] = buffers.report[:, :length]
         return report
 
     def _take(self, buffers: StaticBuffers, count: int, regularised: bool) -> None:
         """What a graph holds. Whatever does not depend on the weights is done for all its steps at once."""
-        arrays, table = self.arrays, buffers.table[:count]
+        arrays = self.arrays
+        table = buffers.table[:count]
         *settings, _, strengths, _ = arrays.xp.reals(table).T
-        factors, numbers = (
-            table[:, STEP_COLUMNS.index("row_scale"), None] * buffers.weights[:count],
-            table[:, -1].long(),
-        )
-        stack = arrays.batch(
-            buffers.X[:count], buffers.Y[:count], factors, numbers[:, None, None], strengths[:, None, None]
-        )
-        losses, squares = [], []
+        factors = table[:, STEP_COLUMNS.index("row_scale"), None] * buffers.weights[:count]
+        numbers = table[:, -1, None, None].long()
+        rows = buffers.X[:count], buffers.Y[:count]
+        stack = arrays.batch(*rows, factors, buffers.counted[:count], numbers, strengths[:, None, None])
+        losses = []
+        squares = []
         for step in range(count):
-            batch = Batch(stack.X[step], stack.Y[step], stack.row_factors[step], [each[step] for each in stack.kept])
-            row_losses, gradient = arrays.engine.gradient(batch)
+            kept = [each[step] for each in stack.kept]
+            batch = ArrayBatch(stack.X[step], stack.Y[step], stack.row_factors[step], stack.counted[step], kept)
+            row_losses, gradient = arrays.passes.gradient(batch)
             losses.append(row_losses)
             squares.append(arrays.descend(gradient, Settings(*(column[step] for column in settings)), regularised))
         buffers.report[0, :count], buffers.report[1, :count] = arrays.totals(torch.stack(losses), factors)

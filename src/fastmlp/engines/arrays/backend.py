@@ -16,11 +16,15 @@ class Backend(NumPy):
     """For a network of type `real`. With `bfloat16`, products round their operands."""
 
     def __init__(self, real: Any, bfloat16: bool = False) -> None:
-        self.real, self.bfloat16 = real, bfloat16
+        self.real = real
+        self.bfloat16 = bfloat16
 
     def reals(self, x: Numbers) -> Numbers:
         """An array, a sparse matrix or a number, in the network's type."""
         return x.astype(self.real, copy=False) if hasattr(x, "astype") else np.asarray(x, self.real)
+
+    def zeros(self, shape: tuple[int, ...]) -> Numbers:
+        return np.zeros(shape, self.real)
 
     def arange(self, count: int) -> Numbers:
         return np.arange(count, dtype=np.int64)

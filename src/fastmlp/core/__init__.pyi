@@ -1,0 +1,11 @@
+from . import checks as checks
+from .arrays import Array as Array
+from .arrays import Inputs as Inputs
+from .errors import DivergenceError as DivergenceError
+from .errors import FileFormatError as FileFormatError
+from .errors import Interrupted as Interrupted
+from .extras import require as require
+from .files import atomically as atomically
+from .files import cache_folder as cache_folder
+from .files import require_writable as require_writable
+from .files import write_atomically as write_atomically
