@@ -177,7 +177,7 @@ def test_the_inputs_of_the_model_can_be_had_without_reading():
     assert (pictures.shape, round(pictures.max())) == ((1, 28, 28), 255)
     model = fastmlp.load(SHIPPED_READER)
     assert model.predict(pictures).tolist() == [7]
-    np.testing.assert_allclose(recogniser.model.predict_proba(pictures), model.predict_proba(pictures), rtol=1e-5)
+    np.testing.assert_allclose(recogniser.model.answers(pictures)[0], model.predict_proba(pictures), rtol=1e-5)
 
 
 def template_matcher(shape, white, classes):
@@ -188,6 +188,7 @@ def template_matcher(shape, white, classes):
     model.network_ = fastmlp.Network([rows.shape[1], 10], loss="cross_entropy", input_scale=1 / white)
     model.network_.weights[0][:], model.network_.biases[0][:] = 8 * rows, -4 * (rows**2).sum(axis=1)
     model.classes_, model.image_shape_ = np.array(classes), shape
+    model.distortion_, model.history_ = 0.0, fastmlp.History()
     return model
 
 
@@ -198,7 +199,7 @@ def test_a_model_with_its_own_size_scale_and_labels(shape, white):
 
 @pytest.mark.parametrize("model", [fastmlp.Network([784, 10]), fastmlp.ImageClassifier()])
 def test_other_models_are_refused(model):
-    with pytest.raises(ValueError, match="model"):
+    with pytest.raises(ValueError, match=r"trained on pictures|not fitted"):
         open_reader(model)
 
 

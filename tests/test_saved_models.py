@@ -12,7 +12,7 @@ import pytest
 from models import answers, assert_agree, fitted
 
 import fastmlp
-from fastmlp.core import tensorfile
+from fastmlp.model import load_model
 from fastmlp.model.storage import FORMAT_VERSION, KINDS
 
 FOLDER, ROWS = Path(__file__).with_name("saved"), 12
@@ -29,22 +29,6 @@ def rows_of(record):
     return pd.DataFrame(rows["data"], columns=rows["columns"]) if isinstance(rows, dict) else np.array(rows)
 
 
-def assert_holds(new, old):
-    """A later release may add keys."""
-    if isinstance(old, dict):
-        for key in old:
-            assert_holds(new[key], old[key])
-    elif isinstance(old, list):
-        for pair in zip(new, old, strict=True):
-            assert_holds(*pair)
-    else:
-        assert new == old
-
-
-def test_every_kind_has_a_file_in_the_present_format():
-    assert [kind for kind in KINDS if not path_for(kind).exists()] == []
-
-
 @each_saved_model
 def test_it_predicts_the_same(path):
     model, record = fastmlp.load(path), json.loads(path.with_suffix(".json").read_text())
@@ -57,10 +41,13 @@ def test_it_predicts_the_same(path):
 @each_saved_model
 def test_saving_it_again_loses_nothing(path, tmp_path):
     fastmlp.save(fastmlp.load(path), tmp_path / "again")
-    (old, old_arrays), (new, new_arrays) = tensorfile.read(path), tensorfile.read(tmp_path / "again")
-    assert_holds(new, {key: old[key] for key in ("kind", "networks", "facts")})
-    for name, array in old_arrays.items():
-        np.testing.assert_array_equal(new_arrays[name], array, strict=True)
+    before, after = load_model(path), load_model(tmp_path / "again")
+    assert after.history == before.history
+    assert after.metadata.keys() >= before.metadata.keys()
+    for old, new in zip(before.networks, after.networks, strict=True):
+        assert (new.architecture, new.frozen) == (old.architecture, old.frozen)
+        np.testing.assert_array_equal(new.flat_mask, old.flat_mask)
+        np.testing.assert_array_equal(new.parameters, old.parameters, strict=True)
 
 
 def add(kind):

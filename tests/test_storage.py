@@ -63,10 +63,10 @@ def test_foreign_files_are_refused(saved):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "needs a newer fastmlp"),
-        ("[3, 4, 2]", "[30000, 40000, 2]", "sizes that it states"),
+        ('"version": 2', '"version": 3', "needs a newer fastmlp"),
+        ('"units": 4', '"units": 40000000', "sizes that it states"),
         ('"relu"', '"os.system"', "unknown activation"),
-        ('"loss"', '"lost"', "'loss' is missing"),
+        ('"loss": "q', '"lost": "q', "'loss' is missing"),
     ],
 )
 def test_a_description_is_not_trusted(old, new, message, saved):
@@ -100,7 +100,7 @@ def test_what_cannot_be_loaded_is_not_saved(tmp_path):
 def test_a_header_too_large_to_read_is_not_written(limit, saved, monkeypatch):
     net, before = fastmlp.load(saved), saved.read_bytes()
     # Enough for the description alone, but not with the arrays' entries.
-    monkeypatch.setattr(tensorfile, limit, {"MAX_HEADER_BYTES": 300, "MAX_ARRAYS": 3}.get(limit, 15))
+    monkeypatch.setattr(tensorfile, limit, {"MAX_HEADER_BYTES": 800, "MAX_ARRAYS": 3}.get(limit, 35))
     with pytest.raises(FileFormatError, match="header is larger"):
         fastmlp.load(saved)
     with pytest.raises(ValueError, match="cannot hold 4 arrays"):

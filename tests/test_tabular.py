@@ -11,9 +11,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.tables import table_from_frame
-from fastmlp.estimators.tabular import blending, ensemble, presets
+from fastmlp.estimators.tabular import blending, presets
 from fastmlp.features.bins import Binning, fit_bins
 from fastmlp.features.encoder import Encoder
+from fastmlp.model import members
 
 QUICK = {"preset": "fast", "random_state": 0}
 
@@ -142,8 +143,14 @@ def test_rows_without_a_target_are_counted_and_a_class_of_one_is_kept(dtype):
 
 def test_sample_weights_pull_the_answer():
     y = np.arange(200) % 2
-    fitted = TabularClassifier(**QUICK).fit(np.ones((200, 1)), y, sample_weight=1 + 8 * y)
-    assert fitted.predict_proba([[1]])[0, 1] == pytest.approx(0.9, abs=0.03)
+    X = np.arange(200)[:, None] // 100
+    fitted = TabularClassifier(**QUICK).fit(X, y, sample_weight=1 + 8 * y)
+    assert fitted.predict_proba([[0], [1]])[:, 1] == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_table_with_no_usable_column_is_refused():
+    with pytest.raises(ValueError, match=r"no column is left to learn from.*constant"):
+        TabularClassifier(**QUICK).fit(np.ones((200, 1)), np.arange(200) % 2)
 
 
 def test_rare_spellings_join_the_common_one_and_common_ones_stay_apart():
@@ -180,5 +187,5 @@ def test_rows_shared_among_threads_get_the_same_answers(monkeypatch):
     X, y = houses(300)
     model = fastmlp.TabularRegressor("fast", epochs=2, random_state=0, n_jobs=3).fit(X, y)
     whole = model.predict(X)
-    monkeypatch.setattr(ensemble, "PREDICTED_AT_ONCE", 1)
+    monkeypatch.setattr(members, "PREDICTED_AT_ONCE", 1)
     np.testing.assert_array_equal(model.predict(X), whole)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastmlp.core.errors import DivergenceError, FileFormatError, Interrupted
     from fastmlp.estimators.image.classifier import ImageClassifier
+    from fastmlp.estimators.loading import load
     from fastmlp.estimators.mlp.classifier import MLPClassifier
     from fastmlp.estimators.mlp.convert import from_sklearn
     from fastmlp.estimators.mlp.regressor import MLPRegressor
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
     from fastmlp.handwriting import read
     from fastmlp.layers import Conv
-    from fastmlp.model.storage import load, save
+    from fastmlp.model import save
     from fastmlp.network import Network
     from fastmlp.training.history import Epoch, History
     from fastmlp.training.train import train
@@ -72,7 +73,8 @@ _MODULES = {
     "handwriting": ("read",),
     "layers": ("Conv",),
     "network": ("Network",),
-    "model.storage": ("load", "save"),
+    "estimators.loading": ("load",),
+    "model": ("save",),
     "training.history": ("Epoch", "History"),
     "training.train": ("train",),
 }

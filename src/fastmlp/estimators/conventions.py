@@ -1,16 +1,21 @@
 """scikit-learn's conventions, where every estimator here shares them."""
 
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from fastmlp.core import checks
 from fastmlp.core.threads import MAX_THREADS, allowed_threads
 from fastmlp.formulas.activations import Activation
-from fastmlp.network.notebook import layers_html
+from fastmlp.model import Model, model_of
+from fastmlp.network.notebook import architectures_html
 from fastmlp.training.checkpoints import Facts
+from fastmlp.training.history import History
 
 NO_EFFECT_ON_RESULT = ("n_jobs", "progress")
 
@@ -19,9 +24,71 @@ class ShowsLayers:
     """In a notebook, a fitted estimator's layers appear under scikit-learn's own picture of it."""
 
     def _html_repr(self) -> str:
-        networks = getattr(self, "networks_", None) or ([self.network_] if hasattr(self, "network_") else [])
         usual: str = super()._html_repr()  # type: ignore[misc]
-        return usual + (layers_html(networks, type(self).__name__) if networks else "")
+        try:
+            networks = model_of(self).networks  # type: ignore[arg-type]
+        except NotFittedError:
+            return usual
+        return usual + architectures_html([net.architecture for net in networks], type(self).__name__)
+
+
+class ModelEstimator(ShowsLayers, BaseEstimator):  # type: ignore[misc]
+    """An estimator whose whole fitted state is one `Model`. Its other fitted attributes are views of that."""
+
+    KIND: ClassVar[str]  # a user's subclass is saved as this
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def _fitted_model(self) -> Model:
+        """`model_` without the record of the parameters, which takes longer than a small prediction."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self._model
+
+    def _check_model(self, model: Model) -> None:
+        """Refuse a model that this estimator could not have fitted."""
+        raise NotImplementedError
+
+    @property
+    def model_(self) -> Model:
+        """The fitted `Model`, which is what is saved and exported."""
+        model = self._fitted_model()
+        return replace(model, kind=self.KIND, metadata=model.metadata | {"parameters": plain_parameters(self)})
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        self._check_model(model)
+        self._model = model
+
+    @property
+    def history_(self) -> History:
+        """The learning curves of the main network."""
+        return self._fitted_model().history
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """The fitted estimator that holds this model.
+
+        Parameters
+        ----------
+        model : a `Model` with the inputs and the head of this kind of estimator.
+
+        Returns
+        -------
+        An estimator, with the parameters that the model's metadata records.
+
+        Examples
+        --------
+        >>> from fastmlp import TabularRegressor
+        >>> model = TabularRegressor("fast", epochs=2).fit([[1], [2], [3], [4]], [2, 4, 6, 8]).model_
+        >>> TabularRegressor.from_model(model).epochs
+        2
+        """
+        estimator = cls(**restored_parameters(model.metadata.get("parameters", {})))
+        threads_for(estimator.n_jobs)  # predicting reads it
+        estimator.model_ = model
+        return estimator
 
 
 def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:

@@ -13,12 +13,12 @@ from fastmlp.core.files import cache_folder
 from fastmlp.data.pictures.download import FILES, fetch
 from fastmlp.data.pictures.sets import holds_pictures
 from fastmlp.data.tables import INFERRED, ReadOptions, Table, read_table
+from fastmlp.estimators.loading import load
 from fastmlp.explorer.exhibits import DIGITS, Exhibit, PictureExhibit, accuracy
 from fastmlp.features.encoder import Encoder
 from fastmlp.handwriting import SHIPPED_READER
 from fastmlp.insight import datasets
 from fastmlp.insight.datasets import PictureData
-from fastmlp.model.storage import load
 
 SHIPPED_CLASSIC = Path(__file__).with_name("classic.safetensors")
 SHIPPED = {"classic": ("Classic, 784-16-16-10", SHIPPED_CLASSIC), "reader": ("The shipped reader", SHIPPED_READER)}

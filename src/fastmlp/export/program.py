@@ -1,18 +1,17 @@
 """Any model as one traced program, from its inputs to its answers."""
 
+import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.estimators.conventions import class_lists
-from fastmlp.estimators.tabular.ensemble import Group
-from fastmlp.export.table_inputs import TableInputs
+from fastmlp.export.table_inputs import TracedTable
 from fastmlp.export.tracing import Node, Port, affine, kept
 from fastmlp.formulas.activations import Activation
 from fastmlp.formulas.namespace import NUMPY as xp
-from fastmlp.model.storage import kind_of
+from fastmlp.model import Member, Model, ModelSource, model_of
 from fastmlp.network import Network
 
 
@@ -37,31 +36,36 @@ def utf8(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def trace(model: Any, as_one_row: bool = False) -> TracedModel:
+def trace(source: ModelSource, as_one_row: bool = False) -> TracedModel:
     """With `as_one_row`, a table's columns are one input instead of one each."""
-    kind = kind_of(model, "export")
-    networks = [model] if kind == "Network" else model.to_parts().networks
-    if not all(np.isfinite(net.parameters).all() for net in networks):
+    if isinstance(source, str | os.PathLike):
+        raise ValueError("to export, give a model and then a path")
+    model = model_of(source)
+    if not all(np.isfinite(net.parameters).all() for net in model.networks):
         raise ValueError("the network's weights hold NaN or infinity")
-    if kind.startswith("Tabular"):
-        return _table_program(kind, model, TableInputs(model, as_one_row))
-    net = model._answering_network() if kind.startswith("MLP") else networks[0]
-    shape, names = getattr(model, "image_shape_", net.sizes[:1]), getattr(model, "feature_names_in_", ())
-    X = Port("X", shape, list(names)).node(net.dtype)
+    if model.table:
+        table = TracedTable(model.table, as_one_row)
+        answers = _answers(model, [_blend(members, table) for members in model.ensembles])
+        if model.head.classifies:
+            answers = [each._replace(values=each.values.astype(np.float32)) for each in answers]
+        return TracedModel(model.kind, table.inputs, answers, model.head.targets, takes_missing=True)
+    net = model.network
+    shape = model.pixels.shape if model.pixels else net.sizes[:1]
+    X = Port("X", shape, getattr(model.inputs, "columns", ())).node(net.dtype)
     scale = net.architecture.input_scale
-    first_sums = affine(X if scale == 1 else X * scale, net.weights[0], net.biases[0])
-    return TracedModel(kind, [X], [_answer(kind, model, _outputs(net, first_sums))])
+    a = model.pixels.spec.high - X if model.pixels and model.pixels.spec.inverted else X
+    first_sums = affine(a if scale == 1 else a * scale, net.weights[0], net.biases[0])
+    return TracedModel(model.kind, [X], _answers(model, [_outputs(net, first_sums)]))
 
 
-def _answer(kind: str, model: Any, outputs: Any) -> Answer:
-    if kind == "ImageClassifier":
-        outputs = xp.maximum(outputs, np.finfo(outputs.dtype).tiny)
-        return Answer("classes", outputs / xp.row_sum(outputs), model.classes_)
-    if kind != "MLPClassifier":
-        return Answer("outputs" if kind == "Network" else "prediction", outputs)
-    if outputs.width == 1:  # a lone class has two columns too, and is the answer for both
-        return Answer("classes", xp.where([False, True], outputs, 1 - outputs), np.asarray(model.classes_)[[0, -1]])
-    return Answer("labels" if model._multilabel else "classes", outputs, np.asarray(model.classes_))
+def _answers(model: Model, outputs: list[Node]) -> list[Answer]:
+    if model.kind == "Network":
+        return [Answer("outputs", outputs[0])]
+    values = [model.head.meaning(each) for each in outputs]
+    if not model.head.classifies:
+        return [Answer("prediction", values[0])]
+    pairs = zip(values, model.head.classes, strict=True)
+    return [Answer(model.head.TYPE, each, labels.take(range(each.width), mode="clip")) for each, labels in pairs]
 
 
 def _outputs(net: Network, first_sums: Node) -> Node:
@@ -83,16 +87,7 @@ def _activated(activation: Activation, z: Node) -> Node:
     return a.astype(z.dtype)
 
 
-def _table_program(kind: str, model: Any, table: TableInputs) -> TracedModel:
-    blends = [_blend(groups, table) for groups in model.ensembles_]
-    answers = [Answer("prediction", blends[0])]
-    if kind == "TabularClassifier":
-        pairs = zip(blends, class_lists(model), strict=True)
-        answers = [Answer("classes", blend.astype(np.float32), classes) for blend, classes in pairs]
-    return TracedModel(kind, table.inputs, answers, model.target_names_, takes_missing=True)
-
-
-def _blend(groups: list[Group], table: TableInputs) -> Node:
+def _blend(groups: list[Member], table: TracedTable) -> Node:
     total = None
     for group in groups:
         for net, first_sums in zip(group.networks, table.first_sums(group), strict=True):

@@ -7,33 +7,33 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import listed
-from fastmlp.estimators.tabular.ensemble import Group
 from fastmlp.export.tracing import Node, Port, affine, joined, kept
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.numbers import CYCLES, phase, squashed, standardised
 from fastmlp.formulas.namespace import NUMPY as xp
+from fastmlp.model import Member, TableInputs
 
 MAX_ONE_HOT = 128  # a column with more levels looks its weights up, rather than multiplying by so many zeros
 
 
-class TableInputs:
-    def __init__(self, model: Any, as_one_row: bool) -> None:
-        self.encoder: Encoder = model.encoder_
+class TracedTable:
+    def __init__(self, model: TableInputs, as_one_row: bool) -> None:
+        self.encoder: Encoder = model.encoder
         if not self.encoder.used:
             raise ValueError("the model uses none of its columns, so there is nothing to export")
         texts = [each.column for each in self.encoder.categories]
         if texts and as_one_row:
             raise ValueError(f"C is for numeric input, but the model reads text in {listed(texts)}; export it to ONNX")
-        kinds = {entry["name"]: entry["kind"] for entry in model.schema_["columns"]}
-        numeric = [name for name in model._column_names if kinds[name] != "text"]
-        if as_one_row or (not model.schema_["header"] and numeric == model._column_names):
+        kinds = {entry["name"]: entry["kind"] for entry in model.schema["columns"]}
+        numeric = [name for name in list(model.columns) if kinds[name] != "text"]
+        if as_one_row or (not model.schema["header"] and numeric == list(model.columns)):
             self.inputs = numbers = [Port("X", (len(numeric),), numeric).node(np.float64)]
         else:
             used = set(self.encoder.used)
             numeric = [name for name in numeric if name in used]
             numbers = [Port(name).node(np.float64) for name in numeric]
             ports = {each.detail.name: each for each in [*numbers, *(Port(name).node(object) for name in texts)]}
-            self.inputs = [ports[name] for name in model._column_names if name in used]
+            self.inputs = [ports[name] for name in list(model.columns) if name in used]
         self.plain: list[Node] = []
         if numeric:
             self.z, self.plain = self._quantities(joined(numbers), numeric)
@@ -54,7 +54,7 @@ class TableInputs:
         flags = [missing.astype(np.float32)[:, np.flatnonzero(flagged)]] if any(flagged) else []
         return z, [squashed(z), *flags]
 
-    def first_sums(self, group: Group) -> Iterator[Node]:
+    def first_sums(self, group: Member) -> Iterator[Node]:
         """The inputs are in the order of `Encoded.inputs`."""
         numeric = [*self.plain, *([group.bins.of(self.z)] if len(group.bins.source) else [])]
         bounds = np.cumsum([sum(part.width for part in numeric), *(place.detail.width for place in self.places)])

@@ -67,6 +67,10 @@ class Node(NDArrayOperatorsMixin):
         self.operation, self.operands, self.detail = operation, tuple(operands), detail
         self.width, self.dtype, self.number = width, np.dtype(dtype), next(_serial_numbers)
 
+    @property
+    def shape(self) -> tuple[None, int]:
+        return None, self.width
+
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> "Node":
         if method != "__call__" or options or ufunc.__name__ not in ELEMENTWISE:
             _refuse(f"{ufunc.__name__}{' in place' * ('out' in options)}")

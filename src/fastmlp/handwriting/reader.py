@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -19,18 +19,16 @@ from fastmlp.handwriting.lines import arrange, writing_angle
 from fastmlp.handwriting.litter import MIN_HEIGHT, drop_litter, drop_objects
 from fastmlp.handwriting.marks import Mark
 from fastmlp.handwriting.miniature import find_only_digit, is_miniature
-from fastmlp.handwriting.recogniser import Recogniser, ShippedReader, open_reader
+from fastmlp.handwriting.recogniser import Recogniser, open_reader
 from fastmlp.handwriting.results import Digit, Reading
 from fastmlp.handwriting.splitting import split_touching
-
-if TYPE_CHECKING:
-    from fastmlp.estimators.image.classifier import ImageClassifier
+from fastmlp.model import ModelSource
 
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
 NEARLY_LEVEL = 4  # degrees
 
 
-def read(picture: Any, model: ImageClassifier | ShippedReader | str | Path | None = None) -> Reading:
+def read(picture: Any, model: ModelSource | str | Path | None = None) -> Reading:
     """Read the handwritten digits in a picture: a path, a Pillow image or an array.
 
     `model`, or the file that it names, replaces the shipped reader. It must know light digits on black.
@@ -76,7 +74,7 @@ def _named_lines(marks: list[Mark], recogniser: Recogniser, page: Image.Image) -
     angle, scale = writing_angle(marks), np.divide(page.info["full_size"], page.size).tolist()
     # On a sloping line the digits may lean with it or stand upright.
     probabilities = recogniser.probabilities(marks, (angle / 2, angle) if abs(angle) > NEARLY_LEVEL else (angle,))
-    labels = recogniser.model.classes_[probabilities.argmax(axis=1)]
+    labels = recogniser.model.head.classes[0][probabilities.argmax(axis=1)]
     digits = {
         mark: Digit(str(label), float(row.max()), mark.box.within(*page.size).scaled(*scale))
         for mark, label, row in zip(marks, labels, probabilities, strict=True)

@@ -1,1 +1,27 @@
-"""A fitted model, and its file."""
+"""A fitted model, and its file. Nothing here imports scikit-learn."""
+
+from fastmlp.model.heads import Classes, Head, Labels, Numbers
+from fastmlp.model.inputs import ModelInputs, NewDataWarning, RawInputs
+from fastmlp.model.members import Member
+from fastmlp.model.model import Model, ModelSource, model_of
+from fastmlp.model.pixel_inputs import PixelInputs
+from fastmlp.model.storage import load_model, save
+from fastmlp.model.table_inputs import TableInputs
+
+__all__ = [
+    "Classes",
+    "Head",
+    "Labels",
+    "Member",
+    "Model",
+    "ModelInputs",
+    "ModelSource",
+    "NewDataWarning",
+    "Numbers",
+    "PixelInputs",
+    "RawInputs",
+    "TableInputs",
+    "load_model",
+    "model_of",
+    "save",
+]

@@ -1,55 +1,96 @@
-"""`save` and `load`. `docs/model-file.md` describes the format."""
+"""`save` and `load_model`. `docs/model-file.md` describes the format."""
 
-import json
+import math
 import os
-from itertools import pairwise
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-import fastmlp
 from fastmlp.core import tensorfile
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.json_forms import NUMBER, expect
-from fastmlp.formulas.losses import LOSSES, built_in_loss
-from fastmlp.model.parts import Parts
-from fastmlp.network import Network
+from fastmlp.model.heads import HEADS
+from fastmlp.model.inputs import ModelInputs, RawInputs
+from fastmlp.model.members import Member
+from fastmlp.model.migration import MIGRATIONS, migrated
+from fastmlp.model.model import Model, ModelSource, model_of
+from fastmlp.model.network_storage import restore_network, store_network
+from fastmlp.model.pixel_inputs import PixelInputs
+from fastmlp.model.table_inputs import TableInputs
+from fastmlp.training.history import History
 
-FORMAT_VERSION = 1
-KINDS = ("Network", "ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
-NETWORK = {
-    "sizes": [int],
-    "activations": [str],
-    "loss": set(LOSSES),
-    "loss_parameters": [NUMBER],
-    "input_scale": NUMBER,
-    "frozen": [int],
-}
-
-
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a network or a fitted estimator. An older file at `path` stays whole until the new one is."""
-    kind = kind_of(model, "save")
-    parts = Parts({}, [model]) if isinstance(model, Network) else model.to_parts()
-    tensors = dict(parts.tensors)
-    networks = [_store_network(net, f"networks.{number}", tensors) for number, net in enumerate(parts.networks)]
-    description = {"version": FORMAT_VERSION, "kind": kind, "networks": networks, "facts": parts.facts}
-    tensorfile.write(Path(path), description | {"checksum": tensorfile.checksum(description, tensors)}, tensors)
+FORMAT_VERSION = 2
+ESTIMATORS = ("ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
+KINDS = ("Model", "Network", *ESTIMATORS)
+INPUTS: dict[str, type[ModelInputs]] = {inputs.TYPE: inputs for inputs in (RawInputs, PixelInputs, TableInputs)}
+HISTORY = {"loss": [NUMBER | None], "validation_loss": [NUMBER | None], "validation_epochs": [int]}
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote. Nothing in the file is run, and its sizes are checked against its content."""
+def save(model: ModelSource, path: str | os.PathLike[str]) -> None:
+    """Write a model file. An older file at `path` stays whole until the new one is.
+
+    Parameters
+    ----------
+    model : a `Network`, a fitted estimator or a `Model`.
+    path : the file, usually ending in .safetensors.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import fastmlp
+    >>> fastmlp.save(fastmlp.Network([4, 8, 2]), "m.safetensors")
+    >>> fastmlp.load("m.safetensors").sizes
+    (4, 8, 2)
+    """
+    if isinstance(model, str | os.PathLike):
+        raise ValueError("to save, give a model and then a path")
+    tensors: dict[str, Array] = {}
+    description = _describe(model_of(model), tensors)
+    description["checksum"] = tensorfile.checksum(description, tensors)
+    tensorfile.write(Path(path), description, tensors)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file, without scikit-learn. Nothing in it is run, and its sizes are checked against its content.
+
+    Parameters
+    ----------
+    path : a file that `save` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    The `Model`. A damaged or foreign file raises `FileFormatError`.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> save(Network([4, 8, 2]), "m.safetensors")
+    >>> load_model("m.safetensors").network.sizes
+    (4, 8, 2)
+    """
     description, tensors = tensorfile.read(Path(path))
-    try:
+    with refusing_damage(path):
         _check_version(description, path)
         stated = description.pop("checksum", None)
-        is_intact = stated is None or stated == tensorfile.checksum(description, tensors)
-        model = _restore(description, tensors)  # first, as its errors say more
+        is_optional = stated is None and description["version"] == 1
+        is_intact = is_optional or stated == tensorfile.checksum(description, tensors)
+        model = restore(migrated(description, tensors), tensors)  # first, as its errors say more
         if not is_intact:
-            raise ValueError("its content does not match its checksum")
+            raise ValueError("it has no checksum" if stated is None else "its content does not match its checksum")
         return model
+
+
+@contextmanager
+def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong while a file's content is taken up is the file's fault."""
+    try:
+        yield
     except FileFormatError:
         raise
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
@@ -57,86 +98,64 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise FileFormatError(f"{path} is damaged: {cause[:200]}") from None
 
 
-def kind_of(model: Any, verb: str) -> str:
-    for base in type(model).__mro__:
-        if base.__name__ in KINDS and base.__module__.startswith("fastmlp."):
-            return base.__name__
-    raise ValueError(f"to {verb}, give a model and then a path: one of {', '.join(KINDS)}, not {type(model).__name__}")
-
-
 def _check_version(description: Any, path: str | os.PathLike[str]) -> None:
     expect("description", description, {"version": int, "kind": str})
-    version, kind = description["version"], description["kind"]
+    version = description["version"]
+    kind = description["kind"]
     if kind == "Checkpoint":
         raise FileFormatError(f"{path} is the checkpoint of an unfinished run, not a model; resume that run")
-    if version != FORMAT_VERSION or kind not in KINDS:
+    if version not in (*MIGRATIONS, FORMAT_VERSION) or kind not in KINDS:
         found = f"a {kind[:40]!r} in format {str(version)[:20]}"
-        raise FileFormatError(f"{path} holds {found}, which needs a newer fastmlp than {fastmlp.__version__}")
+        raise FileFormatError(f"{path} holds {found}, which needs a newer fastmlp")
 
 
-def _restore(description: dict[str, Any], tensors: dict[str, Array]) -> Any:
-    expect("description", description, {"networks": [NETWORK], "facts": dict})
-    kind, stored = description["kind"], description["networks"]
-    if len(stored) != 1 and not kind.startswith("Tabular"):
-        raise ValueError(f"it has {len(stored)} networks instead of one")
-    networks = [restore_network(each, f"networks.{number}", tensors) for number, each in enumerate(stored)]
-    if kind == "Network":
-        return networks[0]
-    from fastmlp.estimators.conventions import threads_for  # a plain network needs no scikit-learn
-
-    expect("facts", description["facts"], {"parameters": dict})
-    model = getattr(fastmlp, kind).from_parts(Parts(description["facts"], networks, tensors))
-    threads_for(model.n_jobs)  # the one setting that predicting reads
-    json.dumps(model.to_parts().facts, allow_nan=False)  # what can be loaded can be inspected and saved
-    return model
-
-
-def _store_network(net: Network, prefix: str, tensors: dict[str, Array]) -> dict[str, Any]:
-    architecture = net.architecture
-    if not architecture.is_built_in:
-        raise ValueError(
-            "a model file holds no code, so it cannot hold your own activation or loss; save net.parameters"
-        )
-    if not np.isfinite(net.parameters).all():
-        raise ValueError("the network's weights hold NaN or infinity")
-    arrays = {"weights": net.weights, "biases": net.biases, "masks": [] if net.flat_mask is None else net.masks}
-    tensors |= {f"{prefix}.{name}.{layer}": each for name in arrays for layer, each in enumerate(arrays[name])}
+def _describe(model: Model, tensors: dict[str, Array]) -> dict[str, Any]:
+    if model.kind not in KINDS:
+        raise ValueError(f"a model's kind is one of {', '.join(KINDS)}, not {model.kind!r}")
     return {
-        "sizes": architecture.sizes,
-        "activations": [activation.name for activation in architecture.activations],
-        "loss": architecture.loss.name,
-        "loss_parameters": architecture.loss.parameters,
-        "input_scale": architecture.input_scale,
-        "frozen": [layer for layer in range(len(architecture.activations)) if layer in net.frozen],
+        "version": FORMAT_VERSION,
+        "kind": model.kind,
+        "networks": [store_network(net, f"networks.{number}", tensors) for number, net in enumerate(model.networks)],
+        "inputs": {"type": model.inputs.TYPE} | model.inputs.to_json(tensors),
+        "members": [member.to_json(f"members.{number}", tensors) for number, member in enumerate(model.members)],
+        "head": {"type": model.head.TYPE, "targets": list(model.head.targets)} | model.head.to_json(),
+        "history": {name: _finite_or_none(getattr(model.history, name)) for name in HISTORY},
+        "metadata": model.metadata,
     }
 
 
-@np.errstate(invalid="ignore")  # a signalling NaN is refused like any other
-def restore_network(stored: dict[str, Any], prefix: str, tensors: dict[str, Array]) -> Network:
-    sizes = stored["sizes"]
-    layers = range(len(sizes) - 1)
-    weights = [tensors.pop(f"{prefix}.weights.{layer}") for layer in layers]
-    # Checked before anything is allocated, so that a small file cannot ask for a large network.
-    if [W.shape for W in weights] != [(outputs, inputs) for inputs, outputs in pairwise(sizes)]:
-        raise ValueError("its weights do not have the sizes that it states")
-    biases = [tensors.pop(f"{prefix}.biases.{layer}") for layer in layers]
-    if len({each.dtype for each in (*weights, *biases)}) != 1:
-        raise ValueError("its weights and biases are not all of one type")
-    net = Network(
-        sizes,
-        stored["activations"],
-        loss=built_in_loss(stored["loss"], tuple(stored["loss_parameters"])),
-        init="zeros",
-        seed=0,
-        dtype=weights[0].dtype,
-        input_scale=stored["input_scale"],
-    )
-    net.weights, net.biases, net.frozen = weights, biases, set(stored["frozen"])
-    if f"{prefix}.masks.0" in tensors:
-        net.masks = [tensors.pop(f"{prefix}.masks.{layer}").view(np.uint8) != 0 for layer in layers]
-    if not net.frozen <= set(layers):
-        raise ValueError("it freezes a layer that it does not have")
-    limits = np.finfo(net.dtype)
-    if not float(limits.smallest_subnormal) <= abs(net.architecture.input_scale) <= float(limits.max):
-        raise ValueError(f"its input_scale does not fit {net.dtype}")
-    return net
+def restore(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
+    form = {
+        "networks": [dict],
+        "inputs": {"type": set(INPUTS)},
+        "members": [{"networks": int}],
+        "head": {"type": set(HEADS), "targets": [str]},
+        "history": HISTORY,
+        "metadata": dict,
+    }
+    expect("description", description, form)
+    inputs = INPUTS[description["inputs"]["type"]].from_json(description["inputs"], tensors)
+    head = HEADS[description["head"]["type"]].from_json(description["head"])
+    curves: dict[str, Any] = {name: _none_as_nan(description["history"][name]) for name in HISTORY}
+    members = _restore_members(description, tensors)
+    return Model(inputs, members, head, description["kind"], History(**curves), description["metadata"])
+
+
+def _restore_members(description: dict[str, Any], tensors: dict[str, Array]) -> list[Member]:
+    counts = [member["networks"] for member in description["members"]]
+    if sum(counts) != len(description["networks"]) or min(counts, default=0) < 1:
+        raise ValueError("its members do not fit its networks")
+    stored = enumerate(description["networks"])
+    networks = (restore_network(each, f"networks.{number}", tensors) for number, each in stored)
+    return [
+        Member.from_json(member, list(islice(networks, member["networks"])), f"members.{number}", tensors)
+        for number, member in enumerate(description["members"])
+    ]
+
+
+def _finite_or_none(values: list[float]) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values]
+
+
+def _none_as_nan(values: list[float | None]) -> list[float]:
+    return [math.nan if value is None else value for value in values]

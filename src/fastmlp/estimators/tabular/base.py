@@ -1,72 +1,44 @@
-"""What the two tabular estimators share: reading X, fitting ensembles, and their file."""
+"""How the two tabular estimators fit a `Model`."""
 
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import narwhals.dependencies
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.class_weight import compute_sample_weight
 
 from fastmlp.cluster.connection import Cluster, cluster_for
 from fastmlp.cluster.partitions import is_dask, plain_array
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import Interrupted
-from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.core.threads import allowed_threads
-from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
+from fastmlp.data.tables import Table, table_from_frame
 from fastmlp.engines import check_device
-from fastmlp.estimators.conventions import (
-    ShowsLayers,
-    draw_seed,
-    fit_facts,
-    plain_parameters,
-    restored_parameters,
-    store_parameters,
-    threads_for,
-)
+from fastmlp.estimators.conventions import draw_seed, fit_facts, threads_for
 from fastmlp.estimators.recipes import OVERRIDES
 from fastmlp.estimators.tabular import ensemble
 from fastmlp.estimators.tabular.competition import Blend, Competition
+from fastmlp.estimators.tabular.fitted import FittedTabular, frame_or_array
 from fastmlp.estimators.tabular.partitioned import prepare_partitions
 from fastmlp.estimators.tabular.places import place_for
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
 from fastmlp.estimators.tabular.rows import MAX_CLASSES, Prepared, Reading, Rows
-from fastmlp.features.encoder import Encoded, Encoder
-from fastmlp.model.parts import Parts
-from fastmlp.network import Network
+from fastmlp.features.encoder import Encoder
+from fastmlp.model import Head, Member, Model, TableInputs
 from fastmlp.training.checkpoints import Checkpoint, Where, checkpointing, digest
 from fastmlp.training.history import History
 from fastmlp.training.progress import ProgressBar
 
-STORED_HISTORY = {"loss": [NUMBER], "validation_loss": [NUMBER], "validation_epochs": [int]}
 
-
-class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
+class TabularBase(FittedTabular):
     CLASSIFIES: ClassVar[bool]
 
-    def __init__(
-        self,
-        preset: str = "default",
-        *,
-        hidden: Any = None,
-        activation: str | None = None,
-        optimizer: str | None = None,
-        rate: float | None = None,
-        batch_size: int | None = None,
-        epochs: int | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-        device: str = "cpu",
-    ) -> None:
-        store_parameters(self, locals())
+    def _check_settings(self, classes: list[Array] | None = None) -> None:
+        """Refuse a parameter that is wrong in itself or, once they are known, for the classes."""
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
+    def _head(self, classes: list[Array], names: list[str]) -> Head:
+        """For these classes of each target, and the targets' names."""
+        raise NotImplementedError
 
     def _known_targets(self, y: Array) -> Array:
         """Which rows of y, (rows, targets), are complete."""
@@ -76,42 +48,66 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         """Each target's classes, if it has any; and for each ensemble its class indices, or its rows of targets."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, checkpoint: Where = None, client: Any = None) -> Self:
-        """X is a pandas, Polars or Dask frame or an array, as it comes. Rows with no target are left out.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        checkpoint: Where = None,
+        client: Any = None,
+    ) -> Self:
+        """Learn from all the rows that have a target.
 
-        `checkpoint` names a file that lets the same call carry on after a stop. `client` is a Dask client.
+        Parameters
+        ----------
+        X : a pandas, Polars or Dask frame or an array, as it comes.
+        y : the target, or several as columns.
+        sample_weight : how much each row counts.
+        groups : a column's name, or a value for each row. The folds that choose recipes keep each group together.
+        time : a column's name, or a value for each row. The folds then follow this order.
+        checkpoint : a file that lets the same call carry on after a stop.
+        client : a Dask client to train on.
+
+        Returns
+        -------
+        The estimator itself.
+
+        Examples
+        --------
+        >>> from fastmlp import TabularRegressor
+        >>> model = TabularRegressor("fast", epochs=2).fit([[1], [2], [3], [4]], [2, 4, 6, 8])
+        >>> model.n_features_in_
+        1
         """
         preset = self._preset()
+        self._check_settings()
         check_device(self.device)
         cluster = cluster_for(client, X)
         if cluster and is_dask(X):
             data = prepare_partitions(self._unfitted(), cluster, X, y, sample_weight)
         else:
             data = X if isinstance(X, Prepared) else self._prepare(X, y, sample_weight)
-        if data.size < 2 or not data.reading.names:
-            got = f"{data.size} sample(s) of {len(data.reading.names)}"
-            raise ValueError(f"training needs 1 column, and 2 rows with a target and a weight above 0, but got {got}")
-        fitted = self._unfitted()  # so that a fit that fails changes nothing
-        names = [] if hasattr(y, "chunks") else getattr(y, "columns", [getattr(y, "name", None)])
-        fitted._take_reading(data.reading, names, data.without_target)
+        _require_enough(data)
+        self._check_settings(data.reading.classes)
+        head = self._head(data.reading.classes, _target_names(y))
         with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
-            fitted._fit_ensembles(data, preset.as_begun(kept), cluster, kept)
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(fitted))
+            self.model_ = self._fit_model(data, head, preset.as_begun(kept), cluster, kept)
         return self
 
     @classmethod
     def of_group(cls, group: ensemble.Group, reading: Reading, target: str) -> Self:
         """A fitted model from networks that were trained elsewhere, on the inputs of `reading.encoder`."""
-        model = cls()
-        model._take_reading(reading, [target], without_target=0)
-        return model._take_blends([Blend([group], History())])
+        head = cls()._head(reading.classes, [target])
+        return cls.from_model(_assembled(reading, head, [Blend([group], History())], without_target=0))
 
     def _unfitted(self) -> Self:
         return type(self)(**self.get_params())
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
-        table = X if isinstance(X, Table) else table_from_frame(_frame_or_array(X))
+        table = X if isinstance(X, Table) else table_from_frame(frame_or_array(X))
         kept, y, weights, without_target = self._usable(y, sample_weight, table.rows)
         if without_target == table.rows:
             raise ValueError("no row has a target: y is empty or all NaN")
@@ -119,6 +115,8 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"training needs 2 rows, but got {len(kept)} sample(s)")
         table = table.take(kept) if len(kept) < table.rows else table
         reading, targets = self._read(table, y)
+        if getattr(self, "class_weight", None) is not None:
+            weights = compute_sample_weight(self.class_weight, y) * (1 if weights is None else weights)
         rows = Rows(reading.encoder.encode(table), targets, weights)
         return Prepared(reading, rows, len(kept), without_target, lambda: digest(*rows.arrays, *reading.classes))
 
@@ -144,21 +142,14 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
         return targets
 
-    def _take_reading(self, reading: Reading, target_names: Any, without_target: int) -> None:
-        self.encoder_, self.schema_, names, classes = reading
-        self._name_features(names)
-        self.n_rows_without_target_ = without_target
-        self.target_names_ = [name for name in target_names if isinstance(name, str) and name]
-        for count in map(len, classes):
-            if not 2 <= count <= MAX_CLASSES:
-                raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MAX_CLASSES:,}")
-        if self.CLASSIFIES:
-            self.classes_: Any = classes if len(classes) > 1 else classes[0]
-
-    def _fit_ensembles(self, data: Prepared, preset: Preset, cluster: Cluster | None, checkpoint: Checkpoint) -> None:
-        seed, bar = checkpoint.remember("seed", lambda: draw_seed(self.random_state)), ProgressBar(self.progress)
-        threads, blends = threads_for(self.n_jobs) or allowed_threads(), []
+    def _fit_model(
+        self, data: Prepared, head: Head, preset: Preset, cluster: Cluster | None, checkpoint: Checkpoint
+    ) -> Model:
+        seed = checkpoint.remember("seed", lambda: draw_seed(self.random_state))
+        bar = ProgressBar(self.progress)
+        threads = threads_for(self.n_jobs) or allowed_threads()
         counts = [len(classes) for classes in data.reading.classes] or [0]
+        blends = []
         try:
             for target, classes in enumerate(counts):
                 place = place_for(cluster, threads, data, target, classes, preset, seed)
@@ -166,25 +157,15 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
                 try:
                     blends.append(contest.run())
                 except KeyboardInterrupt:
-                    if target + 1 < len(counts) or not (last := contest.so_far()):
+                    last = contest.so_far() if target + 1 == len(counts) else None
+                    if last is None:
                         raise
-                    raise Interrupted(self._take_blends([*blends, last])) from None
+                    so_far = self._unfitted()
+                    so_far.model_ = _assembled(data.reading, head, [*blends, last], data.without_target)
+                    raise Interrupted(so_far) from None
         finally:
             bar.close()
-        self._take_blends(blends)
-
-    def _take_blends(self, blends: list[Blend]) -> Self:
-        self.ensembles_, self.history_ = [blend.groups for blend in blends], blends[0].history
-        return self
-
-    @property
-    def networks_(self) -> list[Network]:
-        return [net for groups in self.ensembles_ for group in groups for net in group.networks]
-
-    def _name_features(self, names: list[str]) -> None:
-        self.n_features_in_, self._column_names = len(names), names
-        if self.schema_["header"]:
-            self.feature_names_in_ = np.array(names, object)
+        return _assembled(data.reading, head, blends, data.without_target)
 
     def _preset(self) -> Preset:
         preset = checks.choose("preset", self.preset, PRESETS)
@@ -195,52 +176,32 @@ class TabularBase(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         members = tuple(replace(member.overridden_by(self), **kept) for member in preset.members)
         return preset._replace(members=members, most_work=preset.most_work if self.epochs is None else np.inf)
 
-    @property
-    def left_out_(self) -> dict[str, str]:
-        """The columns that the model does not use, each with the reason."""
-        return self.encoder_.left_out
 
-    def _answers(self, X: Any) -> list[Array]:
-        check_is_fitted(self)
-        encoded = self._encoded(X)
-        return [ensemble.predict(groups, encoded, threads_for(self.n_jobs)) for groups in self.ensembles_]
-
-    def _encoded(self, X: Any) -> Encoded:
-        if not isinstance(X, Table):
-            X = _frame_or_array(X)
-            if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
-                expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
-                raise ValueError(f"X has {X.shape[1]} features, but {expected}")
-            X = table_from_frame_like(X, self.schema_, self.encoder_.used)
-        return self.encoder_.encode(X)
-
-    def to_parts(self) -> Parts:
-        check_is_fitted(self)
-        parts = Parts({"parameters": plain_parameters(self), "schema": self.schema_}, [])
-        parts.facts |= {
-            "columns": self._column_names,
-            "targets": self.target_names_,
-            "encoder": self.encoder_.to_json(),
-            "history": vars(self.history_),
-        }
-        parts.facts["rows_without_target"] = self.n_rows_without_target_
-        parts.facts["ensembles"] = [[ensemble.store_group(group, parts) for group in each] for each in self.ensembles_]
-        return parts
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        model, facts = cls(**restored_parameters(parts.facts["parameters"])), parts.facts
-        model.schema_, model.encoder_ = facts["schema"], Encoder.from_json(facts["encoder"])
-        model.target_names_ = list(map(str, facts["targets"]))
-        model.n_rows_without_target_ = facts["rows_without_target"]
-        expect("history", facts["history"], STORED_HISTORY)
-        model.history_ = History(**{name: facts["history"][name] for name in STORED_HISTORY})
-        model._name_features(list(map(str, facts["columns"])))
-        model.ensembles_ = [[ensemble.restore_group(group, parts) for group in each] for each in facts["ensembles"]]
-        return model
+def _require_enough(data: Prepared) -> None:
+    if data.size < 2 or not data.reading.names:
+        got = f"{data.size} sample(s) of {len(data.reading.names)}"
+        raise ValueError(f"training needs 1 column, and 2 rows with a target and a weight above 0, but got {got}")
+    for count in map(len, data.reading.classes):
+        if not 2 <= count <= MAX_CLASSES:
+            raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MAX_CLASSES:,}")
+    if not data.reading.encoder.used:
+        reasons = [f"{name}: {reason}" for name, reason in data.reading.encoder.left_out.items()]
+        raise ValueError(f"no column is left to learn from ({'; '.join(reasons[:5])})")
 
 
-def _frame_or_array(X: Any) -> Any:
-    if narwhals.dependencies.is_into_dataframe(X):
-        return X
-    return check_array(plain_array(X) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)
+def _target_names(y: Any) -> list[str]:
+    """None, unless every target has one."""
+    if hasattr(y, "chunks"):
+        return []  # a Dask array's name is that of its task
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    return names if all(isinstance(name, str) and name for name in names) else []
+
+
+def _assembled(reading: Reading, head: Head, blends: list[Blend], without_target: int) -> Model:
+    members = [
+        Member(group.networks, group.bins, group.scale, group.offset, group.share, target)
+        for target, blend in enumerate(blends)
+        for group in blend.groups
+    ]
+    inputs = TableInputs(reading.encoder, reading.schema, reading.names)
+    return Model(inputs, members, head, history=blends[0].history, metadata={"rows_without_target": without_target})

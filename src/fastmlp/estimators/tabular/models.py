@@ -1,6 +1,8 @@
 """`TabularClassifier` and `TabularRegressor`."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -10,10 +12,10 @@ from sklearn.utils.validation import column_or_1d
 from fastmlp.cluster.partitions import over_partitions
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.estimators.conventions import class_lists
+from fastmlp.estimators.conventions import store_parameters
 from fastmlp.estimators.tabular.base import TabularBase
-from fastmlp.estimators.tabular.file_checks import checked_model
-from fastmlp.model.parts import Parts, labels_from_json, labels_to_json
+from fastmlp.model import Classes, Head, Model, Numbers
+from fastmlp.model.heads import check_threshold
 
 
 class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
@@ -23,7 +25,42 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     With several columns in y, `classes_` and `predict_proba` are lists.
     """
 
+    KIND = "TabularClassifier"
     CLASSIFIES = True
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        hidden: Any = None,
+        activation: str | None = None,
+        optimizer: str | None = None,
+        rate: float | None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        categorical: Sequence[str | int] | None = None,
+        text: Sequence[str | int] | None = None,
+        time_limit: float | None = None,
+        threshold: float | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        device: str = "cpu",
+    ) -> None:
+        store_parameters(self, locals())
+
+    @property
+    def classes_(self) -> Any:
+        """The labels, in the order of `predict_proba`. With several targets, a list of them."""
+        classes = self._fitted_model().head.classes
+        return list(classes) if len(classes) > 1 else classes[0]
+
+    @classes_.setter
+    def classes_(self, classes: Any) -> None:
+        model = self._fitted_model()
+        labels = [np.asarray(each) for each in (classes if len(model.ensembles) > 1 else [classes])]
+        self.model_ = replace(model, head=replace(model.head, labels=labels))  # type: ignore[call-arg]
 
     @over_partitions
     def predict_proba(self, X: Any) -> Any:
@@ -32,9 +69,19 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
 
     @over_partitions
     def predict(self, X: Any) -> Array:
-        answers = self._answers(X)
-        labels = [classes[each.argmax(axis=1)] for classes, each in zip(class_lists(self), answers, strict=True)]
+        labels = self._fitted_model().head.decide(self._answers(X))
         return np.column_stack(labels) if len(labels) > 1 else labels[0]
+
+    def _fitted_model(self) -> Model:
+        """It follows a threshold that was set after fitting."""
+        model = super()._fitted_model()
+        return model if self.threshold is None else model.with_threshold(self.threshold)
+
+    def _check_settings(self, classes: list[Array] | None = None) -> None:
+        check_threshold(self.threshold, classes)
+
+    def _head(self, classes: list[Array], names: list[str]) -> Head:
+        return Classes(classes, targets=names)
 
     def _target_rows(self, y: Any, rows: int) -> Array:
         targets = super()._target_rows(y, rows)
@@ -54,19 +101,6 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
             found.append(np.unique(labels, return_inverse=True))
         return [classes for classes, _ in found], [indices for _, indices in found]
 
-    def to_parts(self) -> Parts:
-        parts = super().to_parts()
-        parts.facts["classes"] = [labels_to_json(classes) for classes in class_lists(self)]
-        return parts
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        model = checked_model(super().from_parts, parts, classifies=True)
-        stored = zip(parts.facts["classes"], model.ensembles_, strict=True)
-        lists = [labels_from_json(classes, len(groups[0].scale)) for classes, groups in stored]
-        model.classes_ = lists if len(lists) > 1 else lists[0]
-        return model
-
 
 class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
     """Predict one number or several from the rows of a raw table, with no cleaning and no tuning.
@@ -74,7 +108,28 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
     `preset` is "fast", "default" or "best"; the other parameters, where given, override it for every network.
     """
 
+    KIND = "TabularRegressor"
     CLASSIFIES = False
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        hidden: Any = None,
+        activation: str | None = None,
+        optimizer: str | None = None,
+        rate: float | None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        categorical: Sequence[str | int] | None = None,
+        text: Sequence[str | int] | None = None,
+        time_limit: float | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        device: str = "cpu",
+    ) -> None:
+        store_parameters(self, locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -83,8 +138,11 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     @over_partitions
     def predict(self, X: Any) -> Array:
-        (answers,) = self._answers(X)
-        return answers if answers.shape[1] > 1 else answers[:, 0]
+        answers = self._answers(X)
+        return np.column_stack(answers) if len(answers) > 1 else answers[0]
+
+    def _head(self, classes: list[Array], names: list[str]) -> Head:
+        return Numbers(targets=names)
 
     def _target_rows(self, y: Any, rows: int) -> Array:
         targets = super()._target_rows(y, rows).reshape(rows, -1)
@@ -97,10 +155,6 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
         return [], [y]
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        return checked_model(super().from_parts, parts, classifies=False)
 
 
 def _missing(y: Array) -> Array:

@@ -1,0 +1,98 @@
+"""What a fitted table estimator shows of its `Model`."""
+
+from dataclasses import replace
+from typing import Any
+
+import narwhals.dependencies
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_array
+
+from fastmlp.cluster.partitions import plain_array
+from fastmlp.core.arrays import Array
+from fastmlp.data.tables import Table
+from fastmlp.estimators.conventions import ModelEstimator, threads_for
+from fastmlp.model import Model, TableInputs
+from fastmlp.network import Network
+
+
+class FittedTabular(ModelEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
+        return tags
+
+    def _check_model(self, model: Model) -> None:
+        wanted = "classes" if is_classifier(self) else "numbers"
+        if model.table is None or wanted != model.head.TYPE:
+            raise ValueError(f"a {self.KIND} needs a model that reads a table and predicts {wanted}")
+
+    @property
+    def _table(self) -> TableInputs:
+        table = self._fitted_model().table
+        assert table is not None
+        return table
+
+    @property
+    def networks_(self) -> list[Network]:
+        """The blend's networks."""
+        return self._fitted_model().networks
+
+    @property
+    def left_out_(self) -> dict[str, str]:
+        """The columns that the model does not use, each with the reason."""
+        return dict(self._table.encoder.left_out)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._table.columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self._table.schema["header"]:
+            raise AttributeError("feature_names_in_ is there only if training's columns had names")
+        return np.array(self._table.columns, object)
+
+    @property
+    def n_rows_without_target_(self) -> int:
+        return int(self._fitted_model().metadata.get("rows_without_target", 0))
+
+    @property
+    def target_names_(self) -> list[str]:
+        return list(self._fitted_model().head.targets)
+
+    @target_names_.setter
+    def target_names_(self, names: list[str]) -> None:
+        self.model_ = replace(self._model, head=replace(self._model.head, targets=names))
+
+    # For callers that do not take a `Model` yet.
+    encoder_ = property(lambda self: self._table.encoder)
+    schema_ = property(lambda self: self._table.schema)
+    ensembles_ = property(lambda self: self._fitted_model().ensembles)
+
+    def to_parts(self) -> Any:
+        from fastmlp.model.parts import Parts
+
+        return Parts(self.model_.metadata, self.networks_)
+
+    def _rows(self, X: Any) -> Any:
+        """With scikit-learn's own errors for an array."""
+        expected = self.n_features_in_
+        if isinstance(X, Table):
+            return X
+        X = frame_or_array(X)
+        if isinstance(X, np.ndarray) and X.shape[1] != expected:
+            name = type(self).__name__
+            raise ValueError(f"X has {X.shape[1]} features, but {name} is expecting {expected} features as input")
+        return X
+
+    def _answers(self, X: Any) -> list[Array]:
+        return self._fitted_model().answers(self._rows(X), threads_for(self.n_jobs))
+
+
+def frame_or_array(X: Any) -> Any:
+    if narwhals.dependencies.is_into_dataframe(X):
+        return X
+    return check_array(plain_array(X) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)

@@ -1,0 +1,78 @@
+"""The inputs of a model of pictures."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fastmlp.core import checks
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.features.pixels import ImageSpec
+from fastmlp.model.inputs import ModelInputs
+from fastmlp.model.members import Member
+
+
+class PixelCheck:
+    """Brings new pictures to the scale and polarity of training, and keeps what there is to say about that."""
+
+    def __init__(self, spec: ImageSpec) -> None:
+        self.spec = spec
+        self._notes: list[str] = []
+        self._warnings: list[str] = []
+
+    def add(self, rows: Array) -> Array:
+        found = self.spec.rows(rows)
+        self._notes += found.notes
+        self._warnings += found.warnings
+        return self.spec.decode(found.rows)
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(self._notes))
+
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(self._warnings))
+
+
+@dataclass(frozen=True, eq=False)
+class PixelInputs(ModelInputs):
+    """Pictures of one size.
+
+    Parameters
+    ----------
+    spec : what the training pictures were like.
+
+    Returns
+    -------
+    Inputs for `Model`.
+
+    Examples
+    --------
+    >>> PixelInputs(ImageSpec.of_scale((8, 8), 1 / 255)).shape
+    (8, 8)
+    """
+
+    TYPE = "pixels"
+    spec: ImageSpec
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spec.shape
+
+    def read(self, X: Any) -> Array:
+        return checks.numbers("X", X)
+
+    def new_check(self) -> PixelCheck:
+        return PixelCheck(self.spec)
+
+    def network_inputs(self, rows: Array, member: Member) -> Inputs:
+        return np.asarray(self.spec.encode(rows))
+
+    def fits(self, member: Member) -> bool:
+        return self.spec.width == member.networks[0].sizes[0]
+
+    def to_json(self, tensors: dict[str, Array]) -> dict[str, Any]:
+        return self.spec.to_json()
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], tensors: dict[str, Array]) -> Self:
+        return cls(ImageSpec.from_json(stored))

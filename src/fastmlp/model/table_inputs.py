@@ -1,0 +1,107 @@
+"""The inputs of a model of tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fastmlp.core.arrays import Array, Inputs
+from fastmlp.core.json_forms import expect
+from fastmlp.data.tables import Table, table_from_frame_like
+from fastmlp.data.tables.dates import ORDERS
+from fastmlp.data.tables.table import Schema
+from fastmlp.features.encoder import Encoder
+from fastmlp.model.inputs import ModelInputs
+from fastmlp.model.members import Member, blend
+
+COLUMN = {
+    "name": str,
+    "kind": {"number", "date", "text"},
+    "decimal": {None, ".", ","},
+    "order": {None, *ORDERS},
+    "boolean": bool | None,
+    "unit": str | None,
+    "percent": bool | None,
+}
+STORED = {
+    "schema": {"columns": [COLUMN], "header": bool, "target": str | None, "libsvm": dict | None},
+    "columns": [str],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TableInputs(ModelInputs):
+    """The named columns of a table, as they come.
+
+    Parameters
+    ----------
+    encoder : turns the columns into the networks' inputs.
+    schema : how training's table was read, so that new ones are read alike.
+    columns : the names of training's columns but the targets, used or not.
+
+    Returns
+    -------
+    Inputs for `Model`.
+
+    Examples
+    --------
+    >>> from fastmlp.data.tables import table_from_frame
+    >>> table = table_from_frame([[1.0, 7], [2.0, 7], [3.0, 7]])
+    >>> TableInputs(Encoder.fit(table.columns), table.schema, table.names).used
+    ['1']
+    """
+
+    TYPE = "table"
+    encoder: Encoder
+    schema: Schema
+    columns: Sequence[str]
+
+    @property
+    def used(self) -> list[str]:
+        """The columns that new data must have."""
+        return self.encoder.used
+
+    def read(self, X: Any) -> Table:
+        return X if isinstance(X, Table) else table_from_frame_like(X, self.schema, self.used)
+
+    def network_inputs(self, rows: Table, member: Member) -> Inputs:
+        return self.encoder.encode(rows).inputs(member.bins)
+
+    def outputs(self, rows: Table, ensembles: Sequence[Sequence[Member]], threads: int | None) -> list[Array]:
+        encoded = self.encoder.encode(rows)
+
+        def inputs(member: Member, part: slice) -> Inputs:
+            return encoded.take(part).inputs(member.bins)
+
+        return [blend(members, rows.rows, inputs, threads) for members in ensembles]
+
+    def fits(self, member: Member) -> bool:
+        sources = member.bins.source
+        if not ((sources >= 0) & (sources < len(self.encoder.quantities))).all():
+            return False
+        width = max(1, self.encoder.width + len(sources))
+        return all(net.sizes[0] == width and net.architecture.input_scale == 1 for net in member.networks)
+
+    def to_json(self, tensors: dict[str, Array]) -> dict[str, Any]:
+        return {"schema": self.schema, "columns": list(self.columns), "encoder": self.encoder.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], tensors: dict[str, Array]) -> Self:
+        expect("inputs", stored, STORED)
+        inputs = cls(Encoder.from_json(stored["encoder"]), stored["schema"], stored["columns"])
+        if not inputs._fits_schema():
+            raise ValueError("its columns do not fit its schema")
+        return inputs
+
+    def _fits_schema(self) -> bool:
+        kinds = {entry["name"]: entry["kind"] for entry in self.schema["columns"]}
+        if len(kinds) < len(self.schema["columns"]) or len(set(self.columns)) < len(self.columns):
+            return False
+        if not self.columns or not set(self.used) <= set(self.columns) <= kinds.keys():
+            return False
+        layout = self.schema.get("libsvm")
+        if layout is not None:
+            expect("libsvm", layout, {"n_features": int, "zero_based": bool})
+            if layout["n_features"] != len(kinds) - 1:
+                return False
+        are_numbers = all(kinds[each.column] != "text" for each in self.encoder.quantities)
+        return are_numbers and all(kinds[each.column] == "text" for each in self.encoder.categories)
