@@ -1,4 +1,7 @@
+import math
 import os
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,7 +10,8 @@ from helpers import run_python
 from threadpoolctl import threadpool_limits
 
 import fastmlp
-from fastmlp.core.threads import allowed_threads, single_threaded_blas
+from fastmlp.core.threads import allowed_threads, run_together, single_threaded_blas
+from fastmlp.engines.cpu import predictor_pool
 
 
 def trained(seed):
@@ -31,7 +35,11 @@ def test_many_threads_can_predict_with_one_network(rng):
 
 
 @pytest.mark.parametrize("callers", [1, 4])
-def test_a_large_network_shares_a_few_rows_among_threads_and_changes_no_bit(callers, rng):
+def test_a_large_network_shares_a_few_rows_among_threads_and_changes_no_bit(callers, rng, monkeypatch):
+    answered, stand_by = [], predictor_pool.PredictorPool._stand_by
+    monkeypatch.setattr(predictor_pool.PredictorPool, "_stand_by", lambda *given: answered.append(stand_by(*given)))
+    monkeypatch.setattr(predictor_pool, "BUSY_SECONDS", math.inf)
+    monkeypatch.setattr(predictor_pool, "allowed_threads", lambda: 3)
     net = fastmlp.Network([300, 1001, 700, 5], loss="cross_entropy", seed=0)
     X = rng.standard_normal((3000, 300), np.float32)
     parts = np.split(X, np.unique(rng.integers(1, len(X), 1500)))
@@ -40,6 +48,61 @@ def test_a_large_network_shares_a_few_rows_among_threads_and_changes_no_bit(call
     with pytest.raises(ValueError, match="NaN"):
         net(X[0] * np.nan)
     np.testing.assert_array_equal(net(X[0]), net(X)[0])
+    for helper in net.engine.pool.helpers:
+        helper.wait()
+    assert max(answered) > 0
+
+
+def test_spare_threads_end_by_themselves():
+    done = run_python(
+        """
+        import _thread, time, numpy as np, fastmlp
+        from fastmlp.engines.cpu import predictor_pool
+        predictor_pool.BUSY_SECONDS, predictor_pool.allowed_threads = 1e9, lambda: 4
+        for net in [fastmlp.Network([800, 800], init="zeros") for _ in range(10)]:
+            net(np.ones(800, "f4"))
+            assert len(net.engine.pool.helpers) == 3
+        while _thread._count():
+            time.sleep(0.01)
+        print("gone")
+        """
+    )
+    assert done.stdout == "gone\n"
+
+
+@pytest.mark.parametrize("watch", [False, True])
+def test_an_error_on_another_thread_reaches_the_caller(watch):
+    begun = threading.Event()
+
+    def work(thread):
+        if thread:
+            begun.set()
+            raise LookupError
+        assert begun.wait(60)
+
+    with pytest.raises(LookupError):
+        run_together(work, 2, lambda: None, watch)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_a_storm_of_ctrl_c_leaves_the_threads_working():
+    done = run_python(
+        """
+        import random, signal
+        from test_concurrency import trained
+        expected, interrupted, draw = trained(0), 0, random.Random(0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        while interrupted < 600:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, draw.uniform(1e-4, 3e-3))
+                for _ in range(10**6):
+                    trained(0)
+            except KeyboardInterrupt:
+                interrupted += 1
+        print(trained(0) == expected)
+        """
+    )
+    assert done.stdout == "True\n"
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fastmlp.export.onnx_file import to_onnx
     from fastmlp.export.pytorch import from_torch, to_torch
     from fastmlp.formulas.activations import Activation
+    from fastmlp.formulas.augmentation import Augmentation
     from fastmlp.formulas.losses import Loss, huber, quantile
     from fastmlp.formulas.optimizers import SGD, Adam, AdamW
     from fastmlp.handwriting import read
@@ -30,6 +31,7 @@ __all__ = [
     "Activation",
     "Adam",
     "AdamW",
+    "Augmentation",
     "Conv",
     "DivergenceError",
     "Epoch",
@@ -68,6 +70,7 @@ _MODULES = {
     "export.onnx_file": ("to_onnx",),
     "export.pytorch": ("from_torch", "to_torch"),
     "formulas.activations": ("Activation",),
+    "formulas.augmentation": ("Augmentation",),
     "formulas.losses": ("Loss", "huber", "quantile"),
     "formulas.optimizers": ("SGD", "Adam", "AdamW"),
     "handwriting": ("read",),

@@ -1,15 +1,16 @@
-"""How many threads to use, and the pool that they come from."""
+"""How many threads to use, and how work is shared among them."""
 
 import contextlib
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import Future, wait
+from functools import cache, partial
 from typing import Any
 
+from fastmlp.core.thread_pool import WAKE_EVERY, PoolTask
+
 MAX_THREADS = 256
-WAKE_EVERY = 0.05  # seconds; Windows delivers Ctrl-C only between waits
 
 
 def allowed_threads() -> int:
@@ -27,7 +28,8 @@ class SingleThreadedBlas:
     """
 
     def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
+        self.lock = threading.Lock()
+        self.users = 0
 
     def __enter__(self) -> None:
         with self.lock:
@@ -59,24 +61,6 @@ def _controller() -> Any:
     return ThreadpoolController()
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="fastmlp")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads do not survive a fork
-
-
-def start_helpers(work: Callable[[int], object], threads: range) -> list[Future[object]]:
-    """Fewer than asked for, or none, once the main thread has ended or the system has no more threads."""
-    helpers = []
-    with contextlib.suppress(RuntimeError):
-        for thread in threads:
-            helpers.append(_pool().submit(work, thread))
-    return helpers
-
-
 def wait_interruptibly(futures: list[Future[Any]]) -> None:
     while wait(futures, WAKE_EVERY).not_done:
         pass
@@ -87,21 +71,31 @@ def run_together(work: Callable[[int], object], threads: int, stop: Callable[[],
 
     With `watch`, the calling thread only waits, so that it can answer Ctrl-C by calling `stop`.
     """
-    helpers: list[Future[object]] = []
+    tasks = [PoolTask(partial(work, thread)) for thread in range(0 if watch else 1, threads)]
     try:
-        helpers = start_helpers(work, range(0 if watch else 1, threads))
-        if watch and helpers:
-            wait_interruptibly(helpers)
+        started = [task for task in tasks if task.start()]
+        if watch and started:
+            started[0].wait()
         else:
             work(0)
+        for task in tasks:
+            task.withdraw_or_wait()
     except BaseException:
-        stop()
+        _wind_up(tasks, stop)
         raise
-    finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+    for task in tasks:
+        if task.error:
+            raise task.error
+
+
+def _wind_up(tasks: list[PoolTask], stop: Callable[[], None]) -> None:
+    """The threads still write to the caller's memory, so another Ctrl-C must not cut this wait short."""
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            stop()
+            for task in tasks:
+                task.withdraw_or_wait()
+            return
 
 
 def share_out(work: Callable[[int], object], starts: range, threads: int) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 from fastmlp.core.arrays import Array, Inputs
+from fastmlp.formulas.augmentation import Augmentation
 from fastmlp.formulas.optimizers import Rule, Settings
 from fastmlp.layers import Architecture as Architecture
 
@@ -37,6 +38,7 @@ class Method(NamedTuple):
     bfloat16: bool = False
     loss_cap: float = math.inf  # on a row's loss in `Report.capped_losses`
     distortion: Distortion | None = None
+    augmentation: Augmentation = Augmentation()  # needs the tables of `distortion`
     batch_statistics: bool = True  # whether layers that are not frozen normalise by each batch, or by their averages
 
 

@@ -1,5 +1,6 @@
 """Training steps in array code."""
 
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.backpropagation import ArrayBatch, Backpropagation
 from fastmlp.engines.arrays.scoring import one_hot, quietly
 from fastmlp.engines.contract import Examples, Method, NotFiniteError, Report, Steps
+from fastmlp.formulas.augmentation import DRAWS, augmented
 from fastmlp.formulas.distortion import NUMBERS_DRAWN, Geometry, Pixel, distorted
 from fastmlp.formulas.draws import draw, dropout_factor, row_key, threshold
 from fastmlp.formulas.namespace import Numbers
@@ -110,4 +112,10 @@ class ArrayStepper:
         pushes = [tables.fields[each[..., 0] % len(tables.fields)] for each in draws[NUMBERS_DRAWN:]]
         pixel = Pixel._make([*tables.places, *pushes])
         drawn = [xp.reals(each) for each in draws[:NUMBERS_DRAWN]]
-        return distorted(xp, partial(xp.pick, xp.reals(X)), Geometry(*tables.shape), pixel, drawn, strength)
+        size = Geometry(*tables.shape)
+        X = distorted(xp, partial(xp.pick, xp.reals(X)), size, pixel, drawn, strength)
+        if not self.method.augmentation:
+            return X
+        drawn = [xp.reals(draw(keys, number)) for number in DRAWS]
+        amounts = [xp.reals(each) for each in astuple(self.method.augmentation)]
+        return augmented(xp, partial(xp.pick, X), size, pixel, drawn, amounts)

@@ -18,7 +18,6 @@ from fastmlp.engines.arrays.engine import ArrayEngine
 from fastmlp.engines.arrays.stepper import ArrayStepper
 from fastmlp.engines.contract import (
     STEP_COLUMNS,
-    Distortion,
     Examples,
     Method,
     NotFiniteError,
@@ -154,8 +153,9 @@ def _sent(method: Method, place: torch.device) -> Method:
     fields: dict[str, Any] = {"state": send(method.state, place)}
     if method.mask is not None:
         fields["mask"] = send(method.mask, place)
-    if tables := method.distortion:
-        fields["distortion"] = Distortion._make([tables.shape, send(tables.places, place), send(tables.fields, place)])
+    if method.distortion:
+        tables: dict[str, Any] = {name: send(getattr(method.distortion, name), place) for name in ("places", "fields")}
+        fields["distortion"] = method.distortion._replace(**tables)
     return method._replace(**fields)
 
 

@@ -1,5 +1,6 @@
 """Forward passes for prediction, and input gradients."""
 
+from fastmlp.engines.cpu.jit.clock import microseconds
 from fastmlp.engines.cpu.jit.flow import (
     either,
     exact_vectors_over,
@@ -31,7 +32,7 @@ from fastmlp.engines.cpu.layout import CELL, MemoryPlan, PoolRecord, Shared
 NO_DRAWS = Draws(0, 0)
 REQUESTS = Shared.REQUESTS * CELL
 ROWS, TROUBLE = REQUESTS + 1, REQUESTS + 2
-IDLE_TURNS = 1500  # about half a millisecond
+IDLE_MICROSECONDS = 500
 
 
 def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
@@ -68,15 +69,18 @@ def predict_with_pool(pool: PoolRecord, X: NumPyArray, out: NumPyArray) -> Value
 
 def stand_by(pool: PoolRecord, thread: Value) -> Value:
     """Help with each request to the pool, until none has come for a while. Waking a thread takes too long."""
-    space, answered, idle = Workspace(pool.plan, thread), Variable(0), Variable(0)
+    space = Workspace(pool.plan, thread)
+    answered = Variable(0)
+    last = Variable(microseconds())
     space.lookahead().fill_margin()
     with denormals_flushed():
-        for _ in repeat_while(lambda: idle.value < IDLE_TURNS):
+        # By the clock, because on a busy core each turn gives away a whole time slice.
+        for _ in repeat_while(lambda: microseconds() - last.value < IDLE_MICROSECONDS):
             requests = atomic_read(pool.shared + REQUESTS)
             with when(requests > answered.value):
                 _share_layers(pool, space, requests - 1)
-                answered.value, idle.value = requests, 0
-            idle.value += 1
+                answered.value = requests
+                last.value = microseconds()
             give_way()
     return answered.value
 
