@@ -1,4 +1,4 @@
-"""Changes that suit photos, as they blur nothing: mirroring, whole-pixel shifts and cutout (DeVries and Taylor, 2017)."""
+"""Changes that suit photos, as they blur nothing: mirroring, whole-pixel shifts, and cutting out a square."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
