@@ -81,3 +81,21 @@ def test_training_takes_the_same_steps_with_a_short_last_batch(seed, engine):
     for role in ROLES:
         for found, expected in zip(getattr(net, role), own[role], strict=True):
             np.testing.assert_allclose(found, expected.detach(), atol=1e-8)
+
+
+@pytest.mark.parametrize("engine", [None, "arrays", "torch"])
+@pytest.mark.parametrize("seed", range(8))
+def test_ctc_takes_the_steps_of_pytorchs(seed, engine):
+    rng = np.random.default_rng(seed)
+    classes, rows, width = rng.integers(2, 25), rng.integers(2, 9), rng.integers(40, 90)
+    sizes = [(4, 16, 2), Conv(6, pool=2, normalize=True), Conv(classes, (2, 3), ("valid", "same"))]
+    net, X = fastmlp.Network(sizes, loss="ctc", seed=seed, dtype="float64"), rng.standard_normal((rows, 4, width, 2))
+    labels, own = [rng.integers(1, classes, rng.integers(11)) for _ in X], tensors(net)
+    log_a = outputs_in_torch(net, own, X, training=True)[:, 0].log_softmax(2).transpose(0, 1)
+    lengths = [len(log_a)] * rows, list(map(len, labels))
+    cost = functional.ctc_loss(log_a, torch.tensor(np.concatenate(labels)), *lengths, reduction="sum") / rows
+    cost.backward()
+    history = fastmlp.train(net, X, labels, optimizer=fastmlp.SGD(1), epochs=1, engine=engine)
+    assert history.loss[0] == pytest.approx(cost.item(), rel=1e-10)
+    for found, before in zip([*net.weights, *net.biases], own["weights"] + own["biases"], strict=True):
+        np.testing.assert_allclose(found, (before - before.grad).detach(), atol=1e-9)

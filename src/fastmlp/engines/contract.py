@@ -10,7 +10,11 @@ from fastmlp.layers import Architecture as Architecture
 
 
 class Examples(NamedTuple):
-    """Checked training data. `Y` holds int64 class indices, or one row of targets per row of `X`."""
+    """Checked training data, in flat rows. `Y` holds an int64 class index for each row, or a row of real targets.
+
+    If the network ends in a convolution, a row has an index for each position. For the CTC loss it has its labels
+    instead, filled up with blanks.
+    """
 
     X: Inputs
     Y: Array

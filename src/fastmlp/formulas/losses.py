@@ -60,6 +60,7 @@ LOSSES = {
         # These two are written in terms of z, in FUSED.
         Loss("cross_entropy", output="softmax"),
         Loss("poisson", output="exp"),
+        Loss("ctc", output="softmax"),  # of a whole row of positions: see `ctc.py`
     )
 }
 # Σ y·a has the derivative y, so a one-hot y carries one row of the Jacobian back through the network.
@@ -111,7 +112,18 @@ class Objective(NamedTuple):
     parameters: tuple[float, ...]
 
 
+def _of_whole_rows(xp: Namespace, z: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
+    raise TypeError("the CTC loss has no term for each output, so each engine works through a row itself")
+
+
+CTC = Objective("ctc", IDENTITY, _of_whole_rows, ())
+
+
 def objective(loss: Loss, output: Activation) -> Objective:
+    if loss == LOSSES["ctc"]:
+        if output is not SOFTMAX:
+            raise ValueError(f"the CTC loss needs a softmax output, not {output.name}")
+        return CTC
     if loss.value is None or loss.derivative is None:
         return _fused_objective(loss, output)
     value, derivative = loss.value, loss.derivative

@@ -66,6 +66,20 @@ class Architecture:
         """How many layers, from the first, are convolutional."""
         return sum(isinstance(layer, ConvLayer) for layer in self.layers)
 
+    @property
+    def takes_any_width(self) -> bool:
+        """Without a dense layer, the same weights serve pictures of any width, and signals of any length."""
+        return self.convolutions == len(self.layers)
+
+    @property
+    def channels(self) -> int:
+        """The outputs at each position, over which a softmax runs. A dense layer has one position."""
+        return self.shapes[-1][-1]
+
+    @property
+    def positions(self) -> int:
+        return self.sizes[-1] // self.channels
+
     @cached_property
     def work(self) -> int:
         """Multiply-adds in one row's forward pass."""

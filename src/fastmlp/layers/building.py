@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,30 @@ def build_architecture(sizes: Any, activation: Any, output: Any, loss: Any, inpu
     loss = loss if isinstance(loss, Loss) else checks.choose("loss", loss, LOSSES)
     if not (math.isfinite(input_scale) and input_scale):
         raise ValueError(f"input_scale must be finite and not zero, not {input_scale}")
-    layers = stacked(shape, specs, _activations(specs, activation, output, loss))
+    layers = _stacked(shape, specs, _activations(specs, activation, output, loss))
     architecture = Architecture(layers, loss, float(input_scale))
     checks.whole_number("the number of parameters", architecture.n_parameters, most=MAX_PARAMETERS)
     for layer in layers:
         _require_elementwise(layer)
+    if loss == LOSSES["ctc"] and not (architecture.takes_any_width and math.prod(layers[-1].output_shape[:-2]) == 1):
+        raise ValueError(
+            f"the CTC loss needs a last Conv that leaves one row of positions, not {layers[-1].output_shape}"
+        )
     _ = architecture.objective  # refuses a loss that does not fit the output
     return architecture
 
 
-def stacked(shape: Shape, specs: Iterable[int | Conv], activations: Iterable[Activation]) -> tuple[Layer, ...]:
+def for_inputs(architecture: Architecture, inputs: int) -> Architecture:
+    """The same layers, at the width that gives flat rows of this length."""
+    if inputs == architecture.sizes[0]:
+        return architecture
+    *height, width, channels = architecture.shapes[0]
+    shape = (*height, inputs * width // architecture.sizes[0], channels)
+    specs = [layer.spec for layer in architecture.layers]
+    return replace(architecture, layers=_stacked(shape, specs, architecture.activations))
+
+
+def _stacked(shape: Shape, specs: Iterable[int | Conv], activations: Iterable[Activation]) -> tuple[Layer, ...]:
     """Layers that each take the last one's output, from an input of `shape`."""
     layers: list[Layer] = []
     for number, (spec, activation) in enumerate(zip(specs, activations, strict=True)):

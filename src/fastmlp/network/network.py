@@ -13,17 +13,19 @@ from fastmlp.cluster.partitions import is_dask, map_rows
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros
 from fastmlp.engines import choose_engine
+from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.scoring import score
 from fastmlp.engines.contract import Engine, Examples, NotFiniteError
 from fastmlp.engines.gradient import FullGradient
 from fastmlp.formulas.activations import Activation
 from fastmlp.formulas.losses import Loss
 from fastmlp.layers import Architecture, Conv
-from fastmlp.layers.building import build_architecture
+from fastmlp.layers.building import build_architecture, for_inputs
 from fastmlp.layers.initializers import Initializer, initializer
-from fastmlp.network.examples import checked_examples, checked_rows, is_one_row
+from fastmlp.network.examples import checked_examples
 from fastmlp.network.gradient import Gradient
 from fastmlp.network.notebook import architectures_html
+from fastmlp.network.rows import checked_rows, is_one_row
 from fastmlp.network.views import LayerArrays, LayerViews
 
 SCORED_AT_ONCE = 2**18  # outputs
@@ -35,10 +37,11 @@ class Network:
     Parameters
     ----------
     sizes : first the input: a width, a picture's (height, width, channels) or a signal's (length, channels).
-        Then the layers: any `Conv`, and after those the widths of the dense ones.
+        Then the layers: any `Conv`, and after those the widths of the dense ones. A network that ends in a `Conv`
+        answers at each position, and takes inputs of any width.
     activation : the hidden layers', or a list with one for every layer.
     output_activation : the last layer's. By default the loss picks it.
-    loss : "quadratic", "cross_entropy", "absolute", "poisson", or a `Loss` such as `huber(1)`.
+    loss : "quadratic", "cross_entropy", "absolute", "poisson", "ctc", or a `Loss` such as `huber(1)`.
     init : "scaled", "glorot", "normal", "zeros", a standard deviation, or a function
         `(rng, shape, activation) -> (W, b)`.
     seed : decides the starting weights, and the order of the rows in each later `train`.
@@ -241,7 +244,11 @@ class Network:
                 return outputs
         if is_dask(X):
             return map_rows(self, "__call__", X)  # type: ignore[no-any-return]
-        return self._on_rows(X, threads, lambda rows, threads: [self.engine.predict(rows, threads)])[0]
+
+        def predict(rows: Inputs, at_width: Architecture, threads: int | None) -> list[Array]:
+            return [self.engine.predict(rows, threads).reshape(-1, *at_width.shapes[-1])]
+
+        return self._on_rows(X, threads, predict)[0]
 
     def activations(self, X: Any, *, threads: int | None = None) -> list[Array]:
         """Every layer's values.
@@ -260,11 +267,11 @@ class Network:
         [(5, 2), (5, 3), (5, 1)]
         """
 
-        def by_layer(rows: Inputs, threads: int | None) -> list[Array]:
+        def by_layer(rows: Inputs, at_width: Architecture, threads: int | None) -> list[Array]:
             side_by_side = self.engine.activations(rows, threads)
             first = rows.astype(self.dtype) * self._architecture.input_scale
-            layers = np.split(side_by_side, np.cumsum(self.sizes[1:-1], dtype=int), axis=1)
-            shaped = zip([first, *layers], self.shapes, strict=True)
+            layers = np.split(side_by_side, np.cumsum(at_width.sizes[1:-1], dtype=int), axis=1)
+            shaped = zip([first, *layers], at_width.shapes, strict=True)
             return [a if len(shape) == 1 else a.reshape(-1, *shape) for a, shape in shaped]
 
         return self._on_rows(X, threads, by_layer)
@@ -288,9 +295,9 @@ class Network:
         array([[[ 2., -1.]]], dtype=float32)
         """
 
-        def stacked(rows: Inputs, threads: int | None) -> list[Array]:
+        def stacked(rows: Inputs, at_width: Architecture, threads: int | None) -> list[Array]:
             rows = rows if isinstance(rows, np.ndarray) else rows.toarray()  # no larger than the result
-            gradients = [self.engine.input_gradient(rows, output, threads) for output in range(self.sizes[-1])]
+            gradients = [self.engine.input_gradient(rows, output, threads) for output in range(at_width.sizes[-1])]
             return [np.stack(gradients, axis=1)]
 
         return self._on_rows(X, threads, stacked)[0]
@@ -359,7 +366,7 @@ class Network:
                 outputs = self.engine.scored_outputs(X[part] if len(Y) > size else X, threads)
             except NotFiniteError:
                 raise self.explain_not_finite(X) from None
-            losses[part], _ = score(goal, outputs, Y[part])
+            losses[part], _ = score(goal, outputs, Y[part], self._architecture.channels, Backend(self.dtype))
         return losses
 
     def explain_not_finite(self, X: Inputs, otherwise: ValueError | None = None) -> ValueError:
@@ -374,13 +381,13 @@ class Network:
         return otherwise or ValueError(f"the loss overflows {self.dtype}; scale X and Y to about unit size")
 
     def _on_rows(
-        self, X: Any, threads: int | None, compute: Callable[[Inputs, int | None], list[Array]]
+        self, X: Any, threads: int | None, compute: Callable[[Inputs, Architecture, int | None], list[Array]]
     ) -> list[Array]:
         X = X if checks.is_sparse(X) else checks.numbers("X", X)
         one_row = is_one_row(self._architecture, X.shape)
         rows = checked_rows(self._architecture, X.reshape(1, *X.shape) if one_row else X)
         try:
-            results = compute(rows, checks.threads(threads))
+            results = compute(rows, for_inputs(self._architecture, rows.shape[1]), checks.threads(threads))
         except NotFiniteError:
             raise self.explain_not_finite(rows) from None
         return [each[0] for each in results] if one_row else results

@@ -29,6 +29,9 @@ class Backend(NumPy):
     def arange(self, count: int) -> Numbers:
         return np.arange(count, dtype=np.int64)
 
+    def one_hot(self, labels: Numbers, classes: int) -> Numbers:
+        return self.reals(labels[..., None] == self.arange(classes))
+
     def pick(self, rows: Numbers, places: Numbers) -> Numbers:
         """From each row, the values at its own `places`, which are whole numbers of any type."""
         return np.take_along_axis(rows, places.astype(np.int64), axis=-1)

@@ -52,7 +52,7 @@ class Backpropagation:
         traces = []
         for number, sigma in enumerate((*self.architecture.activations[:-1], last)):
             sums = self._sums(number, a, batch)
-            a = sigma.value(xp, sums.z)
+            a = self._softmax(sums.z) if sigma is SOFTMAX else sigma.value(xp, sums.z)
             slope = xp.reals(1.0 if sigma is SOFTMAX else sigma.derivative(xp, sums.z, a))
             if batch and number < len(batch.kept):
                 a = a * batch.kept[number]
@@ -72,12 +72,16 @@ class Backpropagation:
         """Each row's loss, and the flat gradient of Σ row_factor · loss."""
         goal = self.architecture.objective
         traces = self.forward(batch.X, goal.activation, batch)
-        losses, output_slope = score(goal, traces[-1].a, batch.Y, self.xp)
+        losses, output_slope = score(goal, traces[-1].a, batch.Y, self.architecture.channels, self.xp)
         deltas = self.backward(traces, output_slope * batch.row_factors[:, None])
         gradient = self.xp.empty_like(self.parameters)
         for trace, delta, matrices in zip(traces, deltas, self._matrices(gradient), strict=True):
             trace.sums.write_gradient(delta, matrices)
         return losses, gradient
+
+    def _softmax(self, z: Numbers) -> Numbers:
+        """Over the channels at each position."""
+        return SOFTMAX.value(self.xp, z.reshape(-1, self.architecture.channels)).reshape(z.shape)
 
     def _sums(self, number: int, a: Numbers, batch: ArrayBatch | None) -> DensePass | ConvPass:
         layer = self.architecture.layers[number]

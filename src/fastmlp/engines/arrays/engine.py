@@ -42,7 +42,8 @@ class ArrayEngine:
 
         def pulled_back(traces: list[LayerTrace]) -> Array:
             outputs = _outputs(traces)
-            _, output_slope = score(goal, outputs, np.full(len(outputs), output))
+            chosen = self.passes.xp.one_hot(np.full(len(outputs), output), outputs.shape[1])
+            _, output_slope = score(goal, outputs, chosen, self.architecture.channels, self.passes.xp)
             deltas = self.passes.backward(traces, output_slope)
             return np.asarray(traces[0].sums.pull_back(deltas[0]) * self.architecture.input_scale)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastmlp.engines.arrays.backend import Backend
-from fastmlp.formulas.losses import Objective
+from fastmlp.engines.arrays.ctc import ctc
+from fastmlp.formulas.losses import CTC, Objective
 from fastmlp.formulas.namespace import Numbers
 
 # exp overflows harmlessly inside the sigmoid, and a loss that is not finite is reported by name.
@@ -11,13 +12,18 @@ quietly = np.errstate(over="ignore", invalid="ignore", under="ignore")
 
 
 @quietly
-def score(goal: Objective, outputs: Numbers, Y: Numbers, xp: Backend | None = None) -> tuple[Numbers, Numbers]:
-    """Each row's loss, and its derivative with respect to `outputs`. Y holds class indices or rows of targets."""
-    xp = xp or Backend(outputs.dtype)
-    targets = one_hot(xp, Y, outputs.shape[1]) if Y.ndim == 1 else Y
-    terms, slope = goal.score(xp, outputs, targets, *goal.parameters)
-    return terms.sum(1), slope
+def score(goal: Objective, outputs: Numbers, Y: Numbers, channels: int, xp: Backend) -> tuple[Numbers, Numbers]:
+    """Each row's loss, and its derivative with respect to `outputs`. Y is as in `Examples`.
 
-
-def one_hot(xp: Backend, labels: Numbers, classes: int) -> Numbers:
-    return xp.reals(labels[..., None] == xp.arange(classes))
+    A row's outputs are `channels` values for each position, and a dense layer has one position.
+    """
+    rows = len(outputs)
+    maps = outputs.reshape(rows, -1, channels)
+    if goal is CTC:
+        losses, slope = ctc(xp, maps, Y)
+        return losses, slope.reshape(rows, -1)
+    targets = Y if Y.dtype == xp.real else xp.one_hot(Y, channels)
+    if maps.shape[1] == 1:
+        maps = outputs  # a user's own loss expects (rows, outputs)
+    terms, slope = goal.score(xp, maps, targets.reshape(maps.shape), *goal.parameters)
+    return terms.reshape(rows, -1).sum(1), slope.reshape(rows, -1) if maps.ndim == 3 else slope

@@ -8,7 +8,7 @@ import numpy as np
 from fastmlp.core.arrays import Inputs
 from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.backpropagation import ArrayBatch, Backpropagation
-from fastmlp.engines.arrays.scoring import one_hot, quietly
+from fastmlp.engines.arrays.scoring import quietly
 from fastmlp.engines.contract import Examples, Method, NotFiniteError, Report, Steps
 from fastmlp.formulas.augmentation import DRAWS, augmented
 from fastmlp.formulas.distortion import NUMBERS_DRAWN, Geometry, Pixel, distorted
@@ -25,6 +25,7 @@ class ArrayStepper:
         self.method = method
         self.xp = xp
         self.sizes = architecture.sizes
+        self.channels = architecture.channels
         learning = frozenset(range(len(architecture.layers))) - method.frozen
         self.passes = Backpropagation(architecture, variables, xp, learning if method.batch_statistics else frozenset())
         self.moving = architecture.spans(method.frozen)
@@ -59,7 +60,7 @@ class ArrayStepper:
         self, X: Inputs, Y: Numbers, factors: Numbers, counted: Numbers, step: Numbers, strength: Numbers
     ) -> ArrayBatch:
         xp = self.xp
-        targets = one_hot(xp, Y, self.sizes[-1]) if Y.ndim == factors.ndim else Y
+        targets = xp.one_hot(Y, self.channels) if Y.ndim == factors.ndim else Y
         kept = self.dropout_factors(step, factors.shape[-1])
         return ArrayBatch(self.distorted(X, step, strength), targets, xp.reals(factors), xp.reals(counted), kept)
 

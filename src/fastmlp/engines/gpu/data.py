@@ -61,7 +61,7 @@ class DeviceExamples:
     def __init__(self, examples: Examples, place: torch.device, real: np.dtype[Any], input_scale: float) -> None:
         X, Y, weights = examples
         self.X = (DenseRows if isinstance(X, np.ndarray) else SparseRows)(X, place, real)
-        self.Y = send(Y, place, np.int64 if Y.ndim == 1 else real)
+        self.Y = send(Y, place, np.int64 if Y.dtype.kind == "i" else real)
         self.weights = None if weights is None else send(weights, place, np.float64)
         self.real, self.input_scale = torch_type(real), input_scale
 

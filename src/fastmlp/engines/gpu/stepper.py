@@ -59,7 +59,8 @@ class StaticBuffers:
         self.report = doubles(len(Report._fields), self.steps)
 
     def fits(self, examples: DeviceExamples, batch: int) -> bool:
-        return batch <= self.batch and (self.X.dtype, self.Y.ndim) == (examples.X.values.dtype, examples.Y.ndim + 1)
+        types = (self.X.dtype, self.Y.dtype) == (examples.X.values.dtype, examples.Y.dtype)
+        return batch <= self.batch and types and self.Y.shape[2:] == examples.Y.shape[1:]
 
     def loads(self, count: int) -> Iterator[slice]:
         """Cut steps into loads of powers of two, so that a few graphs serve any number."""
