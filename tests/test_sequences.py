@@ -27,7 +27,7 @@ def test_each_position_has_its_own_softmax_at_any_width(rng):
     expected = -np.log(np.take_along_axis(wide[:, 0], labels[..., None], axis=2)).sum() / 3
     assert net.cost(X, labels) == pytest.approx(expected)
     assert net.cost(X, np.eye(3)[labels][:, None]) == pytest.approx(expected)
-    with pytest.raises(ValueError, match="layer 0.*pool is larger"):
+    with pytest.raises(ValueError, match=r"layer 0.*pool is larger"):
         net(X[:, :, :1])
     with pytest.raises(ValueError, match=r"takes \(rows, 4, any width, 1\)"):
         net(np.zeros((2, 5, 12)))

@@ -1,9 +1,11 @@
 """Engines run forward passes and training steps. `contract` says what they are given."""
 
 import re
+from functools import partial
 
 from fastmlp.core.arrays import Array
 from fastmlp.core.extras import require
+from fastmlp.engines.any_width import AnyWidthEngine
 from fastmlp.engines.arrays.engine import ArrayEngine
 from fastmlp.engines.contract import Architecture, Engine
 from fastmlp.engines.cpu.engine import CompiledEngine
@@ -17,8 +19,13 @@ def choose_engine(architecture: Architecture, variables: Array, name: str | None
     """The compiled engine, unless the network has a user's own formula, the device is a GPU, or `name` differs."""
     if name is not None and name not in NAMES:
         raise ValueError(f"unknown engine {name!r}. Choose from: {', '.join(NAMES)}")
-    if name == "torch" or str(device) != "cpu":
-        return _torch_engine(architecture, variables, name, str(device))
+    build = partial(_at_one_width, variables=variables, name=name, device=str(device))
+    return AnyWidthEngine(architecture, build) if architecture.takes_any_width else build(architecture)
+
+
+def _at_one_width(architecture: Architecture, variables: Array, name: str | None, device: str) -> Engine:
+    if name == "torch" or device != "cpu":
+        return _torch_engine(architecture, variables, name, device)
     if name != "arrays" and architecture.is_built_in and not architecture.convolutions:
         return CompiledEngine(architecture, variables)
     if name == "compiled":
