@@ -112,3 +112,25 @@ def test_an_impossible_shape_names_its_layer(sizes, message):
 def test_an_impossible_setting_is_named(options):
     with pytest.raises(ValueError, match=rf"in the layer Conv\(.*\), .*{next(iter(options))}"):
         Conv(**{"channels": 4} | options)
+
+
+@pytest.mark.parametrize("engine", ["compiled", "arrays"])
+@pytest.mark.parametrize("first", [[], [Conv(2, 1)]])
+def test_augmentation_gives_each_mirror_shift_and_cutout_of_a_picture_and_nothing_else(engine, first, rng):
+    picture, seen = rng.random((4, 5, 2)) + 1, set()
+    possible = {}
+    for flip, down, across, y, x in itertools.product((1, -1), range(3), range(3), range(4), range(5)):
+        moved = np.pad(picture, [(1, 1), (1, 1), (0, 0)], "edge")[down : down + 4, across : across + 5][:, ::flip]
+        moved[max(y - 1, 0) : y + 1, max(x - 1, 0) : x + 1] = 0
+        possible[moved.round(9).tobytes()] = {("move", flip, down, across), ("hole", y, x)}
+    for seed in range(150):
+        net = Network([picture.shape, *first, 1], "identity", init="zeros", dtype="float64", seed=seed)
+        if first:
+            net.weights[0], net.frozen = np.eye(2).reshape(2, 1, 1, 2), {0}
+        # One such step from zero leaves the picture that was seen in the weights.
+        changes = fastmlp.Augmentation(mirror=True, shift=1, cutout=2)
+        fastmlp.train(
+            net, picture[None], [1], optimizer=fastmlp.SGD(0.5), epochs=1, augmentation=changes, engine=engine
+        )
+        seen |= possible[(net.weights[-1].round(9) + 0.0).tobytes()]
+    assert len(seen) == 18 + 20

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import torch
+from conv_problems import random_conv_problem
 from helpers import random_options, random_problem, run_python
 from mock_cuda import Capturable, Cuda
 
@@ -66,7 +67,7 @@ def assert_trains_alike(net, X, Y, oracle_engine=None, **options):
     found = fastmlp.train(net, X, Y, **options, engine="torch")
     expected = fastmlp.train(oracle, X, Y, **options, engine=oracle_engine)
     assert_close(found.loss + found.validation_loss, expected.loss + expected.validation_loss, dtype)
-    assert_close(net.parameters, oracle.parameters, dtype)
+    assert_close(net.variables, oracle.variables, dtype)
     moved = np.linalg.norm(oracle.parameters - start)
     assert np.linalg.norm(net.parameters - oracle.parameters) <= 50 * TOLERANCES[dtype] * moved
 
@@ -106,6 +107,22 @@ def test_pictures_are_distorted_alike(shape, dtype, rng):
     X = rng.integers(0, 256, (len(y), net.sizes[0]), dtype=np.uint8)
     options = {"distortion": lambda progress: 2 - progress, "image_shape": shape, "dropout": 0.2}
     assert_trains_alike(net, X, y, **options, batch_size=16, epochs=3, validation=(X, y))
+
+
+@pytest.mark.usefixtures("launches")
+@pytest.mark.parametrize("seed", range(5))
+def test_convolutions_train_alike_with_short_batches_and_augmentation(seed, monkeypatch):
+    monkeypatch.setattr(stepper, "MAX_STEPS", 2)
+    net, X, Y = random_conv_problem(seed, longest=9)
+    options = random_options(seed, net, len(X)) | {"batch_size": len(X) // 2 + 1, "epochs": 3}
+    changes = fastmlp.Augmentation(mirror=True, shift=2, cutout=3) if X.ndim == 4 else fastmlp.Augmentation()
+    assert_trains_alike(net, X, Y, **options, augmentation=changes)
+
+
+@pytest.mark.usefixtures("launches")
+def test_ctc_trains_alike(rng):
+    net = fastmlp.Network([(9, 2), fastmlp.Conv(4)], loss="ctc", seed=0, dtype=np.float64)
+    assert_trains_alike(net, rng.random((5, 7, 2)), [[1, 1], [], [3, 2, 1], [2], [3]], batch_size=3, epochs=3)
 
 
 def test_bfloat16_rounds_as_the_compiled_engine_does(launches):

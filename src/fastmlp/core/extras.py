@@ -12,6 +12,15 @@ EXTRAS = {
 
 
 def require(extra: str) -> None:
-    """Call it before importing what the extra installs."""
+    """Raise a `ModuleNotFoundError` that says how to install an optional dependency, if it is missing.
+
+    Parameters
+    ----------
+    extra : "plot", "explore", "onnx", "dask" or "torch".
+
+    Examples
+    --------
+    >>> require("plot")
+    """
     if missing := [name for name in EXTRAS[extra] if find_spec(name) is None]:
         raise ModuleNotFoundError(f"this needs {missing[0]}. Install it with: pip install 'fastmlp[{extra}]'")

@@ -11,17 +11,55 @@ import platformdirs
 
 
 def cache_folder() -> Path:
+    """Where compiled kernels and downloaded data are kept.
+
+    Returns
+    -------
+    The folder that FASTMLP_CACHE names, or else the user's cache folder. It may not exist yet.
+
+    Examples
+    --------
+    >>> kernels = cache_folder() / "kernels"
+    """
     return Path(os.environ.get("FASTMLP_CACHE") or platformdirs.user_cache_dir("fastmlp"))
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file so that it holds either its old content or all of the new, whatever happens on the way.
+
+    Parameters
+    ----------
+    path : the file.
+    content : its new content.
+
+    Examples
+    --------
+    >>> write_atomically(Path("note.txt"), b"whole")
+    >>> Path("note.txt").read_text()
+    'whole'
+    """
     with atomically(path) as file:
         file.write(content)
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[BinaryIO]:
-    """Whatever happens on the way, `path` holds either its old content or all of the new."""
+    """`write_atomically`, piece by piece.
+
+    Parameters
+    ----------
+    path : the file.
+
+    Returns
+    -------
+    A context with an open file, which takes the place of `path` if the block ends without an error.
+
+    Examples
+    --------
+    >>> with atomically(Path("note.txt")) as file:
+    ...     file.write(b"whole")
+    5
+    """
     _require_plain_file(path)
     path = path.resolve()  # through a link, so that the link survives
     partial = _partial_beside(path)
@@ -42,7 +80,16 @@ def atomically(path: Path) -> Iterator[BinaryIO]:
 
 
 def require_writable(path: Path) -> None:
-    """Fail now, not after the work."""
+    """Raise an `OSError` now, and not after the work, if a file cannot be written.
+
+    Parameters
+    ----------
+    path : the file, which is left as it is.
+
+    Examples
+    --------
+    >>> require_writable(Path("model.safetensors"))
+    """
     _require_plain_file(path)
     trial = _partial_beside(path.resolve())  # on Windows, tempfile may try name after name in a forbidden folder
     try:

@@ -18,8 +18,12 @@ from fastmlp.core.files import write_atomically
 # safetensors writes several keys in no fixed order; with one, equal models give equal files.
 KEY = "fastmlp"
 DTYPES = {"F32", "F64", "BOOL", "U8", "I64"}
-MAX_DIMENSIONS, MAX_VALUES = 8, 2**40
-MAX_HEADER_BYTES, MAX_BRACKETS, MAX_COMMAS, MAX_ARRAYS = 64_000_000, 1_000_000, 4_000_000, 100_000
+MAX_DIMENSIONS = 8
+MAX_VALUES = 2**40
+MAX_HEADER_BYTES = 64_000_000
+MAX_BRACKETS = 1_000_000
+MAX_COMMAS = 4_000_000
+MAX_ARRAYS = 100_000
 SAFETENSORS_LIMIT = 100_000_000  # bytes of header
 
 

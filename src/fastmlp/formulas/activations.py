@@ -7,14 +7,27 @@ from fastmlp.formulas.namespace import Formula, Namespace, Numbers
 
 LEAK = 0.01
 # Klambauer et al. (2017): the two constants that keep a layer's mean at 0 and its variance at 1.
-SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+SELU_SCALE = 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
 
 
 @dataclass(frozen=True)
 class Activation:
-    """`value(xp, z)` and `derivative(xp, z, a)`, where a is the value at z.
+    """An activation of your own, a = σ(z). A network with one runs on the array engine, and cannot be saved.
 
-    `gain` scales the random starting weights, whose variance is gain² / inputs.
+    Parameters
+    ----------
+    name : what messages call it.
+    value : `value(xp, z)`, as arithmetic over the namespace `xp`. Each a must depend on its own z alone.
+    derivative : `derivative(xp, z, a)`, which gives σ'(z).
+    gain : scales the random starting weights, whose variance is gain² / inputs.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> softsign = Activation("softsign", lambda xp, z: z / (1 + xp.abs(z)), lambda xp, z, a: (1 - xp.abs(a)) ** 2)
+    >>> Network([4, 8, 1], softsign)
+    Network([4, 8, 1], activation=['softsign', 'identity'], loss='quadratic')
     """
 
     name: str

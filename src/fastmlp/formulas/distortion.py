@@ -7,7 +7,10 @@ from fastmlp.formulas.draws import DRAW_BITS
 from fastmlp.formulas.namespace import Namespace, Numbers
 
 # The most of each at strength 1: radians, shares, and a share of the picture's side.
-TURN, STRETCH, SHEAR, SHIFT = 0.2, 0.13, 0.12, 0.045
+TURN = 0.2
+STRETCH = 0.13
+SHEAR = 0.12
+SHIFT = 0.045
 NUMBERS_DRAWN = 6  # for each picture; two more draws pick its elastic fields
 
 

@@ -14,9 +14,22 @@ SMALLEST = 1e-37  # stands in for 0 under a logarithm that 0 multiplies
 
 @dataclass(frozen=True)
 class Loss:
-    """`value(xp, a, y, *parameters)` and its `derivative` with respect to the output a.
+    """A loss of your own. A network with one runs on the array engine, and cannot be saved.
 
-    `output` names the activation that a network with this loss ends in unless told otherwise.
+    Parameters
+    ----------
+    name : what messages call it.
+    value : `value(xp, a, y, *parameters)`, each output's term, as arithmetic over the namespace `xp`.
+    derivative : takes the same, and gives the term's derivative with respect to the output a.
+    parameters : numbers that both are given.
+    output : the activation that a network with this loss ends in, unless it names another.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> quartic = Loss("quartic", lambda xp, a, y: (a - y) ** 4, lambda xp, a, y: 4 * (a - y) ** 3)
+    >>> Network([1, 1], loss=quartic, init="zeros").cost([[1]], [2])
+    16.0
     """
 
     name: str
@@ -68,14 +81,44 @@ PROJECTION = Loss("projection", lambda xp, a, y: a * y, lambda xp, a, y: y)
 
 
 def huber(delta: float = 1.0) -> Loss:
-    """Half the squared error within `delta` of the target, and linear beyond it."""
+    """The Huber loss: half the squared error near the target, and linear further out.
+
+    Parameters
+    ----------
+    delta : the error at which it turns linear.
+
+    Returns
+    -------
+    A `Loss` for a `Network`.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> Network([1, 1], loss=huber(1), init="zeros").cost([[1]], [10])
+    9.5
+    """
     if not 0 < delta < float("inf"):
         raise ValueError(f"the Huber loss needs a delta above 0, not {delta}")
     return replace(LOSSES["huber"], parameters=(float(delta),))
 
 
 def quantile(level: float = 0.5) -> Loss:
-    """The pinball loss: the network learns the quantile at `level`."""
+    """The pinball loss, with which a network learns a quantile of its target.
+
+    Parameters
+    ----------
+    level : the quantile, between 0 and 1. The median is 0.5.
+
+    Returns
+    -------
+    A `Loss` for a `Network`.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> Network([1, 1], loss=quantile(0.75), init="zeros").cost([[1]], [4])
+    3.0
+    """
     if not 0 < level < 1:
         raise ValueError(f"a quantile lies between 0 and 1, not at {level}")
     return replace(LOSSES["quantile"], parameters=(float(level),))
@@ -126,7 +169,8 @@ def objective(loss: Loss, output: Activation) -> Objective:
         return CTC
     if loss.value is None or loss.derivative is None:
         return _fused_objective(loss, output)
-    value, derivative = loss.value, loss.derivative
+    value = loss.value
+    derivative = loss.derivative
 
     def score(xp: Namespace, a: Numbers, y: Numbers, *parameters: Numbers) -> tuple[Numbers, Numbers]:
         return value(xp, a, y, *parameters), derivative(xp, a, y, *parameters)

@@ -85,7 +85,22 @@ def _require(name: str, value: float, low: float, high: float, low_allowed: bool
 
 @dataclass(frozen=True)
 class SGD:
-    """v ← momentum·v − rate·g, then p ← p + v. Nesterov's form adds momentum·v − rate·g instead."""
+    """Stochastic gradient descent: v ← momentum·v − rate·g, then p ← p + v.
+
+    Parameters
+    ----------
+    rate : the learning rate.
+    momentum : the share of the last step that the next one keeps.
+    nesterov : whether p gets momentum·v − rate·g instead of v.
+
+    Examples
+    --------
+    >>> from fastmlp import Network, train
+    >>> net = Network([1, 1], init="zeros")
+    >>> history = train(net, [[1]], [1], optimizer=SGD(0.25), epochs=2)
+    >>> history.loss
+    [1.0, 0.0]
+    """
 
     rate: float = 0.01
     momentum: float = 0.0
@@ -107,7 +122,19 @@ class SGD:
 
 @dataclass(frozen=True)
 class Adam:
-    """p ← p − rate·m̂ / (√v̂ + epsilon), with m̂ and v̂ the bias-corrected running means of g and g²."""
+    """Adam: p ← p − rate·m̂ / (√v̂ + epsilon), with m̂ and v̂ the bias-corrected running means of g and g².
+
+    Parameters
+    ----------
+    rate : the learning rate.
+    beta1, beta2 : the shares of the two means that each step keeps.
+    epsilon : keeps the divisor above zero.
+
+    Examples
+    --------
+    >>> Adam(0.01)
+    Adam(rate=0.01, beta1=0.9, beta2=0.999, epsilon=1e-08)
+    """
 
     rate: float = 1e-3
     beta1: float = 0.9
@@ -133,7 +160,18 @@ class Adam:
 
 @dataclass(frozen=True)
 class AdamW(Adam):
-    """Adam, and each step shrinks the weights (not the biases) by rate·weight_decay."""
+    """Adam with weight decay: each step also shrinks the weights by rate·weight_decay.
+
+    Parameters
+    ----------
+    rate, beta1, beta2, epsilon : as for `Adam`.
+    weight_decay : the strength of the decay, which spares biases and scales.
+
+    Examples
+    --------
+    >>> AdamW(0.01, weight_decay=0.05).weight_decay
+    0.05
+    """
 
     weight_decay: float = 0.01
 

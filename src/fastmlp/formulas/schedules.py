@@ -8,7 +8,8 @@ import numpy as np
 from fastmlp.formulas.namespace import Numbers
 
 Schedule: TypeAlias = Callable[[Numbers], Numbers]
-WARM_UP, WARM_UP_FROM = 0.3, 1 / 25
+WARM_UP = 0.3
+WARM_UP_FROM = 1 / 25
 
 
 def constant(progress: Numbers) -> Numbers:

@@ -7,8 +7,14 @@ from typing import Any
 
 from fastmlp.layers import Architecture
 
-MAX_KINDS, MAX_LAYERS, MAX_NEURONS = 4, 12, 7  # that are shown
-COLUMN, ROW, RADIUS = 76, 19, 6.5  # pixels
+# How many are shown.
+MAX_KINDS = 4
+MAX_LAYERS = 12
+MAX_NEURONS = 7
+# In pixels.
+COLUMN = 76
+ROW = 19
+RADIUS = 6.5
 COLOUR = "#3d8fd1"
 
 
