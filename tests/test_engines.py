@@ -138,5 +138,5 @@ def test_a_gpu_needs_pytorch_and_the_array_engine(monkeypatch):
         choose_engine(net.architecture, net.parameters, "compiled", "cuda")
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     for choice in ({"device": "cuda"}, {"name": "torch"}):
-        with pytest.raises(ModuleNotFoundError, match=r"fastmlp\[torch\]"):
+        with pytest.raises(ModuleNotFoundError, match="pip install torch"):
             choose_engine(net.architecture, net.parameters, **choice)

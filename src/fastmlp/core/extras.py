@@ -9,6 +9,7 @@ EXTRAS = {
     "dask": ("dask", "distributed"),
     "torch": ("torch",),
 }
+PACKAGES = {"dask": ['"dask[array,dataframe,distributed]"']}  # where they differ from the modules
 
 
 def require(extra: str) -> None:
@@ -22,5 +23,8 @@ def require(extra: str) -> None:
     --------
     >>> require("plot")
     """
-    if missing := [name for name in EXTRAS[extra] if find_spec(name) is None]:
-        raise ModuleNotFoundError(f"this needs {missing[0]}. Install it with: pip install 'fastmlp[{extra}]'")
+    missing = [name for name in EXTRAS[extra] if find_spec(name) is None]
+    if missing:
+        # By the libraries' own names, as fastmlp itself is on no package index.
+        packages = " ".join(PACKAGES.get(extra, missing))
+        raise ModuleNotFoundError(f"this needs {missing[0]}. Install it with: pip install {packages}")
