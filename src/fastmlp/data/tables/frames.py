@@ -1,6 +1,6 @@
 """Tables from data frames and arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,12 @@ def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Tabl
     matched, found = match_columns(names, not isinstance(X, np.ndarray), schema, wanted)
     columns = [Column(name, "number", matrix[:, found[name]]) for name in wanted]
     return Table(columns, [], schema, np.arange(len(X)), len(X), matched, lambda index: _words(X, index))
+
+
+def table_from_texts(texts: Mapping[str, str], schema: Schema) -> Table:
+    """One row, from what was typed into a form."""
+    cells = [array_cells(np.array([text], object)) for text in texts.values()]
+    return table_like(Source(list(texts), cells, True, np.arange(1), is_file=False), schema, texts)
 
 
 def _as_frame_or_array(X: Any) -> Any:

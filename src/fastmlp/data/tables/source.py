@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp.core import checks
 from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.cells import Cells
-from fastmlp.data.tables.dates import ORDERS
-from fastmlp.data.tables.names import loosely, tidy
-from fastmlp.data.tables.numerals import is_number
+from fastmlp.data.tables.names import loosely
+from fastmlp.data.tables.options import INFERRED as INFERRED
+from fastmlp.data.tables.options import ReadOptions as ReadOptions
 from fastmlp.data.tables.table import Schema
 
 EMPTY = "the file is empty; export it again"
@@ -22,40 +21,6 @@ MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 class NoRowsError(FileFormatError):
     """Harmless in one of a folder's files."""
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """Overrides of what is otherwise inferred. `sheet` is a name, or a position counted from 1.
-
-    `decimal` and `dates` settle the columns that can be read in two ways. `missing` words count as empty cells.
-    """
-
-    sheet: str | None = None
-    sep: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    dates: str | None = None
-    missing: Sequence[str] = ()
-
-    @cached_property
-    def mark(self) -> str | None:
-        return self.decimal and checks.choose("--decimal", self.decimal, MARKS)
-
-    @cached_property
-    def order(self) -> str | None:
-        return self.dates and checks.choose("--dates", self.dates, {order: order for order in ORDERS})
-
-    @cached_property
-    def blanks(self) -> set[str]:
-        """A number is refused, as the model would not know of it, and would later take it at its word."""
-        if number := next(filter(is_number, self.missing), None):
-            raise ValueError(f"--missing takes a word, not the number {number}; empty those cells")
-        return {tidy(word).casefold() for word in self.missing}
-
-
-INFERRED = ReadOptions()
 
 
 @dataclass(frozen=True)
