@@ -122,7 +122,7 @@ def assert_agree(got, wanted):
 
 def _odd(xp, z):
     bumps = xp.where((z > -1) & ~(z >= 2) | (z == 5), xp.sin(z) ** 2, xp.floor(z)) * (z != 7)
-    return bumps - xp.sqrt(abs(z)) / xp.row_sum(xp.abs(z) + 1) + xp.minimum(-0.5, z) - xp.where(z <= 0, -1, 0)
+    return bumps - xp.sqrt(abs(z)) / (xp.abs(z) + 1) + xp.minimum(-0.5, z) - xp.where(z <= 0, -1, 0)
 
 
 # Their derivatives play no part in exporting.
@@ -131,3 +131,10 @@ OWN_ACTIVATIONS = [
     fastmlp.Activation("relu", lambda xp, z: 1e6 * xp.expm1(z / 1e6) + 1e6 * xp.log1p(z * z / 1e6), lambda *_: 1.0),
     fastmlp.Activation("odd */", _odd, lambda xp, z, a: 1.0),
 ]
+
+
+def line_reader():
+    """A network that ends in a convolution, and rows for it."""
+    layers = [fastmlp.Conv(4, (6, 3), ("valid", "same"), pool=(1, 2)), fastmlp.Conv(3, 1)]
+    net = fastmlp.Network([(6, 10, 2), *layers], loss="cross_entropy", seed=0)
+    return net, np.random.default_rng(0).standard_normal((4, 6, 10, 2)).astype(np.float32)

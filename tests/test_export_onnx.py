@@ -7,8 +7,9 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from conv_problems import random_conv_problem
 from helpers import random_problem
-from models import OWN_ACTIVATIONS, RECIPES, TOWNS, answers, as_days, assert_agree, fitted, frame
+from models import OWN_ACTIVATIONS, RECIPES, TOWNS, answers, as_days, assert_agree, fitted, frame, line_reader
 
 import fastmlp
 from fastmlp.export.onnx_file import to_onnx
@@ -61,6 +62,17 @@ def test_random_networks_agree(seed, session_of):
     np.testing.assert_allclose(run(session_of(net), X)["outputs"], net(X), *[(1e-5, 1e-12)[seed % 2]] * 2)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_random_convolutional_networks_agree(seed, session_of):
+    net, X, _ = random_conv_problem(seed, (np.float32, np.float64)[seed % 2])
+    np.testing.assert_allclose(run(session_of(net), X)["outputs"], net(X), 1e-4, 1e-5)
+
+
+def test_a_last_convolution_answers_at_each_position(session_of):
+    net, X = line_reader()
+    np.testing.assert_allclose(run(session_of(net), X)["outputs"], net(X), atol=1e-6, strict=True)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("activation", [*ACTIVATIONS.values(), *OWN_ACTIVATIONS], ids=lambda each: each.name)
 def test_an_activation_is_exported_from_its_formula(activation, dtype, session_of):
@@ -73,10 +85,9 @@ def test_an_activation_is_exported_from_its_formula(activation, dtype, session_o
     ("value", "cause"),
     [
         (lambda xp, z: xp.arctan(z), "arctan"),
-        (lambda xp, z: z if z > 0 else 0, "`if`"),
-        (lambda xp, z: xp.sort(z), "sort"),
+        (lambda xp, z: z if (z < np.inf).shape[0] or z else 0, "`if`"),
+        (lambda xp, z: xp.round(z), "round"),
         (lambda xp, z: xp.asarray(z), "conversion"),
-        (lambda xp, z: xp.row_sum(z), "one value for each unit"),
     ],
 )
 def test_a_formula_that_cannot_be_followed_is_named(value, cause, tmp_path):

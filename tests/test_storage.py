@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import safetensors.numpy
+from conv_problems import random_conv_problem
 from helpers import bars, random_options, random_problem
 
 import fastmlp
@@ -25,6 +26,18 @@ def test_a_network_comes_back_whole(seed, tmp_path):
     fastmlp.save(net, tmp_path / "m")
     loaded = fastmlp.load(str(tmp_path / "m"))
     assert (loaded.architecture, loaded.dtype, loaded.frozen) == (net.architecture, net.dtype, net.frozen)
+    np.testing.assert_array_equal(loaded.flat_mask, net.flat_mask)
+    np.testing.assert_array_equal(loaded(X), net(X))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_convolutional_network_comes_back_whole(seed, tmp_path):
+    net, X, _ = random_conv_problem(seed, (np.float32, np.float64)[seed % 2])
+    net.masks[0][0] = False
+    fastmlp.save(net, tmp_path / "m")
+    loaded = fastmlp.load(tmp_path / "m")
+    assert loaded.architecture == net.architecture
+    np.testing.assert_array_equal(loaded.variables, net.variables, strict=True)
     np.testing.assert_array_equal(loaded.flat_mask, net.flat_mask)
     np.testing.assert_array_equal(loaded(X), net(X))
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conv_problems import random_conv_problem
 from helpers import random_problem, run_python
 from manual import blocks
-from models import AWKWARD, OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fitted
+from models import AWKWARD, OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fitted, line_reader
 
 import fastmlp
 from fastmlp.export.c_file import to_c
@@ -68,6 +69,17 @@ def test_c_agrees_with_every_model_of_numbers(name, tmp_path):
 def test_random_networks_agree(seed, tmp_path):
     net, X, _ = random_problem(seed, (np.float32, np.float64)[seed % 2], widest=40)
     np.testing.assert_allclose(Compiled(net, tmp_path)(X), net(X), *[(1e-5, 1e-12)[seed % 2]] * 2)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_convolutional_networks_agree(seed, tmp_path):
+    net, X, _ = random_conv_problem(seed, (np.float32, np.float64)[seed % 2])
+    np.testing.assert_allclose(Compiled(net, tmp_path)(X), net(X), *[(1e-4, 1e-11)[seed % 2]] * 2)
+
+
+def test_a_last_convolution_answers_at_each_position(tmp_path):
+    net, X = line_reader()
+    np.testing.assert_allclose(Compiled(net, tmp_path)(X), net(X).reshape(len(X), -1), atol=1e-6)
 
 
 @pytest.mark.parametrize("activation", [*ACTIVATIONS.values(), *OWN_ACTIVATIONS], ids=lambda each: each.name)

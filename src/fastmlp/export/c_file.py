@@ -1,160 +1,53 @@
-"""`to_c`. Users' text appears only in escaped literals: never in a comment or a name."""
+"""`to_c`. `docs/export.md` describes the names in the file."""
 
 import os
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
-import fastmlp
 from fastmlp.core.files import write_atomically
-from fastmlp.export.c_code import Code, c_type
-from fastmlp.export.program import TracedModel, trace, utf8
-
-LONGEST_LITERAL = 4095  # that every C99 compiler must accept
-PLAIN_BYTES = frozenset(range(32, 127)) - set(b"\"'?\\")  # two question marks could start a trigraph
-MEANINGS = {
-    "outputs": "the network's outputs",
-    "prediction": "the predictions",
-    "classes": "the probability of each class",
-    "labels": "the probability of each label, which applies if that is above 0.5",
-}
-SOURCE = """\
-/* {kind}, exported by fastmlp {version}. C99; link with -lm.
- * To use this file as its own header, define {NAME}_DECLARATIONS_ONLY and include it. */
-#ifndef {NAME}_DECLARED
-#define {NAME}_DECLARED
-#ifdef __cplusplus
-extern "C" {{
-#endif
-
-#define {NAME}_INPUTS {inputs}
-#define {NAME}_OUTPUTS {outputs}
-
-typedef struct {{
-{scratch}
-}} {name}_work;
-
-/* x holds one row's {NAME}_INPUTS values{layout}.
- * y, which must not overlap x, receives {NAME}_OUTPUTS values: {meaning}.
- * Returns 0, or -1 if x holds {refused} or a result is not finite.
- * It puts a {name}_work, about {stack:,} bytes, on the stack. */
-int {name}_predict(const {x} *x, {y} *y);
-
-/* The same for a small stack: `work` is yours, and needs no preparing. Each thread needs its own. */
-int {name}_predict_with(const {x} *x, {y} *y, {name}_work *work);
-
-{declarations}
-
-#ifdef __cplusplus
-}}
-#endif
-#endif
-#ifndef {NAME}_DECLARATIONS_ONLY
-
-#include <math.h>
-
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "this file tests for NaN, so compile it without -ffast-math"
-#endif
-
-{definitions}
-
-int {name}_predict_with(const {x} *x, {y} *y, {name}_work *work) {{
-    for (long i = 0; i < {NAME}_INPUTS; i++) if ({is_refused}) return -1;
-{statements}
-    for (long i = 0; i < {NAME}_OUTPUTS; i++) if (!isfinite(y[i])) return -1;
-    return 0;
-}}
-
-int {name}_predict(const {x} *x, {y} *y) {{
-    {name}_work work;
-    return {name}_predict_with(x, y, &work);
-}}
-
-#endif
-"""
-CHOICE = """\
-long {name}_class(const {y} *y, int target) {{
-    static const long starts[] = {{{starts}}};
-    if (target < 0 || target >= {targets}) return -1;
-    long best = starts[target];
-    for (long i = best + 1; i < starts[target + 1]; i++) if (y[i] > y[best]) best = i;
-    return best;
-}}"""
+from fastmlp.export.c.source import c_source
+from fastmlp.export.program import trace
+from fastmlp.model import ModelSource
 
 
-def to_c(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model with numeric input as one C99 file. Its public names start with the file's."""
-    write_atomically(Path(path), c_source(trace(model, as_one_row=True), c_name(Path(path))).encode("ascii"))
+def to_c(model: ModelSource, path: str | os.PathLike[str]) -> None:
+    """Write a model as one C99 file, with its preprocessing, ensemble and class labels inside.
+
+    Parameters
+    ----------
+    model : a `Network`, a fitted estimator or a `Model`, which reads no prose.
+    path : the file. The public names in it start with its own name.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> to_c(Network([4, 8, 2]), "tiny.c")
+    >>> "int tiny_predict(const float *x, float *y);" in Path("tiny.c").read_text()
+    True
+    """
+    source = c_source(trace(model, as_one_row=True), c_name(Path(path)))
+    write_atomically(Path(path), source.encode("ascii"))
 
 
 def c_name(path: Path) -> str:
+    """The start of the public names in a C file.
+
+    Parameters
+    ----------
+    path : the file that `to_c` writes.
+
+    Returns
+    -------
+    A C identifier.
+
+    Examples
+    --------
+    >>> c_name(Path("2024 prices.c"))
+    'model_2024_prices'
+    """
     name = "_".join(re.findall("[a-z0-9]+", path.stem.lower()))
     return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
-
-
-def c_source(program: TracedModel, name: str) -> str:
-    (X,), outputs = program.inputs, [answer.values for answer in program.answers]
-    code, (declarations, definitions) = Code(name, outputs), zip(*_extras(program, name), strict=True)
-    shape = " x ".join(map(str, X.detail.shape))
-    layout = f": a picture of {shape}, row by row" if len(X.detail.shape) > 1 else ""
-    return SOURCE.format(
-        kind=program.kind,
-        version=fastmlp.__version__,
-        name=name,
-        NAME=name.upper(),
-        inputs=X.width,
-        outputs=sum(node.width for node in outputs),
-        x=c_type(X.dtype),
-        y=c_type(outputs[0].dtype),
-        layout="; a date is days since 1970, and NAN is missing" if program.takes_missing else layout,
-        meaning=MEANINGS[program.answers[0].form],
-        refused="infinity" if program.takes_missing else "NaN or infinity",
-        is_refused="isinf(x[i])" if program.takes_missing else "!isfinite(x[i])",
-        scratch="\n".join(f"    {c_type(dtype)} a{i}[{width}];" for i, (dtype, width) in enumerate(code.scratch)),
-        stack=sum(dtype.itemsize * width for dtype, width in code.scratch),
-        declarations="\n".join(declarations),
-        definitions="\n\n".join([*definitions, *code.tables]),
-        statements=textwrap.indent("\n".join(code.statements), "    "),
-    )
-
-
-def _extras(program: TracedModel, name: str) -> Iterator[tuple[str, str]]:
-    """The declaration and the definition of each public name besides the two that predict."""
-    (X,), answers = program.inputs, program.answers
-    sizes = {
-        "inputs": f"{name.upper()}_INPUTS",
-        "outputs": f"{name.upper()}_OUTPUTS",
-        "work_bytes": f"sizeof({name}_work)",
-    }
-    yield (
-        f"extern const long {', '.join(f'{name}_{what}' for what in sizes)}; /* for other languages */",
-        "\n".join(f"const long {name}_{what} = {size};" for what, size in sizes.items()),
-    )
-    labels = [label for answer in answers if answer.labels is not None for label in answer.labels]
-    for what, texts in (("columns", X.detail.columns), ("targets", program.targets), ("labels", labels)):
-        if len(texts):
-            yield _texts(f"{name}_{what}", texts)
-    if answers[0].form == "classes":
-        y, starts = c_type(answers[0].values.dtype), accumulate((each.values.width for each in answers), initial=0)
-        yield (
-            f"\n/* The likeliest class's place in y and in {name}_labels. Targets count from 0. */\n"
-            f"long {name}_class(const {y} *y, int target);",
-            CHOICE.format(name=name, y=y, starts=", ".join(map(str, starts)), targets=len(answers)),
-        )
-
-
-def _texts(name: str, texts: Sequence[Any]) -> tuple[str, str]:
-    variable, lines = f"const char *const {name}[{len(texts)}]", ",\n    ".join(_string(str(text)) for text in texts)
-    return f"extern {variable}; /* UTF-8 */", f"{variable} = {{\n    {lines}\n}};"
-
-
-def _string(text: str) -> str:
-    # Always three octal digits, so that a digit after an escape is not swallowed by it.
-    letters = [chr(byte) if byte in PLAIN_BYTES else f"\\{byte:03o}" for byte in utf8(text)]
-    if len(letters) <= LONGEST_LITERAL:
-        return f'"{"".join(letters)}"'
-    return "(const char[]){" + "".join(f"'{letter}', " for letter in letters) + "0}"

@@ -1,18 +1,16 @@
 """Any model as one traced program, from its inputs to its answers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Shape
+from fastmlp.export.networks import traced_network
 from fastmlp.export.table_inputs import TracedTable
-from fastmlp.export.tracing import Node, Port, affine, kept
-from fastmlp.formulas.activations import Activation
-from fastmlp.formulas.namespace import NUMPY as xp
-from fastmlp.model import Member, Model, ModelSource, model_of
-from fastmlp.network import Network
+from fastmlp.export.tracing import Node, Port, kept
+from fastmlp.model import Classes, Labels, Member, Model, ModelSource, Numbers, RawInputs, model_of
 
 
 class Answer(NamedTuple):
@@ -20,20 +18,43 @@ class Answer(NamedTuple):
 
     form: str
     values: Node
+    shape: Shape  # of one row
     labels: Array | None = None
+    threshold: float | None = None
+    positive: int = 1
 
 
 class TracedModel(NamedTuple):
     kind: str
     inputs: list[Node]  # each has a `Port` as its detail
     answers: list[Answer]
-    targets: Sequence[str] = ()
-    takes_missing: bool = False
+    targets: Sequence[str]
+    takes_missing: bool
 
 
-def utf8(text: str) -> bytes:
-    """A label from a file name can hold bytes that were no UTF-8."""
-    return text.encode(errors="backslashreplace")
+class TracedRows:
+    """Raw rows or pictures, as one input."""
+
+    def __init__(self, model: Model) -> None:
+        shape = model.pixels.shape if model.pixels else model.network.shapes[0]
+        columns = model.inputs.columns if isinstance(model.inputs, RawInputs) else ()
+        X = Port("X", shape, columns).node(model.network.dtype)
+        self.inputs = [X]
+        self.views = [X]
+        if model.pixels:
+            spec = model.pixels.spec
+            self.views = [spec.high - X if spec.inverted else X]
+            if getattr(spec, "mirror", False):
+                self.views.append(self.views[0][:, spec.mirrored(np.arange(spec.width)[None])[0]])
+
+    def outputs(self, member: Member) -> Iterator[Node]:
+        """Of each network."""
+        for net in member.networks:
+            first, *others = (traced_network(net, view) for view in self.views)
+            yield sum(others, first) / len(self.views) if others else first
+
+    def finished(self, blend: Node) -> Node:
+        return blend
 
 
 def trace(source: ModelSource, as_one_row: bool = False) -> TracedModel:
@@ -41,57 +62,36 @@ def trace(source: ModelSource, as_one_row: bool = False) -> TracedModel:
     if isinstance(source, str | os.PathLike):
         raise ValueError("to export, give a model and then a path")
     model = model_of(source)
-    if not all(np.isfinite(net.parameters).all() for net in model.networks):
+    if not all(np.isfinite(net.variables).all() for net in model.networks):
         raise ValueError("the network's weights hold NaN or infinity")
-    if model.table:
-        table = TracedTable(model.table, as_one_row)
-        answers = _answers(model, [_blend(members, table) for members in model.ensembles])
-        if model.head.classifies:
-            answers = [each._replace(values=each.values.astype(np.float32)) for each in answers]
-        return TracedModel(model.kind, table.inputs, answers, model.head.targets, takes_missing=True)
-    net = model.network
-    shape = model.pixels.shape if model.pixels else net.sizes[:1]
-    X = Port("X", shape, getattr(model.inputs, "columns", ())).node(net.dtype)
-    scale = net.architecture.input_scale
-    a = model.pixels.spec.high - X if model.pixels and model.pixels.spec.inverted else X
-    first_sums = affine(a if scale == 1 else a * scale, net.weights[0], net.biases[0])
-    return TracedModel(model.kind, [X], _answers(model, [_outputs(net, first_sums)]))
+    traced = TracedTable(model.table, as_one_row) if model.table else TracedRows(model)
+    blends = [_blend(members, traced) for members in model.ensembles]
+    answers = [_answer(model, target, blend) for target, blend in enumerate(blends)]
+    return TracedModel(model.kind, traced.inputs, answers, model.head.targets, takes_missing=bool(model.table))
 
 
-def _answers(model: Model, outputs: list[Node]) -> list[Answer]:
-    if model.kind == "Network":
-        return [Answer("outputs", outputs[0])]
-    values = [model.head.meaning(each) for each in outputs]
-    if not model.head.classifies:
-        return [Answer("prediction", values[0])]
-    pairs = zip(values, model.head.classes, strict=True)
-    return [Answer(model.head.TYPE, each, labels.take(range(each.width), mode="clip")) for each, labels in pairs]
-
-
-def _outputs(net: Network, first_sums: Node) -> Node:
-    first, *others = net.architecture.activations
-    a = _activated(first, first_sums)
-    for W, b, activation in zip(net.weights[1:], net.biases[1:], others, strict=True):
-        a = _activated(activation, affine(a, W, b))
-    return a
-
-
-def _activated(activation: Activation, z: Node) -> Node:
-    try:
-        a = activation.value(xp, z)
-        if not isinstance(a, Node) or a.width != z.width:
-            raise TypeError("it does not give one value for each unit")
-    except (TypeError, AttributeError) as error:
-        advice = "write it with the arithmetic that docs/export.md lists"
-        raise ValueError(f"the activation {activation.name!r} cannot be exported: {error}; {advice}") from None
-    return a.astype(z.dtype)
-
-
-def _blend(groups: list[Member], table: TracedTable) -> Node:
+def _blend(members: list[Member], traced: TracedTable | TracedRows) -> Node:
     total = None
-    for group in groups:
-        for net, first_sums in zip(group.networks, table.first_sums(group), strict=True):
-            part = group.share / len(group.networks) * group.in_target_units(_outputs(net, first_sums))
-            total = kept(part if total is None else total + part)
+    for member in members:
+        weight = member.share / len(member.networks)
+        for outputs in map(member.in_target_units, traced.outputs(member)):
+            part = outputs if weight == 1 else weight * outputs
+            total = part if total is None else kept(total + part)
     assert total is not None
-    return total
+    return traced.finished(total)
+
+
+def _answer(model: Model, target: int, blend: Node) -> Answer:
+    if model.kind == "Network":
+        return Answer("outputs", blend, model.network.shapes[-1])
+    values = model.head.meaning(blend)
+    match model.head:
+        case Numbers():
+            return Answer("prediction", values, (values.width,) if values.width > 1 else ())
+        case Labels(labels):
+            return Answer("labels", values, (values.width,), labels)
+        case Classes(labels, threshold=threshold, positive=positive):
+            probabilities = values.astype(model.network.dtype)
+            names = labels[target].take(range(values.width), mode="clip")  # a lone class has two columns too
+            return Answer("classes", probabilities, (values.width,), names, threshold, positive)
+    raise ValueError(f"a model that predicts {model.head.TYPE} cannot be exported, but its network can")

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import listed
+from fastmlp.export.networks import activated, traced_layers
 from fastmlp.export.tracing import Node, Port, affine, joined, kept
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.numbers import CYCLES, phase, squashed, standardised
@@ -53,6 +54,13 @@ class TracedTable:
         z = kept(xp.where(missing, 0, standardised(values, np.array(medians), np.array(spreads))).astype(np.float32))
         flags = [missing.astype(np.float32)[:, np.flatnonzero(flagged)]] if any(flagged) else []
         return z, [squashed(z), *flags]
+
+    def outputs(self, member: Member) -> Iterator[Node]:
+        for net, sums in zip(member.networks, self.first_sums(member), strict=True):
+            yield traced_layers(net, activated(net.architecture.activations[0], sums), first=1)
+
+    def finished(self, blend: Node) -> Node:
+        return blend
 
     def first_sums(self, group: Member) -> Iterator[Node]:
         """The inputs are in the order of `Encoded.inputs`."""

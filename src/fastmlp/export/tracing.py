@@ -51,21 +51,26 @@ ELEMENTWISE = {
     "invert": Spelling("Not", "!{0}"),
 }
 ON_TRUTHS = {"bitwise_and", "bitwise_or", "invert"}
+STORED = ("input", "affine", "conv", "keep", "row_sum", "row_max")  # C keeps these in arrays
 _serial_numbers = count()
 
 
 class Node(NDArrayOperatorsMixin):
     """Stands for an array of shape (rows, width), which `operation` makes from `operands` and `detail`.
 
-    Besides `ELEMENTWISE` there are: input, constant, cast, take, join, affine, keep, row_sum, row_max,
+    Besides `ELEMENTWISE` there are: input, constant, cast, take, join, affine, conv, keep, row_sum, row_max,
     and for text, place and look_up.
     """
 
     __hash__ = object.__hash__
 
     def __init__(self, operation: str, operands: Sequence["Node"], width: int, dtype: Any, detail: Any = None) -> None:
-        self.operation, self.operands, self.detail = operation, tuple(operands), detail
-        self.width, self.dtype, self.number = width, np.dtype(dtype), next(_serial_numbers)
+        self.operation = operation
+        self.operands = tuple(operands)
+        self.width = width
+        self.dtype = np.dtype(dtype)
+        self.detail = detail
+        self.number = next(_serial_numbers)
 
     @property
     def shape(self) -> tuple[None, int]:
@@ -127,6 +132,11 @@ class Port(NamedTuple):
         return Node("input", [], math.prod(self.shape), dtype, self)
 
 
+def utf8(text: str) -> bytes:
+    """A label from a file name can hold bytes that were no UTF-8."""
+    return text.encode(errors="backslashreplace")
+
+
 def _refuse(what: str) -> NoReturn:
     raise TypeError(f"it uses {what}")
 
@@ -151,7 +161,7 @@ def _as_node(value: Any, dtype: Any) -> Node:
 
 def kept(x: Node) -> Node:
     """The same values, stored because they are read many times. C otherwise computes them where it needs them."""
-    return x if x.operation in ("input", "affine", "keep") else Node("keep", [x], x.width, x.dtype)
+    return x if x.operation in STORED else Node("keep", [x], x.width, x.dtype)
 
 
 def joined(parts: Sequence[Node]) -> Node:
@@ -166,9 +176,11 @@ def affine(x: Node, W: Array, b: Array) -> Node:
 
 def ancestry(nodes: Iterable[Node], stops_at: Callable[[Node], bool] = lambda node: False) -> list[Node]:
     """The nodes and all that they are made from, each after its operands."""
-    found, waiting = set(), list(nodes)
+    found = set()
+    waiting = list(nodes)
     while waiting:
-        if (node := waiting.pop()) not in found:
+        node = waiting.pop()
+        if node not in found:
             found.add(node)
             waiting += () if stops_at(node) else node.operands
     return sorted(found, key=lambda node: node.number)

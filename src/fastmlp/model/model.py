@@ -197,6 +197,6 @@ def model_of(source: ModelSource) -> Model:
 
 def _usual_head(net: Network) -> Head:
     last = net.architecture.activations[-1].name
-    if last not in ("softmax", "sigmoid"):
+    if last not in ("softmax", "sigmoid") or net.architecture.takes_any_width:
         return Numbers()
     return Classes([np.arange(max(2, net.sizes[-1]))], normalize=True)
