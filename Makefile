@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-system lint bench
+.PHONY: demo test test-system test-platforms lint bench
 
 demo: .venv/with-test
 	$(BIN)/fastmlp train digits -o .venv/digits.safetensors
@@ -12,6 +12,10 @@ test: .venv/with-test
 
 test-system: .venv/with-test .venv/with-system
 	$(BIN)/pytest -q tests/system
+
+# `make test-platforms ONLY=windows` runs some of them.
+test-platforms: .venv/with-test .venv/with-platforms
+	tests/platforms.sh $(ONLY)
 
 lint: .venv/with-test .venv/with-system .venv/with-lint
 	$(BIN)/ruff check .

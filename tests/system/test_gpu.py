@@ -409,3 +409,21 @@ def test_the_default_path_does_not_load_pytorch():
             fastmlp.train(fastmlp.Network([1, 1]), [1.0], [1.0], engine=engine)
         assert "torch" not in sys.modules
     """)
+
+
+@pytest.mark.parametrize(
+    ("failing", "cause"),
+    [
+        ("torch.cuda.Stream", "Cannot re-initialize CUDA in forked subprocess. Use the 'spawn' start method"),
+        ("torch.ones", "CUDA error: no kernel image is available for execution on the device"),
+    ],
+)
+def test_a_gpu_that_cannot_run_anything_gets_one_line(failing, cause, monkeypatch):
+    def fail(*arguments, **options):
+        raise RuntimeError(f"{cause}\nCompile with `TORCH_USE_CUDA_DSA`")
+
+    Cuda(monkeypatch)
+    monkeypatch.setattr(failing, fail)
+    with pytest.raises(ValueError) as refusal:
+        fastmlp.train(*classifier(), device="cuda")
+    assert str(refusal.value) == f"the GPU cuda cannot be used: {cause}"

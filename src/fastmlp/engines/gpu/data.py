@@ -47,7 +47,8 @@ class SparseRows:
 
     def __init__(self, X: Inputs, place: torch.device, real: np.dtype[Any]) -> None:
         self.values = send(X.data, place, real)
-        self.columns, self.starts = send(X.indices, place, np.int64), send(X.indptr, place, np.int64)
+        self.columns = send(X.indices, place, np.int64)
+        self.starts = send(X.indptr, place, np.int64)
 
     def gather(self, rows: Tensor, out: Tensor) -> None:
         ends = self.starts[rows + 1]
@@ -63,7 +64,8 @@ class DeviceExamples:
         self.X = (DenseRows if isinstance(X, np.ndarray) else SparseRows)(X, place, real)
         self.Y = send(Y, place, np.int64 if Y.dtype.kind == "i" else real)
         self.weights = None if weights is None else send(weights, place, np.float64)
-        self.real, self.input_scale = torch_type(real), input_scale
+        self.real = torch_type(real)
+        self.input_scale = input_scale
 
     @cached_property
     def finite(self) -> bool:

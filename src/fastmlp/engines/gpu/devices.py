@@ -25,12 +25,22 @@ def require_gpu(index: int) -> None:
         raise ValueError(f"no GPU can be used: PyTorch {torch.__version__} is built for the CPU only, without CUDA")
     if not torch.cuda.is_available():
         raise ValueError("no GPU was found. Check the driver with nvidia-smi, and CUDA_VISIBLE_DEVICES")
-    if index >= (count := torch.cuda.device_count()):
+    count = torch.cuda.device_count()
+    if index >= count:
         raise ValueError(f"there is no GPU cuda:{index}; the last one here is cuda:{count - 1}")
 
 
 def open_device(name: str) -> "Device":
-    return Device(torch.device(name)) if name == "cpu" else Gpu(torch.device(name))
+    if name == "cpu":
+        return Device(torch.device(name))
+    try:
+        gpu = Gpu(torch.device(name))
+        with _TURN:
+            torch.ones(1, device=gpu.place).item()  # only a kernel shows whether this build of PyTorch suits the GPU
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"the GPU {name} cannot be used: {cause}") from error
+    return gpu
 
 
 class Device:
@@ -68,7 +78,8 @@ class Gpu(Device):
     def turn(self) -> Iterator[None]:
         with _TURN, torch.cuda.device(self.place), torch.cuda.stream(self.stream), super().turn():
             _destroy_abandoned()
-            if (others := _on_stream.get(self.stream, self.graphs)) is not self.graphs:
+            others = _on_stream.get(self.stream, self.graphs)
+            if others is not self.graphs:
                 others.clear()
             _on_stream[self.stream] = self.graphs
             try:
@@ -89,7 +100,8 @@ class Gpu(Device):
 
     def _capture(self, work: Callable[[], None]) -> torch.cuda.CUDAGraph:
         # Our graphs never overlap and leave no results in their own memory, so they can share it.
-        graph, pool = torch.cuda.CUDAGraph(), next((each.pool() for each in self.graphs.values()), None)
+        graph = torch.cuda.CUDAGraph()
+        pool = next((each.pool() for each in self.graphs.values()), None)
         try:
             with torch.cuda.graph(graph, pool, self.stream, capture_error_mode="thread_local"):
                 work()

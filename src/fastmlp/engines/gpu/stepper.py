@@ -1,6 +1,6 @@
 """Training steps on tensors, many to a launch.
 
-A graph repeats fixed operations on fixed memory. So all that differs between steps is first put into a `StaticBuffers`.
+A graph repeats fixed operations on fixed memory. So all that differs between steps is first put into `StaticBuffers`.
 The examples themselves are outside the graphs, and attaching others needs no new capture.
 """
 
@@ -49,7 +49,8 @@ class StaticBuffers:
     """The rows, numbers and results of up to `steps` steps, in memory that never moves."""
 
     def __init__(self, examples: DeviceExamples, sizes: tuple[int, ...], batch: int) -> None:
-        self.batch, self.steps = batch, _power_of_two(min(MAX_STEPS, BUFFER_VALUES // (batch * sum(sizes))))
+        self.batch = batch
+        self.steps = _power_of_two(min(MAX_STEPS, BUFFER_VALUES // (batch * sum(sizes))))
         self.X = examples.X.values.new_empty(self.steps, batch, sizes[0])
         self.Y = examples.Y.new_empty(self.steps, batch, *examples.Y.shape[1:])
         doubles = partial(torch.zeros, dtype=torch.float64, device=self.Y.device)
@@ -66,7 +67,9 @@ class StaticBuffers:
         """Cut steps into loads of powers of two, so that a few graphs serve any number."""
         start = 0
         while start < count:
-            yield slice(start, start := start + _power_of_two(min(self.steps, count - start)))
+            stop = start + _power_of_two(min(self.steps, count - start))
+            yield slice(start, stop)
+            start = stop
 
     def fill(self, examples: DeviceExamples, rows: Tensor, counted: Tensor, table: Tensor) -> None:
         count = len(table)
@@ -79,11 +82,15 @@ class StaticBuffers:
 
 class TorchStepper:
     def __init__(self, architecture: Architecture, variables: Array, method: Method, device: Device) -> None:
-        self.architecture, self.dtype, self.method, self.device = architecture, variables.dtype, method, device
+        self.architecture = architecture
+        self.dtype = variables.dtype
+        self.method = method
+        self.device = device
         self.buffers: StaticBuffers | None = None
         self.examples: DeviceExamples | None = None
         with device.turn():
-            flat, moved = send(variables, device.place), _sent(method, device.place)
+            flat = send(variables, device.place)
+            moved = _sent(method, device.place)
             xp = TorchBackend(flat.dtype, method.bfloat16, device.place, device.multiplies_bfloat16)
             self.arrays = ArrayStepper(architecture, flat, moved, xp)
         # What the caller may read and change between runs, beside its copy on the device.
@@ -91,9 +98,9 @@ class TorchStepper:
 
     def attach(self, examples: Examples, steps: int) -> None:
         self.detach()  # so that the device need not hold both
-        batch, scale = min(self.method.batch_size, len(examples.Y)), self.architecture.input_scale
+        batch = min(self.method.batch_size, len(examples.Y))
         with self.device.turn():
-            self.examples = DeviceExamples(examples, self.device.place, self.dtype, scale)
+            self.examples = DeviceExamples(examples, self.device.place, self.dtype, self.architecture.input_scale)
             if self.buffers is None or not self.buffers.fits(self.examples, batch):
                 self.device.forget()
                 self.buffers = StaticBuffers(self.examples, self.architecture.sizes, batch)
@@ -117,7 +124,8 @@ class TorchStepper:
 
     def _launch(self, steps: Steps, examples: DeviceExamples, buffers: StaticBuffers) -> Tensor:
         """Queue all the steps, and return their report."""
-        count, regularised = len(steps.table), steps.regularised
+        count = len(steps.table)
+        regularised = steps.regularised
         table = send(np.column_stack([steps.table, steps.first + np.arange(count)]), self.device.place, np.float64)
         rows, counted = examples.batches(steps.order, steps.bounds, buffers.batch)
         report = buffers.report.new_empty(len(buffers.report), count)
