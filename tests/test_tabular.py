@@ -80,7 +80,10 @@ def test_columns_are_matched_by_name_in_any_kind_of_frame(model):
 
 def test_what_training_never_saw_gives_a_sane_answer(model):
     X = houses(4, seed=1)[0].assign(town=["Zug", None, "Ayr", "Ayr"], area=[100, 100, np.nan, 1e300])
-    assert ((model.predict(X) > 0) & (model.predict(X) < 1000)).all()
+    with pytest.warns(UserWarning, match="'area'"):
+        predictions = model.predict(X)
+    assert ((predictions[:3] > 0) & (predictions[:3] < 1000)).all()
+    assert 0 < predictions[3] < 100_000  # the trend in area is followed for a while
 
 
 def test_a_saved_model_predicts_the_same_and_holds_no_training_rows(model, tmp_path):
@@ -157,7 +160,7 @@ def test_rare_spellings_join_the_common_one_and_common_ones_stay_apart():
     values = ["Red"] * 50 + ["RED", "red", "red"] + ["AA", "Aa", "aa"] * 20
     (found,) = Encoder.fit(table_from_frame(pd.DataFrame({"x": values})).columns).categories
     assert found.levels == ["Red", "AA", "Aa", "aa"]
-    assert found.places(table_from_frame(pd.DataFrame({"x": ["rEd", "aa", "new"]})).columns[0]).tolist() == [0, 3, -1]
+    assert found.codes(table_from_frame(pd.DataFrame({"x": ["rEd", "aa", "new"]})).columns[0]).tolist() == [0, 3, 4]
 
 
 @pytest.mark.parametrize("seed", range(5))

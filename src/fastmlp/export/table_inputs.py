@@ -44,7 +44,7 @@ class TracedTable:
 
     def _quantities(self, X: Node, names: list[str]) -> tuple[Node, list[Node]]:
         """z, and the inputs that need no bins."""
-        columns, cycles, medians, spreads, flagged = zip(*self.encoder.quantities, strict=True)
+        columns, cycles, medians, spreads, flagged, *_ = zip(*self.encoder.quantities, strict=True)
         position = {name: number for number, name in enumerate(names)}
         values = X[:, [position[column] for column in columns]]
         missing: Any = np.isnan(values)

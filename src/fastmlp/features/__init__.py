@@ -2,3 +2,8 @@
 
 The exporters trace the functions that take `Numbers`, so those keep to what `export/tracing.py` can follow.
 """
+
+from fastmlp.features.encoder import Encoder
+from fastmlp.features.surveying import Survey, left_out_sentences, survey
+
+__all__ = ["Encoder", "Survey", "left_out_sentences", "survey"]

@@ -10,7 +10,8 @@ from fastmlp.formulas.namespace import Numbers
 
 FAR = 1e36  # beyond every standardised value
 MAX_SAMPLED = 100_000
-MAX_DISTINCT, MIN_REPEATS = 300, 10  # for a column to get one bin for each value
+MAX_DISTINCT = 300  # for a column to get one bin for each value
+MIN_REPEATS = 10  # of a value that gets such a bin
 
 
 class Binning(NamedTuple):
@@ -64,7 +65,8 @@ def _bins_of(values: Array, counts: Array, binning: Binning, count: int) -> Arra
     if binning.shape == "hats":
         return _hats(edges, binning.gain)
     # Ramps are scaled so that their sum of squares does not grow with their number.
-    gain, rise = 2 * binning.gain / np.sqrt(len(edges) - 1), 1 / np.diff(edges)
+    gain = 2 * binning.gain / np.sqrt(len(edges) - 1)
+    rise = 1 / np.diff(edges)
     means = counts @ ((values[:, None] - edges[:-1]) * rise).clip(0, 1) / counts.sum()
     return np.array(np.broadcast_arrays(edges[:-1], rise, FAR, 1.0, gain, gain * means))
 
@@ -72,5 +74,6 @@ def _bins_of(values: Array, counts: Array, binning: Binning, count: int) -> Arra
 def _hats(edges: Array, gain: float) -> Array:
     """The outermost two stay at 1 beyond the edges."""
     slopes = 1 / np.diff(edges)
-    sides = np.r_[-FAR, edges[:-1]], np.r_[1.0, slopes], np.r_[edges[1:], FAR], np.r_[slopes, 1.0]
-    return np.array(np.broadcast_arrays(*sides, gain, 0.0))
+    start = np.r_[-FAR, edges[:-1]]
+    end = np.r_[edges[1:], FAR]
+    return np.array(np.broadcast_arrays(start, np.r_[1.0, slopes], end, np.r_[slopes, 1.0], gain, 0.0))

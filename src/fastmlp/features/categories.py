@@ -1,89 +1,187 @@
-"""Text columns: one input for each level that is common enough, and one for all the others."""
+"""Columns of categories: their levels, and which spellings mean which level."""
 
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column
 
-MIN_ROWS = 5  # a rarer level teaches nothing, and would put a single row's text in the model file
+MIN_ROWS = 5  # for an input of its own: the weights of a rarer level would only learn noise
+MIN_REPEATS = 2  # for a level to be known at all, so that no single row's text is in the model file
 OWN_LEVEL_SHARE = 0.2  # a spelling this common beside its commonest twin is meant to be different
-MIN_COVERAGE = 0.1
+TRUTHS = {"true": "yes", "y": "yes", "false": "no", "n": "no"}
+TRUTH_DIGITS = {"yes": "1", "no": "0"}
+ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+DASHES = re.compile("[\u2010-\u2015\u2212]")
+# A sign is part of A- and of -1, and a separator keeps the digits of 1-2 apart.
+SEPARATORS = re.compile(r"(?<=[^\W\d_])[-_/.,\s]+(?=\w)|(?<=\d)[-_/.,\s]+(?=[^\W\d_])|['’`]|\.$")
+SPACES = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
+LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
 def fold(text: str) -> str:
+    """What spellings share that differ only in letter case or spacing."""
     return " ".join(text.casefold().split())
 
 
-def fewest_cells(rows: int) -> int:
-    """That a level or a column must have, to be learned from."""
-    return min(MIN_ROWS, max(2, rows // 20))
+def essence(text: str) -> str:
+    """What spellings share that a reader would take for one: `Month to month` and `month-to-month`, `007` and `7`."""
+    text = ACCENTS.sub("", unicodedata.normalize("NFKD", fold(text)))
+    text = SEPARATORS.sub("", DASHES.sub("-", text))
+    text = LEADING_ZEROS.sub("", SPACES.sub("", text))
+    return TRUTHS.get(text, text)
 
 
+def min_cells(rows: int) -> int:
+    """That a level or a column must have, to get an input."""
+    return min(MIN_ROWS, max(MIN_REPEATS, rows // 20))
+
+
+@dataclass(eq=False)
 class Categories:
-    """Inputs 0 to n − 1 are the `levels`, commonest first. Input n is any other text, and n + 1 a missing cell.
+    """Codes 0 to n − 1 are the `levels`, commonest first. Code n is any other value, and n + 1 a missing cell.
 
-    Either of the last two stays off if training never saw it often enough to learn its weights.
+    The levels are text, or the numbers of a column of codes. The first `own_inputs` of them have an input each.
+    Then come one input for all other values and one for a missing cell, each of which stays off if training never
+    saw it often enough to learn its weights.
     """
 
-    def __init__(self, column: str, levels: list[str], has_other: bool, has_missing: bool) -> None:
-        self.column, self.levels, self.has_other, self.has_missing = column, levels, has_other, has_missing
+    column: str
+    levels: list[Any]
+    has_other: bool
+    has_missing: bool
+    own_inputs: int
 
     @property
     def width(self) -> int:
+        return self.own_inputs + 2
+
+    @property
+    def n_codes(self) -> int:
         return len(self.levels) + 2
 
     @property
+    def other_code(self) -> int:
+        return len(self.levels)
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.levels) and not isinstance(self.levels[0], str)
+
+    @property
     def other_place(self) -> int:
-        return len(self.levels) if self.has_other else -1
+        return self.own_inputs if self.has_other else -1
 
     @property
     def missing_place(self) -> int:
-        return len(self.levels) + 1 if self.has_missing else -1
+        return self.own_inputs + 1 if self.has_missing else -1
+
+    @cached_property
+    def input_places(self) -> Array:
+        """Each code's input, or -1."""
+        places = np.arange(self.n_codes)
+        places[self.own_inputs :] = self.other_place
+        places[-1] = self.missing_place
+        return places
 
     @cached_property
     def exact_places(self) -> dict[str, int]:
-        return {level: place for place, level in enumerate(self.levels)}
+        """Each level's code."""
+        return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
     def folded_places(self) -> dict[str, int]:
-        return {fold(level): place for level, place in reversed(self.exact_places.items())}
+        return {fold(level): code for level, code in reversed(self.exact_places.items())}
 
-    def places(self, column: Column) -> Array:
-        """Each row's input, or -1."""
-        exact, folded, other = self.exact_places, self.folded_places, self.other_place
-        lookup = [exact[level] if level in exact else folded.get(fold(level), other) for level in column.levels]
-        return np.asarray(np.array([*lookup, self.missing_place])[column.values])
+    @cached_property
+    def _essences(self) -> dict[str, int]:
+        """Where levels have the same essence, their spelling is what tells them apart, so it matches none."""
+        essences = {folded: essence(folded) for folded in self.folded_places}
+        counts = Counter(essences.values())
+        codes = {key: self.folded_places[folded] for folded, key in essences.items() if counts[key] == 1}
+        if codes.keys() >= TRUTH_DIGITS.keys():
+            return {digit: codes[word] for word, digit in TRUTH_DIGITS.items()} | codes
+        return codes
+
+    @cached_property
+    def _sorted_numbers(self) -> tuple[Array, Array]:
+        numbers = np.array(self.levels, np.float64)
+        order = np.argsort(numbers)
+        return numbers[order], order
+
+    def codes(self, column: Column) -> Array:
+        if self.is_numeric:
+            return self._number_codes(column.values)
+        known = self.exact_places
+        by_level = [known[level] if level in known else self._respelled(level) for level in column.levels]
+        return np.asarray(np.array([*by_level, self.other_code + 1])[column.values])
 
     def unknown(self, column: Column) -> Array:
-        """The rows whose text is none of the levels."""
-        return np.flatnonzero((column.values >= 0) & (self.places(column) == self.other_place))
+        """The rows whose value is none of the levels."""
+        return np.flatnonzero(self.codes(column) == self.other_code)
+
+    def _respelled(self, text: str) -> int:
+        code = self.folded_places.get(fold(text))
+        if code is None and self.levels:
+            code = self._essences.get(essence(text))
+        return self.other_code if code is None else code
+
+    def _number_codes(self, values: Array) -> Array:
+        numbers, order = self._sorted_numbers
+        nearest = np.searchsorted(numbers, values).clip(max=len(numbers) - 1)
+        return np.where(numbers[nearest] == values, order[nearest], self.other_code + np.isnan(values))
 
 
-def categories(column: Column, most_levels: int) -> Categories | str:
-    """The column's categories, or the reason why it has none."""
-    rows, present = len(column.values), column.values[column.values >= 0]
-    fewest = fewest_cells(rows)
-    counts = _merged_counts(column.levels, np.bincount(present, minlength=len(column.levels)), fewest)
-    levels = sorted((level for level in counts if counts[level] >= fewest), key=lambda level: (-counts[level], level))
-    levels = levels[:most_levels]
-    covered, missing = sum(counts[level] for level in levels), rows - len(present)
-    if not len(present) or max(counts.values()) == rows:
-        return "constant" if len(present) else "empty"
-    if covered < MIN_COVERAGE * len(present):
-        if min(missing, len(present)) < max(fewest, MIN_COVERAGE * rows):
-            return "an id or free text: hardly any value repeats"
-        levels, covered = [], 0  # only whether it is filled in says something
-    return Categories(column.name, levels, len(present) - covered >= fewest, missing >= fewest)
+@dataclass(frozen=True, eq=False)
+class LevelCounts:
+    """The levels that recur in a column, commonest first, with the rows of each."""
+
+    column: str
+    levels: list[Any]
+    counts: Array
+    filled: int
+    rows: int
+
+    @classmethod
+    def of(cls, column: Column) -> "LevelCounts":
+        rows = len(column.values)
+        found: dict[Any, int]
+        if column.kind == "text":
+            by_code = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+            found = _merged_counts(column.levels, by_code, min_cells(rows))
+        else:
+            numbers, repeats = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
+            found = dict(zip(numbers.tolist(), repeats.tolist(), strict=True))
+        levels = [level for level, count in found.items() if count >= MIN_REPEATS]
+        levels.sort(key=lambda level: (-found[level], level))
+        counts = np.array([found[level] for level in levels], np.int64)
+        return cls(column.name, levels, counts, sum(found.values()), rows)
+
+    def covered(self, min_rows: int = MIN_REPEATS) -> float:
+        """The share of the filled cells whose level has so many rows."""
+        return float(self.counts[self.counts >= min_rows].sum() / max(1, self.filled))
+
+    def categories(self, max_inputs: int, min_rows: int = 0, keeps_rare: bool = False) -> Categories:
+        """With `keeps_rare`, the levels that get no input still get a code."""
+        needed = min_cells(self.rows)
+        own = min(max_inputs, int(np.count_nonzero(self.counts >= max(needed, min_rows))))
+        has_other = self.filled - int(self.counts[:own].sum()) >= needed
+        has_missing = self.rows - self.filled >= needed
+        return Categories(self.column, self.levels if keeps_rare else self.levels[:own], has_other, has_missing, own)
 
 
-def _merged_counts(levels: tuple[str, ...], counts: Array, fewest: int) -> dict[str, int]:
+def _merged_counts(levels: tuple[str, ...], counts: Array, min_rows: int) -> dict[str, int]:
     """Rare spellings are counted with the commonest one that differs only in letter case or spacing."""
-    merged: dict[str, int] = {}
+    merged: Counter[str] = Counter()
     commonest: dict[str, tuple[str, int]] = {}
-    for negated, level in sorted(zip((-counts).tolist(), levels, strict=True)):
-        twin, twin_count = commonest.setdefault(fold(level), (level, -negated))
-        name = level if -negated >= max(fewest, OWN_LEVEL_SHARE * twin_count) else twin
-        merged[name] = merged.get(name, 0) - negated
+    for level, count in sorted(zip(levels, counts.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])):
+        twin, twin_count = commonest.setdefault(fold(level), (level, count))
+        is_own = count >= max(min_rows, OWN_LEVEL_SHARE * twin_count)
+        merged[level if is_own else twin] += count
     return merged

@@ -1,42 +1,60 @@
 """Which columns of a table are used, and the inputs that they give."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
 from fastmlp.core.arrays import Array, Inputs
-from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.data.tables import Column, Table
 from fastmlp.features.bins import Bins
-from fastmlp.features.categories import Categories, categories, fewest_cells
-from fastmlp.features.numbers import CYCLES, Quantity, quantities, squashed
+from fastmlp.features.categories import Categories, LevelCounts, min_cells
+from fastmlp.features.lookups import Lookup
+from fastmlp.features.numbers import Quantity, inside, squashed
+from fastmlp.features.profile import Profile, profile_of
+from fastmlp.features.surveying import MIN_COVERAGE, TEXT_ID, require_columns, survey
+from fastmlp.features.words import Words
+from fastmlp.formulas.namespace import Numbers
 
-MAX_LEVELS, LEVELS_FOR_ANY_COLUMN = 5000, 100  # of all text columns together, and the least share of one
-ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(p?id|index|idx|key|no|nr|num|number|order|row|unnamed(\W*\d+)?)\W*$)|[a-z](Id|ID)$"
-)
-MIN_ID_ROWS = 10
+MAX_LEVEL_INPUTS = 5000  # of all categories together
+MIN_LEVEL_ALLOWANCE = 100  # of one
 ENCODED_AT_ONCE = 2**17  # values, so that the passes over them stay in cache
-STORED = {
-    "quantities": [(str, {None, *CYCLES}, NUMBER, NUMBER, bool)],
-    "categories": [(str, [str], bool, bool)],
-    "left_out": {str: str},
-}
+MAX_GROWTH = 10.0  # the logarithm of the largest factor by which a trend changes an answer
+
+
+class Trend(NamedTuple):
+    """How the targets go on beyond training's range of the quantities `source`. The last three are
+    (sources, targets): slopes above the range and below it, and rates of growth on either side.
+    """
+
+    source: Array
+    reach: Array  # how far beyond the range a trend is followed
+    rising: Array
+    falling: Array
+    growth: Array
+
+    def carried_on(self, outputs: Numbers, beyond: Numbers) -> Numbers:
+        excess = beyond[:, self.source].astype(np.float64).clip(-self.reach, self.reach)
+        if self.growth.any():
+            outputs = outputs * np.exp((excess @ self.growth).clip(-MAX_GROWTH, MAX_GROWTH))
+        return outputs + np.maximum(excess, 0) @ self.rising + np.minimum(excess, 0) @ self.falling
 
 
 class Encoded(NamedTuple):
     """A table's rows, as far as all members of an ensemble share them."""
 
-    z: Array  # (rows, quantities)
+    z: Array  # (rows, quantities): those of the columns, within training's range, and then the learned ones
     flags: Array  # (rows, quantities that flag a missing value)
-    places: Array  # (rows, text columns): which of the `levels` inputs is on, or -1
+    places: Array  # (rows, categories): which of the `levels` inputs is on, or -1
+    beyond: Array  # (rows, the columns' quantities): what was taken off z. With no trend it has no columns.
     levels: int
+    linear: bool = False
 
     def take(self, rows: Any) -> "Encoded":
-        return Encoded(self.z[rows], self.flags[rows], self.places[rows], self.levels)
+        return Encoded(self.z[rows], self.flags[rows], self.places[rows], self.beyond[rows], self.levels, self.linear)
 
     def inputs(self, bins: Bins) -> Inputs:
         """Squashed quantities, flags, bins, then one-hot levels. Sparse if the levels far outnumber the rest."""
@@ -44,9 +62,10 @@ class Encoded(NamedTuple):
         sparse = self.levels > 4 * (numeric + self.places.shape[1]) + 256
         X = np.zeros((len(self.z), max(1, numeric + (0 if sparse else self.levels))), np.float32)
         size = max(1, ENCODED_AT_ONCE // max(1, numeric))
-        for part in (slice(start, start + size) for start in range(0, len(X), size)):
+        for start in range(0, len(X), size):
+            part = slice(start, start + size)
             z = self.z[part]
-            X[part, :numeric] = np.hstack([squashed(z), self.flags[part], bins.of(z)])
+            X[part, :numeric] = np.hstack([z if self.linear else squashed(z), self.flags[part], bins.of(z)])
         rows, columns = np.nonzero(self.places >= 0)
         if not sparse:
             X[rows, numeric + self.places[rows, columns]] = 1
@@ -56,80 +75,151 @@ class Encoded(NamedTuple):
         return scipy.sparse.hstack(blocks, format="csr")
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Encoder:
+    """Turns a table's columns into the inputs of networks.
+
+    Parameters
+    ----------
+    quantities, categories : what is read from the numbers and dates, and from the columns of levels.
+    left_out : the columns that are not used, each with the reason.
+    profile : what training saw, to compare new rows with.
+    lookups, words, offsets : the learned quantities are `offsets` plus what each of the others adds.
+    trend : how the targets go on beyond training's range.
+    linear : whether quantities are inputs as they are, and not squashed.
+    notes : what training found out about the columns, in sentences.
+
+    Returns
+    -------
+    An encoder. `Encoder.fit` makes one that has learned nothing from a target.
+
+    Examples
+    --------
+    >>> from fastmlp.data.tables import table_from_frame
+    >>> table = table_from_frame([[1.0, 7], [2.0, 7], [3.0, 7]])
+    >>> Encoder.fit(table.columns).encode(table).z.tolist()
+    [[-0.5], [0.0], [0.5]]
+    """
+
     quantities: list[Quantity]
     categories: list[Categories]
-    left_out: dict[str, str]  # column: reason
+    left_out: dict[str, str]
+    profile: Profile | None = None
+    lookups: Sequence[Lookup] = ()
+    words: Sequence[Words] = ()
+    offsets: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    trend: Trend | None = None
+    linear: bool = False
+    notes: Sequence[str] = ()
 
     @classmethod
-    def fit(cls, columns: list[Column]) -> "Encoder":
-        encoder = cls([], [], {})
-        # Text columns with few levels come first, and leave the rest of the allowance to those with many.
-        texts = sorted((column for column in columns if column.kind == "text"), key=lambda column: len(column.levels))
-        allowance = MAX_LEVELS
-        for number, column in enumerate(texts):
-            found = categories(column, max(LEVELS_FOR_ANY_COLUMN, allowance // (len(texts) - number)))
-            if isinstance(found, str):
-                encoder.left_out[column.name] = found
-            else:
-                encoder.categories.append(found)
-                allowance -= len(found.levels)
-        for column in (column for column in columns if column.kind != "text"):
-            encoder._add_numbers(column)
-        encoder.categories.sort(key=lambda each: each.column)
-        return encoder
+    def fit(cls, columns: Sequence[Column]) -> "Encoder":
+        """Numbers, dates and the common levels. Text and rare levels need a target: see `learn_encoder`."""
+        found = survey(columns)
+        levels = [each for each in found.levels if _has_common_levels(each)]
+        encoder = cls(found.quantities, one_hot(levels, MAX_LEVEL_INPUTS), found.left_out)
+        unused = {name: TEXT_ID for name in found.kinds if name not in encoder.used}
+        return replace(encoder, left_out=found.left_out | unused).with_profile(columns)
 
-    def _add_numbers(self, column: Column) -> None:
-        filled = np.count_nonzero(~np.isnan(column.values))
-        if filled < min(fewest_cells(len(column.values)), len(column.values)):  # such as a sum beside the table
-            self.left_out[column.name] = "nearly empty" if filled else "empty"
-        elif _is_id(column):
-            self.left_out[column.name] = "an id"
-        elif found := list(quantities(column)):
-            self.quantities += found
-        else:
-            self.left_out[column.name] = "constant"
+    def with_profile(self, columns: Sequence[Column]) -> "Encoder":
+        require_columns(self.kinds, self.left_out)
+        by_name = {column.name: column for column in columns}
+        return replace(self, profile=profile_of(by_name, self.used, self.measured, self.categories))
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """For each column that is used: "number" (dates too), "category" or "text"."""
+        kinds = {each.column: "number" for each in self.quantities}
+        kinds |= {each.column: "category" for each in self.categories}
+        return kinds | {each.column: "text" for each in self.words}
 
     @property
     def used(self) -> list[str]:
-        return list(
-            dict.fromkeys([*(each.column for each in self.quantities), *(each.column for each in self.categories)])
-        )
+        return list(self.kinds)
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns that are read as numbers or dates."""
+        return list(dict.fromkeys(each.column for each in self.quantities))
+
+    @property
+    def n_quantities(self) -> int:
+        return len(self.quantities) + len(self.offsets)
 
     @property
     def width(self) -> int:
         """The number of inputs, without the bins."""
-        return sum(1 + each.flags_missing for each in self.quantities) + sum(each.width for each in self.categories)
+        flags = sum(each.flags_missing for each in self.quantities)
+        return self.n_quantities + flags + sum(each.width for each in self.categories)
+
+    @cached_property
+    def limits(self) -> Array:
+        """The quantities' `low`, `high` and `period`, as three rows."""
+        limits = [(each.low, each.high, each.period) for each in self.quantities]
+        return np.array(limits, np.float32).reshape(-1, 3).T
+
+    def squash(self, z: Numbers) -> Numbers:
+        return z if self.linear else squashed(z)
+
+    def fits(self, kinds: Mapping[str, str]) -> bool:
+        """Whether it can read columns of these kinds: "number", "date" or "text"."""
+        reads_text = [(each.column, False) for each in self.quantities]
+        reads_text += [(each.column, not each.is_numeric) for each in self.categories]
+        reads_text += [(each.column, True) for each in self.words]
+        return all((kinds[name] == "text") == is_text for name, is_text in reads_text)
+
+    def codes(self, table: Table) -> list[Array]:
+        return [each.codes(table.find(each.column)) for each in self.categories]
 
     def encode(self, table: Table) -> Encoded:
+        codes = self.codes(table)
+        encoded = self.encode_plainly(table, codes)
+        if not len(self.offsets):
+            return encoded
+        learned = np.tile(self.offsets, (table.rows, 1))
+        for _, outputs, values in self.learned_parts(table, codes):
+            learned[:, outputs] += values
+        return encoded._replace(z=np.hstack([encoded.z, learned]))
+
+    def encode_plainly(self, table: Table, codes: Sequence[Array]) -> Encoded:
+        """Without the learned quantities."""
         z = np.empty((table.rows, len(self.quantities)), np.float32)
         for number, quantity in enumerate(self.quantities):
             z[:, number] = quantity.standardised(table.find(quantity.column).values)
         missing = np.isnan(z)
         z[missing] = 0
-        places, levels = np.empty((table.rows, len(self.categories)), np.int64), 0
-        for number, text in enumerate(self.categories):
-            own = text.places(table.find(text.column))
-            places[:, number], levels = np.where(own < 0, -1, own + levels), levels + text.width
-        return Encoded(z, missing[:, np.array([each.flags_missing for each in self.quantities], bool)], places, levels)
+        flags = missing[:, np.array([each.flags_missing for each in self.quantities], bool)]
+        within = inside(z, *self.limits)
+        beyond = z - within if self.trend else within[:, :0]
+        places = np.empty((table.rows, len(self.categories)), np.int64)
+        levels = 0
+        for number, categories in enumerate(self.categories):
+            own = categories.input_places[codes[number]]
+            places[:, number] = np.where(own < 0, -1, own + levels)
+            levels += categories.width
+        return Encoded(within, flags, places, beyond, levels, self.linear)
 
-    def to_json(self) -> dict[str, Any]:
-        texts = [[each.column, each.levels, each.has_other, each.has_missing] for each in self.categories]
-        return {"quantities": self.quantities, "categories": texts, "left_out": self.left_out}
+    def learned_parts(
+        self, table: Table, codes: Sequence[Array] | None = None
+    ) -> Iterator[tuple[list[str], Array, Array]]:
+        """For each lookup and each text: its columns, the learned quantities that it adds to, and what it adds."""
+        codes = self.codes(table) if codes is None else codes
+        for lookup in self.lookups:
+            names = [self.categories[place].column for place in lookup.categories]
+            yield names, lookup.outputs, lookup.table[lookup.rows(codes, self.categories)]
+        for words in self.words:
+            yield [words.column], words.outputs, words.values(table.find(words.column))
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Encoder":
-        expect("encoder", stored, STORED)
-        numbers = [Quantity(a, b, float(c), float(d), e) for a, b, c, d, e in stored["quantities"]]
-        if not all(each.spread > 0 for each in numbers):
-            raise ValueError("a column's spread is not above 0")
-        return cls(numbers, [Categories(*each) for each in stored["categories"]], stored["left_out"])
+
+def one_hot(levels: Sequence[LevelCounts], allowance: int) -> list[Categories]:
+    """Columns with few levels are served first, and leave the rest of the allowance to those with many."""
+    found = {}
+    for number, counts in enumerate(sorted(levels, key=lambda each: len(each.levels))):
+        found[counts.column] = counts.categories(max(MIN_LEVEL_ALLOWANCE, allowance // (len(levels) - number)))
+        allowance -= found[counts.column].own_inputs
+    return [found[counts.column] for counts in levels]
 
 
-def _is_id(column: Column) -> bool:
-    """Distinct whole numbers can as well be years or days, so the name must say so too."""
-    values = column.values
-    if column.kind != "number" or len(values) < MIN_ID_ROWS or not ID_NAME.search(column.name):
-        return False
-    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
+def _has_common_levels(counts: LevelCounts) -> bool:
+    is_often_empty = counts.rows - counts.filled >= MIN_COVERAGE * counts.rows
+    return is_often_empty or counts.covered(min_cells(counts.rows)) >= MIN_COVERAGE

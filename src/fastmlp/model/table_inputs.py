@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from fastmlp.core.arrays import Array, Inputs
@@ -10,6 +11,8 @@ from fastmlp.data.tables import Table, table_from_frame_like
 from fastmlp.data.tables.dates import ORDERS
 from fastmlp.data.tables.table import Schema
 from fastmlp.features.encoder import Encoder
+from fastmlp.features.new_rows import Expectations, NewRowsCheck
+from fastmlp.features.stored import restore_encoder, store_encoder
 from fastmlp.model.inputs import ModelInputs
 from fastmlp.model.members import Member, blend
 
@@ -60,6 +63,22 @@ class TableInputs(ModelInputs):
         """The columns that new data must have."""
         return self.encoder.used
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """What each of those is read as: "number", "date", "category" or "text"."""
+        return {name: "date" if name in self._dates else kind for name, kind in self.encoder.kinds.items()}
+
+    @cached_property
+    def _dates(self) -> set[str]:
+        return {entry["name"] for entry in self.schema["columns"] if entry["kind"] == "date"}
+
+    @cached_property
+    def _expectations(self) -> Expectations:
+        return Expectations(self.encoder, self._dates)
+
+    def new_check(self) -> NewRowsCheck:
+        return NewRowsCheck(self._expectations)
+
     def read(self, X: Any) -> Table:
         return X if isinstance(X, Table) else table_from_frame_like(X, self.schema, self.used)
 
@@ -72,22 +91,26 @@ class TableInputs(ModelInputs):
         def inputs(member: Member, part: slice) -> Inputs:
             return encoded.take(part).inputs(member.bins)
 
-        return [blend(members, rows.rows, inputs, threads) for members in ensembles]
+        outputs = [blend(members, rows.rows, inputs, threads) for members in ensembles]
+        trend = self.encoder.trend
+        return [trend.carried_on(each, encoded.beyond) for each in outputs] if trend else outputs
 
     def fits(self, member: Member) -> bool:
         sources = member.bins.source
-        if not ((sources >= 0) & (sources < len(self.encoder.quantities))).all():
+        if not ((sources >= 0) & (sources < self.encoder.n_quantities)).all():
+            return False
+        if self.encoder.trend and (member.scale is None or self.encoder.trend.rising.shape[1] != member.outputs):
             return False
         width = max(1, self.encoder.width + len(sources))
         return all(net.sizes[0] == width and net.architecture.input_scale == 1 for net in member.networks)
 
     def to_json(self, tensors: dict[str, Array]) -> dict[str, Any]:
-        return {"schema": self.schema, "columns": list(self.columns), "encoder": self.encoder.to_json()}
+        return {"schema": self.schema, "columns": list(self.columns), "encoder": store_encoder(self.encoder, tensors)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], tensors: dict[str, Array]) -> Self:
         expect("inputs", stored, STORED)
-        inputs = cls(Encoder.from_json(stored["encoder"]), stored["schema"], stored["columns"])
+        inputs = cls(restore_encoder(stored["encoder"], tensors), stored["schema"], stored["columns"])
         if not inputs._fits_schema():
             raise ValueError("its columns do not fit its schema")
         return inputs
@@ -103,5 +126,4 @@ class TableInputs(ModelInputs):
             expect("libsvm", layout, {"n_features": int, "zero_based": bool})
             if layout["n_features"] != len(kinds) - 1:
                 return False
-        are_numbers = all(kinds[each.column] != "text" for each in self.encoder.quantities)
-        return are_numbers and all(kinds[each.column] == "text" for each in self.encoder.categories)
+        return self.encoder.fits(kinds)

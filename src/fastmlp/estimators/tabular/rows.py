@@ -31,7 +31,7 @@ class Rows(NamedTuple):
         """Other rows of the same table, given as `arrays` lists them."""
         z, flags, places, *rest = arrays
         weights = None if self.weights is None else rest.pop()
-        return Rows(Encoded(z, flags, places, self.encoded.levels), rest, weights)
+        return Rows(Encoded(z, flags, places, z[:, :0], self.encoded.levels), rest, weights)
 
     def take(self, chosen: Any) -> "Rows":
         return self.with_arrays([each[chosen] for each in self.arrays])
