@@ -74,7 +74,7 @@ def mirror(tmp_path, monkeypatch):
         hashlib.sha256(gzip.decompress((folder / f"{name}.gz").read_bytes())).hexdigest() for name in download.FILES
     ]
     mirrors = [f"http://127.0.0.1:{server.server_port}/{name}/" for name in ("empty", "good")]
-    monkeypatch.setitem(download.SOURCES, "mnist", download.Source(mirrors, sums))
+    monkeypatch.setitem(download.SOURCES, "mnist", download.Download(mirrors, sums))
     monkeypatch.setenv("FASTMLP_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "*")
     yield folder

@@ -10,10 +10,9 @@ import numpy as np
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.json_forms import NUMBER, expect
+from fastmlp.data.pictures.scales import OVERSHOOT, usual_white
 from fastmlp.features import backgrounds
 
-USUAL_WHITES = (1, 255, 4095, 65535)  # in floats, and in 8, 12 and 16 bits
-OVERSHOOT = 1.25  # resampling passes white a little
 TOO_BRIGHT = 3  # times white
 TOO_DIM = 0.1  # of white
 MIN_TELLING_PICTURES = 10  # fewer photos may all be dark, or all bright, by chance
@@ -28,6 +27,7 @@ FORM = {
     "background": NUMBER | None,
     "light_background": bool,
     "colour": bool,
+    "mirror": bool,
 }
 
 
@@ -52,6 +52,7 @@ class ImageSpec:
     background: float | None = None  # the level, from 0 for black to 1 for white, of the one plain background
     light_background: bool = False
     colour: bool = False
+    mirror: bool = False  # whether answers are averaged with those for the mirror image
 
     @classmethod
     def learn(cls, pictures: Any, compute: Callable[[Any], Any] = np.asarray) -> Self:
@@ -123,6 +124,10 @@ class ImageSpec:
         """The pictures that `encode` turns into these rows."""
         return np.asarray(self.encode(rows)).reshape(len(rows), *self.shape)
 
+    def mirrored(self, rows: Array) -> Array:
+        """The rows of the same pictures, with left and right swapped."""
+        return rows.reshape(len(rows), *self.shape)[:, :, ::-1].reshape(len(rows), self.width)
+
     def from_ink(self, ink: Array) -> Array:
         """Pictures like those of training, from (n, height, width) amounts of ink between 0 and 1."""
         brightness = 1 - ink if self.light_background else ink
@@ -169,7 +174,7 @@ class ImageSpec:
         span = self.white - self.black
         if rows.dtype == np.uint16 and self.white > 255:  # a sensor's counts, of which training saw a part
             return False
-        if high > self.black + TOO_BRIGHT * span:
+        if high > self.black + TOO_BRIGHT * span or (rows.dtype == np.uint16 and high > 255):
             return True
         if low == high:
             return False
@@ -232,7 +237,7 @@ def _usual_range(dtype: np.dtype[Any], low: float, high: float) -> tuple[float, 
         return 0, 255
     if -OVERSHOOT <= low < -0.75 and 0.75 < high <= OVERSHOOT:
         return -1, 1
-    white = next((white for white in USUAL_WHITES if high <= OVERSHOOT * white), None)
+    white = usual_white(high, dtype.kind != "f")
     if white is None or low < (1 - OVERSHOOT) * white:
         return None
     return (0, white) if dtype.kind == "u" or high > white / 2 else None

@@ -14,16 +14,17 @@ from typing import NamedTuple
 from fastmlp.core.files import cache_folder, write_atomically
 
 FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
-MAX_BYTES, TIMEOUT_SECONDS = 2**26, 30
+MAX_BYTES = 2**26
+TIMEOUT_SECONDS = 30
 
 
-class Source(NamedTuple):
+class Download(NamedTuple):
     mirrors: tuple[str, ...]
     sums: tuple[str, ...]  # SHA-256 of each of FILES, unpacked: mirrors compress differently
 
 
 SOURCES = {
-    "mnist": Source(
+    "mnist": Download(
         ("https://ossci-datasets.s3.amazonaws.com/mnist/", "https://storage.googleapis.com/cvdf-datasets/mnist/"),
         (
             "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
@@ -32,7 +33,7 @@ SOURCES = {
             "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
         ),
     ),
-    "fashion-mnist": Source(
+    "fashion-mnist": Download(
         ("https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",),
         (
             "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
@@ -46,7 +47,8 @@ SOURCES = {
 
 def fetch(name: str) -> Path:
     """The folder that holds the named set's four IDX files."""
-    folder, source = cache_folder() / "data" / name, SOURCES[name]
+    folder = cache_folder() / "data" / name
+    source = SOURCES[name]
     for file, expected in zip(FILES, source.sums, strict=True):
         path = folder / file
         if not (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == expected):

@@ -1,14 +1,16 @@
 """Picture files, Pillow images and arrays, as upright and opaque pictures of 8-bit grey or RGB."""
 
+import contextlib
 import math
 import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fastmlp.core.errors import FileFormatError
+from fastmlp.data.pictures.scales import usual_white
 
 MAX_PIXELS = 150_000_000
 # Raster formats only: Pillow would hand PostScript to another program.
@@ -25,24 +27,50 @@ SUFFIXES_BY_FORMAT = {
 PICTURE_SUFFIXES = frozenset(suffix for suffixes in SUFFIXES_BY_FORMAT.values() for suffix in suffixes)
 UNREAD_SUFFIXES = (".heic", ".heif")  # a phone's photos: to pass them over would lose pictures without a word
 
-WHITES = (1, 255, 4095, 65535)  # the usual values of white: in floats, and in 8, 12 and 16 bits
+UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 GREY_MODES = ("1", "L", "LA", "La")
 SHEET_FILL = 0.6  # a sheet fills this much of its box, and strokes fill less
 SHEET_CONTRAST = 48  # grey levels between a sheet and its writing
 SAMPLE_SIDE = 512
 
 
-def open_picture(path: str | Path, longest_side: int | None = None) -> Image.Image:
-    """The picture in mode L or RGB, turned as its EXIF tag says, and shrunk if it exceeds `longest_side`.
+def open_picture(path: str | Path, longest_side: int | None = None, *, keep_depth: bool = False) -> Image.Image:
+    """Read a picture file, upright as its EXIF tag says, and opaque. Of several frames, the first is read.
 
-    `info["full_size"]` is its upright (width, height) before shrinking. Of several frames, the first is read.
+    Parameters
+    ----------
+    path : str or Path
+    longest_side : int, optional
+        A larger picture is shrunk to this.
+    keep_depth : bool
+        Leave grey values of more than 8 bits as they are, in Pillow's mode I or F.
+
+    Returns
+    -------
+    PIL.Image.Image
+        In mode L or RGB. `info["full_size"]` is its upright (width, height) before shrinking.
+
+    Examples
+    --------
+    >>> Image.new("RGBA", (40, 30), "red").save("red.png")
+    >>> picture = open_picture("red.png", 20)
+    >>> picture.mode, picture.size
+    ('RGB', (20, 15))
     """
     with Path(path).open("rb") as file, warnings.catch_warnings():
         # Of odd metadata, and of sizes that MAX_PIXELS allows. Pillow's alone: among threads, a filter can stay behind.
         warnings.filterwarnings("ignore", module=r"PIL\.")
         picture = _identify(file, path)
         try:
-            return _decode(picture, longest_side)
+            return _decode(picture, longest_side, keep_depth)
         except MemoryError:
             raise
         except Exception as error:  # each decoder has errors of its own
@@ -51,11 +79,7 @@ def open_picture(path: str | Path, longest_side: int | None = None) -> Image.Ima
 
 def plain_picture(picture: Image.Image, longest_side: int | None = None) -> Image.Image:
     """What `open_picture` gives, for a picture in memory. The argument is left as it is."""
-    plain = _opaque_8_bit(ImageOps.exif_transpose(picture))
-    plain.info = {"full_size": plain.size}
-    if longest_side is not None:
-        plain.thumbnail((longest_side, longest_side), Image.Resampling.HAMMING)
-    return plain
+    return _shrunk(_opaque_8_bit(_upright(picture)), longest_side)
 
 
 def picture_from_array(values: Any) -> Image.Image:
@@ -101,18 +125,37 @@ def _damaged(path: str | Path) -> FileFormatError:
     return FileFormatError(f"{path} is damaged or cut short")
 
 
-def _decode(picture: Image.Image, longest_side: int | None) -> Image.Image:
+def _decode(picture: Image.Image, longest_side: int | None, keep_depth: bool) -> Image.Image:
     full_size = picture.size
     if longest_side is not None and longest_side < max(full_size):
         # JPEG decodes several times faster at a half, a quarter or an eighth of its size.
         width, height = (math.ceil(side * longest_side / max(full_size)) for side in full_size)
         picture.draft(None, (width, height))
     drafted_size = picture.size
-    plain = plain_picture(picture, longest_side)
+    if keep_depth and picture.mode.startswith(("I", "F")):
+        plain = _shrunk(_upright(picture).convert(picture.mode[0]), longest_side)
+    else:
+        plain = plain_picture(picture, longest_side)
     if drafted_size != full_size:
         is_turned = plain.info["full_size"] != drafted_size
         plain.info["full_size"] = full_size[::-1] if is_turned else full_size
     return plain
+
+
+def _upright(picture: Image.Image) -> Image.Image:
+    """A copy. Pillow's `exif_transpose` also writes all the tags again, which fails on any that is mistyped."""
+    picture.load()  # a TIFF turns itself as it loads
+    turn = None
+    with contextlib.suppress(Exception):  # broken metadata is no reason to lose the pixels
+        turn = UPRIGHT.get(int(picture.getexif().get(ExifTags.Base.Orientation, 1)))
+    return picture.copy() if turn is None else picture.transpose(turn)
+
+
+def _shrunk(picture: Image.Image, longest_side: int | None) -> Image.Image:
+    picture.info = {"full_size": picture.size}
+    if longest_side is not None:
+        picture.thumbnail((longest_side, longest_side), Image.Resampling.HAMMING)
+    return picture
 
 
 def _opaque_8_bit(picture: Image.Image) -> Image.Image:
@@ -142,7 +185,7 @@ def _backing_grey(layer: Image.Image) -> int:
 def _to_8_bit(values: Any) -> Any:
     if not np.isfinite(values).all():
         raise ValueError("the picture holds NaN or infinity")
-    black, brightest = min(float(values.min()), 0), float(values.max())
-    # Resampling overshoots white a little.
-    white = next((white for white in WHITES if brightest <= 1.25 * white), brightest)
+    black = min(float(values.min()), 0)
+    brightest = float(values.max())
+    white = usual_white(brightest, is_whole=False) or brightest
     return np.rint((values - black) * (255 / (white - black))).clip(0, 255).astype(np.uint8)

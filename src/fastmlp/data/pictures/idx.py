@@ -15,8 +15,11 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 
 DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-MAX_BYTES, MAX_DIMENSIONS, READ_AT_ONCE = 2**33, 4, 2**22
-ALWAYS_UNPACKED, MAX_PACKING = 2**27, 100  # MNIST packs to a fifth, and a file of zeros to a thousandth
+MAX_BYTES = 2**33
+MAX_DIMENSIONS = 4
+READ_AT_ONCE = 2**22
+ALWAYS_UNPACKED = 2**27
+MAX_PACKING = 100  # MNIST packs to a fifth, and a file of zeros to a thousandth
 NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.IGNORECASE)
 
 
@@ -87,7 +90,7 @@ def _wrong_length(path: Path, shape: tuple[int, ...], size: int, is_short: bool)
 def find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
     """The folder's IDX files, by ("train" or "test", "images" or "labels")."""
     found: dict[tuple[str, str], Path] = {}
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=str):
         match = NAME.search(path.name)
         if match and path.is_file() and not path.name.startswith("."):
             first = found.setdefault(("train" if match[1].lower() == "train" else "test", match[2].lower()), path)

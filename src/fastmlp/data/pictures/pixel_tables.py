@@ -8,7 +8,8 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table
 
-SMALLEST_SIDE, SMALLEST_SIDE_WITH_TARGET = 8, 16  # a named target makes a table the likelier reading
+MIN_SIDE = 8
+MIN_SIDE_WITH_TARGET = 16  # a named target makes a table the likelier reading
 LABEL_NAMES = ("label", "labels", "class", "target", "digit", "y")
 ID_NAMES = ("id", "imageid", "image_id", "index", "unnamed")
 
@@ -30,9 +31,9 @@ def label_column(table: Table, pixels: int) -> str | None:
     if len(columns) != pixels + 1:
         raise ValueError(f"the file has {len(columns)} columns, but the model takes {pixels} pixels and a label")
     named = [column for column in columns if column.name.casefold() in LABEL_NAMES or column.kind == "text"]
-    first, last = columns[0], columns[-1]
+    ends = columns[0], columns[-1]
     # A corner pixel is nearly always blank, or else takes far more values than a label does.
-    return (named[0] if named else min((first, last), key=lambda column: _unlike_a_label(column.values))).name
+    return (named[0] if named else min(ends, key=lambda column: _unlike_a_label(column.values))).name
 
 
 def _unlike_a_label(values: Array) -> float:
@@ -53,7 +54,7 @@ def as_pictures(table: Table, target: str | None) -> tuple[Array, str] | None:
     """The pictures and the label column's name, if that is what the table holds."""
     pixels = len(_without_ids(table)) - 1
     side = math.isqrt(max(0, pixels))
-    if side**2 != pixels or side < (SMALLEST_SIDE_WITH_TARGET if target else SMALLEST_SIDE):
+    if side**2 != pixels or side < (MIN_SIDE_WITH_TARGET if target else MIN_SIDE):
         return None
     label = table.find(target).name if target else label_column(table, pixels)
     others = [column for column in _without_ids(table) if column.name != label]
