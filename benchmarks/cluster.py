@@ -10,8 +10,8 @@ from distributed import Client, LocalCluster
 import fastmlp
 from benchmarks.images import parts
 from benchmarks.timing import DATA, header, row, seconds
-from fastmlp.cluster import connection, rounds
-from fastmlp.training import data
+from fastmlp.cluster import connection
+from fastmlp.training import rounds, sources
 
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
 SIZES, BATCH, EPOCHS = [784, 512, 512, 10], 128, int(os.environ.get("EPOCHS", 60))
@@ -40,9 +40,9 @@ def simulate(client, X, y, test):
     """Each partition is trained as a worker would train it, but two workers take turns at them."""
     header("Simulated workers", "Accuracy at equal rows seen", "Steps in sequence")
     for count in (8, 64):
-        data.useful_workers = lambda *_, count=count: count
+        sources.useful_workers = lambda *_, count=count: count
         row(count, f"{fit(client, X, y, test)[0]:.2%}", f"1/{count}")
-    data.useful_workers = rounds.useful_workers
+    sources.useful_workers = rounds.useful_workers
 
 
 def round_cost(client, X, y, test):

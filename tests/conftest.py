@@ -33,23 +33,23 @@ def cli(capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def interrupt_after(monkeypatch):
     """Make each call of the engine one step, and press Ctrl-C once after so many. Returns the calls that were made."""
-    from fastmlp.training import journal, run
+    from fastmlp.training import monitor, stepping
 
-    monkeypatch.setattr(journal, "COPY_EVERY", 0)
-    monkeypatch.setattr(run, "FIRST_CALL_STEPS", 1)
-    monkeypatch.setattr(run, "CALL_SECONDS", 0)
-    take_steps = run.Run._call
+    monkeypatch.setattr(monitor, "SNAPSHOT_EVERY", 0)
+    monkeypatch.setattr(stepping, "FIRST_CALL_STEPS", 1)
+    monkeypatch.setattr(stepping, "CALL_SECONDS", 0)
+    take_steps = stepping.Stepping._call
 
     def arm(count):
         calls = []
 
         def counted(self, *arguments):
-            calls.append(self.trainer.net)
+            calls.append(self.state.net)
             if len(calls) - 1 == count:
                 raise KeyboardInterrupt
             return take_steps(self, *arguments)
 
-        monkeypatch.setattr(run.Run, "_call", counted)
+        monkeypatch.setattr(stepping.Stepping, "_call", counted)
         return calls
 
     return arm

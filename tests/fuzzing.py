@@ -34,7 +34,7 @@ from fastmlp.data.pictures.idx import DTYPES, is_idx, read_idx
 from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
-from fastmlp.training import journal, run
+from fastmlp.training import monitor, stepping
 
 SPARE_MEMORY = 2**29
 NESTED = json.loads("[" * 400 + "]" * 400)
@@ -198,7 +198,7 @@ def table_job(path):
 
 def stopped(job):
     """Its checkpoint after 13 steps, and the answers that it ends with."""
-    path, steps, take_steps = Path(job.__name__), itertools.count(), run.Run._call
+    path, steps, take_steps = Path(job.__name__), itertools.count(), stepping.Stepping._call
 
     def counted(*arguments):
         if next(steps) == 13:
@@ -206,9 +206,9 @@ def stopped(job):
         return take_steps(*arguments)
 
     with (
-        mock.patch.multiple(run, FIRST_CALL_STEPS=1, CALL_SECONDS=0),
-        mock.patch.object(run.Run, "_call", counted),
-        mock.patch.object(journal, "COPY_EVERY", 0),
+        mock.patch.multiple(stepping, FIRST_CALL_STEPS=1, CALL_SECONDS=0),
+        mock.patch.object(stepping.Stepping, "_call", counted),
+        mock.patch.object(monitor, "SNAPSHOT_EVERY", 0),
         contextlib.suppress(KeyboardInterrupt),
     ):
         job(path)

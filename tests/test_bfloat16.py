@@ -77,5 +77,5 @@ def test_the_instruction_assembles():
     [(True, 512, 256, True), (False, 512, 256, False), (True, 16, 256, False), (True, 512, 8, False)],
 )
 def test_auto_picks_bfloat16_only_where_it_gains(hardware, width, batch, expected, monkeypatch):
-    monkeypatch.setattr(precision, "host", lambda: replace(host(), cpu="znver4", multiplies_pairs=hardware))
+    monkeypatch.setattr(precision, "gains_from_bfloat16", lambda: hardware)
     assert precision.apply_precision(fastmlp.Network([width] * 3), "auto", batch) is expected

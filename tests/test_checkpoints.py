@@ -81,7 +81,7 @@ def test_a_changed_bit_in_a_checkpoint_is_noticed(interrupt_after, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         small_run(checkpoint=(path := tmp_path / "run"))
     whole = path.read_bytes()
-    for content in (whole[:-3] + bytes([whole[-3] ^ 1]) + whole[-2:], whole.replace(b":state", b":statf")):
+    for content in (whole[:-3] + bytes([whole[-3] ^ 1]) + whole[-2:], whole.replace(b":moments", b":momentz")):
         path.write_bytes(content)
         with pytest.raises(fastmlp.FileFormatError, match="run is a damaged checkpoint"):
             small_run(checkpoint=path)

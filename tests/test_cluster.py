@@ -19,8 +19,9 @@ from test_large_data import blobs
 from test_tabular import houses
 
 import fastmlp
-from fastmlp.cluster import connection, rounds
+from fastmlp.cluster import connection
 from fastmlp.formulas.schedules import cosine
+from fastmlp.training import digest, rounds
 
 QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
@@ -146,7 +147,7 @@ def test_a_folder_of_parquet_files_trains_and_is_known_by_its_content(client, tm
     inputs = one.drop(columns="kind")
     assert fastmlp.TabularClassifier(**QUICK).fit(inputs, one.kind).score(frame, y) > 0.65
     assert np.mean(trained(inputs.values, one.kind.values)(X).argmax(axis=1) == y) > 0.65
-    digests = [connection.digest_on(connection.Cluster(client), each) for each in (one, copy, one + 1)]
+    digests = [digest(each, cluster=connection.Cluster(client)) for each in (one, copy, one + 1)]
     assert digests[0] == digests[1] != digests[2]
 
 

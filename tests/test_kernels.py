@@ -12,7 +12,7 @@ import fastmlp
 from fastmlp.engines.cpu.jit.machine_code import optimised
 from fastmlp.engines.cpu.kernels.entries import write_program
 from fastmlp.engines.cpu.targets import SHAPES, Target, target_machine
-from fastmlp.training.trainer import Trainer, in_order
+from fastmlp.training import InMemory, RunConfig, TrainingState, advance
 
 TINY = "import fastmlp; print(fastmlp.Network([2, 1], seed=0)([1, 2]))"
 
@@ -87,11 +87,12 @@ def test_no_kernel_touches_memory_outside_its_arrays(side):
 
 def test_decaying_optimizer_state_never_becomes_subnormal():
     net = fastmlp.Network([2, 1], seed=0)
-    trainer, seen = Trainer(net, fastmlp.Adam(beta2=0.9), 1, in_order), []
-    trainer.run(net.examples([[1, 1]], [3]), 1)
+    state = TrainingState(net, RunConfig(fastmlp.Adam(beta2=0.9), batch_size=1))
+    seen = []
+    advance(state, InMemory(net.examples([[1, 1]], [3])), 1)
     for _ in range(40):
-        trainer.run(net.examples([[0, 1]], [3]), 30)
-        seen += list(np.abs(trainer.state[:, 0]))
+        advance(state, InMemory(net.examples([[0, 1]], [3])), 30)
+        seen += list(np.abs(state.moments[:, 0]))
     assert seen[0] > 0 == seen[-1]
     assert all(value == 0 or value >= np.finfo(np.float32).tiny for value in seen)
     assert np.float32(1e-38) * np.float32(0.5) > 0, "the caller's own arithmetic keeps its subnormals"

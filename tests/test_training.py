@@ -7,8 +7,7 @@ import scipy.sparse
 
 import fastmlp
 from fastmlp import SGD, Adam, Network, train
-from fastmlp.training import progress, trainer
-from fastmlp.training import run as run_module
+from fastmlp.training import RandomOrder, progress, stepping
 
 ENGINES = ["compiled", "arrays"]
 
@@ -44,7 +43,7 @@ def test_an_epoch_uses_each_batch_once_and_the_short_one_too(engine, line):
 
 
 def test_each_epoch_has_its_own_permutation():
-    order = trainer.RandomOrder(0)(30, 3).reshape(3, 30)
+    order = RandomOrder(0)(30, 0, 3).reshape(3, 30)
     assert (np.sort(order) == np.arange(30)).all()
     assert len({tuple(row) for row in order}) == 3
 
@@ -57,8 +56,8 @@ def test_the_result_does_not_depend_on_how_the_run_is_cut_into_calls(line, monke
 
     whole = run()
     assert run(callbacks=lambda epoch: None) == whole
-    monkeypatch.setattr(run_module, "CALL_SECONDS", 0)
-    monkeypatch.setattr(run_module, "FIRST_CALL_STEPS", 3)
+    monkeypatch.setattr(stepping, "CALL_SECONDS", 0)
+    monkeypatch.setattr(stepping, "FIRST_CALL_STEPS", 3)
     assert run() == whole
 
 

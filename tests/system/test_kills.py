@@ -10,14 +10,14 @@ import time
 import numpy as np
 
 import fastmlp
-from fastmlp.training import checkpoints, journal
+from fastmlp.training import checkpoints, monitor
 
 EPOCHS = 400
 
 
 def train_and_save(folder, epochs_to_take, started):
     """Writes the checkpoint and the model as often as it can, so that most kills come in the middle of a write."""
-    journal.COPY_EVERY, checkpoints.WRITE_EVERY, checkpoints.WRITING_SHARE = 0, 0, 1
+    monitor.SNAPSHOT_EVERY, checkpoints.WRITE_EVERY, checkpoints.WRITING_SHARE = 0, 0, 1
     X, net = np.random.default_rng(0).random((64, 100)), fastmlp.Network([100, 300, 100], seed=0)
 
     def save(epoch):

@@ -4,14 +4,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
-import fastmlp
-from fastmlp.cluster.partitions import is_dask, row_blocks
+from fastmlp.cluster.partitions import is_dask
 from fastmlp.core import extras
-from fastmlp.training.checkpoints import digest
 
-CONNECT_SECONDS, WORKER_SECONDS, CHECK_SECONDS = 10, 60, 10
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+CHECK_SECONDS = 10
 SMALL_JOB = 8e11  # multiply-adds, some 20 s of one core: less is over before a cluster has paid for itself
 
 
@@ -76,8 +77,19 @@ class Cluster:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would be lost with its worker
             given = [self.client.compute(each) if isinstance(each, Delayed) else each for each in arguments]
-            task = _checked_call, f"fastmlp {fastmlp.__version__}", function, *given
+            task = _checked_call, _own_version(), function, *given
             return self.client.submit(*task, pure=False, **(where if pinned else {}))
+
+    def share(self, value: Any) -> Any:
+        """A future of `value` as bytes, which `pickle.loads` turns into a copy that is the task's own."""
+        import cloudpickle
+
+        return self.submit(itself, cloudpickle.dumps(value), worker=0)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The function's result on a worker. Dask collections among the arguments arrive there computed."""
+        given = [self.client.compute(each) if is_dask(each) else each for each in arguments]
+        return result(self.submit(function, *given))
 
     def compute(self, collection: Any) -> Any:
         """The value of a small Dask array or delayed call, worked out on the workers."""
@@ -113,19 +125,19 @@ def _require_worker(client: Any) -> None:
         raise ConnectionError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start one") from None
 
 
-def digest_on(cluster: Cluster | None, *things: Any) -> str:
-    """A Dask collection is read on the workers, as its own token differs from one process to the next."""
+def worker_threads() -> int:
+    """In a task: how many threads its worker was given."""
+    from distributed import get_worker
 
-    def known(thing: Any) -> Any:
-        if not cluster or not is_dask(thing):
-            return thing
-        return list(map(result, [cluster.submit(digest, *block) for block in row_blocks(thing)]))
+    return int(get_worker().state.nthreads)
 
-    return digest(*map(known, things))
+
+def _own_version() -> str:
+    return f"fastmlp {import_module('fastmlp').__version__}"
 
 
 def _checked_call(version: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    _require_version("a worker that joined later", f"fastmlp {fastmlp.__version__}", version)
+    _require_version("a worker that joined later", _own_version(), version)
     return function(*arguments)
 
 
@@ -136,3 +148,7 @@ def _require_version(place: str, theirs: str, ours: str) -> None:
 
 def itself(value: Any) -> Any:
     return value
+
+
+def digest_on(cluster: Cluster | None, *things: Any) -> Any:
+    return import_module("fastmlp.training").digest(*things, cluster=cluster)

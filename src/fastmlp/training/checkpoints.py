@@ -3,7 +3,6 @@
 A job is repeatable, so carrying on means running it again: what the file holds is put back, not computed.
 """
 
-import hashlib
 import json
 import os
 import threading
@@ -14,18 +13,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from fastmlp.core import tensorfile
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.files import require_writable
+from fastmlp.training.facts import Facts as Facts
+from fastmlp.training.facts import differences
+from fastmlp.training.facts import digest as digest
+from fastmlp.training.migration import from_format_1
 
-KIND, VERSION = "Checkpoint", 1
-WRITE_EVERY, WRITING_SHARE = 10.0, 0.03  # seconds, and the most of a job's time that writing may take
-HASHED_AT_ONCE = 2**22  # bytes
-
-Facts: TypeAlias = dict[str, str]  # what a job's result depends on, by name
+KIND = "Checkpoint"
+VERSION = 2
+WRITE_EVERY = 10.0  # seconds
+WRITING_SHARE = 0.03  # the most of a job's time that writing may take
 
 
 class Record(NamedTuple):
@@ -35,19 +35,24 @@ class Record(NamedTuple):
 
 class CheckpointFile:
     def __init__(self, path: Path, facts: Facts) -> None:
-        self.path, self.facts, self.lock = path, facts, threading.Lock()
+        self.path = path
+        self.facts = facts
+        self.lock = threading.Lock()
         self.records = read_records(path, facts) if path.exists() else {}
-        self.due, self.changed = time.monotonic() + WRITE_EVERY, False
+        self.due = time.monotonic() + WRITE_EVERY
+        self.changed = False
 
     def put(self, name: str, record: Record) -> None:
         with self.lock:
-            self.records[name], self.changed = record, True
+            self.records[name] = record
+            self.changed = True
             if time.monotonic() >= self.due:
                 self.write()
 
     def write(self) -> None:
         """A failure ends nothing: the job may still finish, and the last file is whole."""
-        began, values = time.monotonic(), {name: record.value for name, record in self.records.items()}
+        began = time.monotonic()
+        values = {name: record.value for name, record in self.records.items()}
         arrays = {f"{name}:{key}": each for name, record in self.records.items() for key, each in record.arrays.items()}
         description = {"version": VERSION, "kind": KIND, "job": self.facts, "records": values}
         try:
@@ -60,7 +65,19 @@ class CheckpointFile:
 
 
 class Checkpoint(NamedTuple):
-    """The place of one part of a job in a file. With no file, it keeps nothing."""
+    """The place of one part of a job in a checkpoint's file. `checkpointing` gives the place of the whole.
+
+    Parameters
+    ----------
+    file : with none, it keeps nothing.
+    name : of the part.
+
+    Examples
+    --------
+    >>> with checkpointing("job.checkpoint", lambda: {"epochs": 3}) as kept:
+    ...     kept.remember("seed", lambda: 7), kept.remember("seed", lambda: 8)
+    (7, 7)
+    """
 
     file: CheckpointFile | None = None
     name: str = ""
@@ -78,9 +95,11 @@ class Checkpoint(NamedTuple):
 
     def remember(self, name: str, choose: Callable[[], Any]) -> Any:
         """The earlier run's choice, such as a random seed, or else a new one."""
-        if record := self.part(name).get():
+        record = self.part(name).get()
+        if record:
             return record.value
-        self.part(name).put(value := choose(), {})
+        value = choose()
+        self.part(name).put(value, {})
         return value
 
 
@@ -90,7 +109,23 @@ Where: TypeAlias = str | os.PathLike[str] | Checkpoint | None
 
 @contextmanager
 def checkpointing(where: Where, describe: Callable[[], Facts]) -> Iterator[Checkpoint]:
-    """Carry on from the file at `where` if there is one. It is written as the job goes, and deleted at its end."""
+    """Carry on from a file if there is one. It is written as the job goes, and deleted at its end.
+
+    Parameters
+    ----------
+    where : the file's name, None for no checkpoint, or the `Checkpoint` of a larger job that this is a part of.
+    describe : gives what the job's result depends on, as JSON by name. The file of another job is refused.
+
+    Returns
+    -------
+    A context that gives the job's `Checkpoint`.
+
+    Examples
+    --------
+    >>> with checkpointing(None, dict) as kept:
+    ...     kept.get() is None
+    True
+    """
     if where is None or isinstance(where, Checkpoint):
         yield where or NO_CHECKPOINT
         return
@@ -108,16 +143,13 @@ def checkpointing(where: Where, describe: Callable[[], Facts]) -> Iterator[Check
 
 def read_records(path: Path, facts: Facts) -> dict[str, Record]:
     """Refuses a file that belongs to another job, and names the differences."""
+    facts = json.loads(json.dumps(facts))  # as the file has them
     description, arrays = tensorfile.read(path)
     try:
-        stated = description.pop("checksum", None)
-        if description["kind"] != KIND:
-            raise FileFormatError(f"{path} is a model, not a checkpoint; choose another name")
-        if description["version"] != VERSION:
-            raise FileFormatError(f"{path} is a checkpoint of a newer fastmlp")
-        if stated is not None and stated != _checksum(description, arrays):
-            raise damaged(path)
-        differences = [_difference(name, description["job"].get(name), facts.get(name)) for name in facts]
+        _verify(path, description, arrays)
+        if description["version"] == 1:
+            description, arrays = from_format_1(description, arrays, facts)
+        different = differences(description["job"], facts)
         records = {name: Record(value, {}) for name, value in description["records"].items()}
         if not all(_is_possible(name.rpartition("/")[2], record.value) for name, record in records.items()):
             raise damaged(path)
@@ -126,13 +158,28 @@ def read_records(path: Path, facts: Facts) -> dict[str, Record]:
             records[name].arrays[part] = array
     except (AttributeError, LookupError, TypeError):
         raise damaged(path) from None
-    if any(differences):
-        raise ValueError(f"{path} belongs to another run: {'; '.join(filter(None, differences))}")
+    if different:
+        raise of_another_run(path, different)
     return records
+
+
+def _verify(path: Path, description: dict[str, Any], arrays: dict[str, Array]) -> None:
+    stated = description.pop("checksum", None)
+    if description["kind"] != KIND:
+        raise FileFormatError(f"{path} is a model, not a checkpoint; choose another name")
+    if description["version"] > VERSION:
+        raise FileFormatError(f"{path} is a checkpoint of a newer fastmlp")
+    may_lack_one = description["version"] == 1
+    if stated != _checksum(description, arrays) and not (stated is None and may_lack_one):
+        raise damaged(path)
 
 
 def damaged(path: Path) -> FileFormatError:
     return FileFormatError(f"{path} is a damaged checkpoint; delete it to start again")
+
+
+def of_another_run(path: Path, different: list[str]) -> ValueError:
+    return ValueError(f"{path} belongs to another run: {'; '.join(different)}")
 
 
 def is_count(value: Any) -> bool:
@@ -150,35 +197,3 @@ def _checksum(description: dict[str, Any], arrays: dict[str, Array]) -> int:
     """Over the arrays' names, types and shapes too: no other part of the file implies them."""
     layout = [(name, arrays[name].dtype.name, arrays[name].shape) for name in sorted(arrays)]
     return tensorfile.checksum([description, layout], arrays)
-
-
-def _difference(name: str, before: str | None, now: str | None) -> str:
-    if (before or "None") == now:  # a setting that an older release did not have counts as unset
-        return ""
-    if name.endswith("data"):
-        return f"the {name} differ"
-    return f"{name} was {str(before)[:200]} and is now {now}".replace("None", "unset")
-
-
-def digest(*things: Any) -> str:
-    """Of arrays of any size, sparse matrices and plain JSON."""
-    total = hashlib.sha256()
-    for thing in things:
-        if hasattr(thing, "tocsr"):
-            thing = digest(thing.shape, *(getattr(thing.tocsr(), part) for part in ("data", "indices", "indptr")))
-        elif hasattr(thing, "__array__"):
-            thing = _array_digest(np.atleast_1d(thing))
-        total.update(json.dumps(thing, default=_described).encode())
-    return total.hexdigest()
-
-
-def _described(item: Any) -> str:
-    return digest(item) if hasattr(item, "__array__") else str(item)
-
-
-def _array_digest(array: Array) -> str:
-    total, rows = hashlib.sha256(f"{array.shape} {array.dtype}".encode()), HASHED_AT_ONCE // (array[:1].nbytes + 1) + 1
-    for part in (array[start : start + rows] for start in range(0, len(array), rows)):
-        plain = np.frombuffer(repr(part.tolist()).encode(), np.uint8) if part.dtype == object else part
-        total.update(np.ascontiguousarray(plain).view(np.uint8).data)
-    return total.hexdigest()

@@ -1,4 +1,6 @@
-"""Notice a run that blows up, and put the network back as it was."""
+"""Notice a run that blows up."""
+
+import copy
 
 import numpy as np
 
@@ -6,43 +8,35 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.network import Network
+from fastmlp.training.state import TrainingState
 
 GROWTH = 1e6  # a loss this many times the worst at the start has diverged, even while it is finite
 
 
-class Guard:
-    def __init__(self, net: Network, examples: Examples, untrained: Array) -> None:
-        self.untrained = untrained
-        self.net, self.examples, self.start = net, examples, net.parameters.copy()
-        self.limit, self.measured = GROWTH, False
+def loss_limit(state: TrainingState, examples: Examples) -> float:
+    """Large targets or an outlier make large losses too, so it depends on what the start really scores."""
+    untrained = copy.deepcopy(state.net)
+    untrained.variables[:] = state.initial
+    worst = float(untrained.row_losses(examples).max())
+    if examples.weights is not None:
+        worst *= float(examples.weights.max() / examples.weights.mean())
+    return GROWTH * max(1.0, worst)
 
-    def check_loss(self, worst: float) -> None:
-        if worst > self.limit and not self.measured:
-            # Large targets or an outlier make large losses too, so first see what the start really scores.
-            self.limit, self.measured = GROWTH * max(1.0, self._worst_at_start()), True
-        if worst > self.limit:
+
+def require_finite_variables(variables: Array) -> None:
+    if np.count_nonzero(np.isfinite(variables)) < variables.size:  # quicker than `all` on a small array
+        raise NotFiniteError
+
+
+def require_finite_pixels(net: Network, X: Array) -> None:
+    """An engine notices a bad number as it reads it, but a distortion may never read a corner."""
+    if X.dtype.kind == "f":
+        largest = np.abs([X.min(), X.max()]).max()
+        if not float(largest) * max(1.0, abs(net.architecture.input_scale)) <= float(np.finfo(net.dtype).max):
             raise NotFiniteError
 
-    def check_parameters(self) -> None:
-        if np.count_nonzero(np.isfinite(self.net.parameters)) < self.start.size:
-            raise NotFiniteError
 
-    def _worst_at_start(self) -> float:
-        reached = self.net.parameters.copy()
-        self.net.parameters[:] = self.untrained
-        try:
-            worst = float(self.net.row_losses(self.examples).max())
-        finally:
-            self.net.parameters[:] = reached
-        weights = self.examples.weights
-        return worst if weights is None else worst * float(weights.max() / weights.mean())
-
-    def undo(self, epoch: int, rate: float) -> ValueError:
-        """Restore the starting weights, and return the error that names the cause."""
-        self.net.parameters[:] = self.start
-        return self.net.explain_not_finite(self.examples.X, diverged(epoch, rate))
-
-
-def diverged(epoch: int, rate: float) -> DivergenceError:
-    advice = f"Try a rate below {rate:g}, and scale the inputs and targets to about unit size."
+def diverged(state: TrainingState) -> DivergenceError:
+    epoch = min(state.epoch + 1, state.config.epochs)
+    advice = f"Try a rate below {state.config.optimizer.rate:g}, and scale the inputs and targets to about unit size."
     return DivergenceError(f"training diverged in epoch {epoch}: the loss blew up. {advice}")

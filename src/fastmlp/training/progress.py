@@ -11,17 +11,32 @@ PATIENCE = 2.0  # seconds
 
 
 class ProgressBar:
-    """`wanted=None` shows it on a terminal or in a notebook, and nowhere else."""
+    """A bar on stderr.
+
+    Parameters
+    ----------
+    wanted : None shows it for a long run on a terminal or in a notebook, and nowhere else.
+
+    Examples
+    --------
+    >>> bar = ProgressBar(wanted=False)
+    >>> bar.update(0.5, "network {}", 3)
+    >>> bar.close()
+    """
 
     def __init__(self, wanted: bool | None) -> None:
-        self.wanted, self.began = wanted, time.monotonic()
+        self.wanted = wanted
+        self.began = time.monotonic()
         self.display: Progress | None = None
+
+    def is_shown(self) -> bool:
+        if self.wanted is None and time.monotonic() - self.began > PATIENCE:
+            self.wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        return bool(self.wanted)
 
     def update(self, fraction: float, label: str, *figures: float) -> None:
         """`label` is formatted with `figures` only if the bar is shown."""
-        if self.wanted is None and time.monotonic() - self.began > PATIENCE:
-            self.wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        if self.wanted:
+        if self.is_shown():
             self.display = self.display or _start_display()
             self.display.update(self.display.task_ids[0], completed=fraction, description=label.format(*figures))
 

@@ -6,74 +6,94 @@ runs of rows, and then the rows within each block of thousands of runs. The page
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
-from fastmlp.training.piecewise import Stretch
-from fastmlp.training.trainer import Trainer, in_order
+from fastmlp.network.sequences import padded_labels
+from fastmlp.training.batches import Piece
+from fastmlp.training.config import RunConfig
 
-STREAMED_FROM, BLOCK_BYTES, PIECE_BYTES = 2**28, 2**26, 2**24
-RUNS_IN_A_BLOCK, ORDER_BYTES = 4096, 32  # the latter for each row, while its place is worked out
+STREAMED_FROM = 2**28  # bytes
+BLOCK_BYTES = 2**26
+PIECE_BYTES = 2**24
+RUNS_IN_A_BLOCK = 4096
+ORDER_BYTES = 32  # for each row, while its place is worked out
 
 
-@dataclass
 class Stream:
-    """`read` gives the rows with these numbers. With no `seed` they are used in order."""
+    """Batches of rows that are read a piece at a time.
 
-    read: Callable[[Array], Examples]
-    rows: int
-    stored_bytes: int  # of a row on disk
-    input_bytes: int  # of a row that has been read
-    batch_size: int
-    seed: int | None
-    reads_ahead: bool = False
-    epochs_at_once: int = 1
+    Parameters
+    ----------
+    read : gives the checked examples with these numbers.
+    rows : how many there are.
+    stored_bytes : of a row on disk.
+    input_bytes : of a row that has been read.
+    batch_size : the run's. A piece holds whole batches.
+    seed : of the order. With None, the rows are used as they are stored.
 
-    def __post_init__(self) -> None:
-        self.piece_rows = max(1, PIECE_BYTES // (self.input_bytes + ORDER_BYTES) // self.batch_size) * self.batch_size
-        self.pieces = -(-self.rows // self.piece_rows)
-        self.blocks = min(self.pieces, -(-self.rows * (self.stored_bytes + ORDER_BYTES) // BLOCK_BYTES))
-        self.run_rows = max(1, self.rows // (self.blocks * RUNS_IN_A_BLOCK))
-        self.reader = ThreadPoolExecutor(1)
-        self._ahead: dict[tuple[int, int], Future[Examples]] = {}
-        self._block: tuple[Any, Array] = None, np.empty(0)
+    Examples
+    --------
+    >>> net = Network([1, 1])
+    >>> stream = Stream(lambda rows: net.examples(rows, 2 * rows), 10**7, 8, 8, batch_size=128, seed=0)
+    >>> stream.pieces
+    24
+    """
 
-    def share(self, pieces: int) -> float:
-        return min(1, pieces * self.piece_rows // self.batch_size / -(-self.rows // self.batch_size))
+    def __init__(
+        self,
+        read: Callable[[Array], Examples],
+        rows: int,
+        stored_bytes: int,
+        input_bytes: int,
+        batch_size: int,
+        seed: int | None,
+    ) -> None:
+        self.read = read
+        self.rows = rows
+        self.seed = seed
+        self.piece_steps = max(1, PIECE_BYTES // (input_bytes + ORDER_BYTES) // batch_size)
+        self.piece_rows = self.piece_steps * batch_size
+        self.pieces = -(-rows // self.piece_rows)
+        self.epoch_steps = -(-rows // batch_size)
+        self.blocks = min(self.pieces, -(-rows * (stored_bytes + ORDER_BYTES) // BLOCK_BYTES))
+        self.run_rows = max(1, rows // (self.blocks * RUNS_IN_A_BLOCK))
+        self._block: tuple[tuple[int, int], Array] | None = None
+        self._latest: tuple[tuple[int, int], Examples, Array] | None = None
 
-    def take(self, trainer: Trainer, stretch: Stretch) -> list[float]:
-        examples = self._piece(stretch.epoch, stretch.piece)
-        if examples.weights is not None and not examples.weights.any():
-            return [0.0]
-        trainer.shuffler = in_order
-        (loss,) = trainer.run(examples, 1, stretch.schedule, span=stretch.span).loss
-        return [loss * len(examples.Y) / self.rows]
+    def piece(self, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
+        if self._latest is None or self._latest[0] != (epoch, number):
+            examples = self._fetch(epoch, number)
+            self._latest = (epoch, number), examples, np.arange(len(examples.Y))
+        _, examples, order = self._latest
+        low = (epoch + self._share(number)) / config.epochs
+        high = (epoch + self._share(number + 1)) / config.epochs
+        return Piece(examples, order, (low, high), first=0, passes=1)
 
-    def close(self) -> None:
-        self.reader.shutdown(cancel_futures=True)
-
-    def _piece(self, epoch: int, piece: int) -> Examples:
-        due = self._ahead.pop((epoch, piece), None)
-        examples = due.result() if due else self.read(self.order(epoch, piece))
-        if self.reads_ahead:
-            following = divmod(epoch * self.pieces + piece + 1, self.pieces)
-            self._ahead[following] = self.reader.submit(lambda: self.read(self.order(*following)))
-        return examples
+    def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
+        return net.explain_not_finite(self._latest[1].X, otherwise) if self._latest else otherwise
 
     def order(self, epoch: int, piece: int) -> Array:
+        """The numbers of a piece's rows."""
         block = piece * self.blocks // self.pieces
-        first, after = (-(-self.pieces * number // self.blocks) for number in (block, block + 1))
-        if self._block[0] != (epoch, block):
+        first = -(-self.pieces * block // self.blocks)
+        after = -(-self.pieces * (block + 1) // self.blocks)
+        if self._block is None or self._block[0] != (epoch, block):
             places = np.arange(first * self.piece_rows, min(after * self.piece_rows, self.rows))
             self._block = (epoch, block), places if self.seed is None else self._mixed(places, self.seed, epoch, block)
         return self._block[1][(piece - first) * self.piece_rows :][: self.piece_rows]
+
+    def _fetch(self, epoch: int, piece: int) -> Examples:
+        return self.read(self.order(epoch, piece))
+
+    def _share(self, pieces: int) -> float:
+        """Of an epoch's steps, in its first pieces."""
+        return min(1, pieces * self.piece_steps / self.epoch_steps)
 
     def _mixed(self, places: Array, seed: int, epoch: int, block: int) -> Array:
         whole_runs = self.rows // self.run_rows
@@ -85,29 +105,48 @@ class Stream:
 
 
 class MappedStream(Stream):
-    """A user's memory-mapped array, whose rows are checked as they are read."""
+    """A user's memory-mapped array. Its rows are checked as they are read, one piece ahead of the steps."""
 
     def __init__(self, net: Network, X: Any, Y: Any, sample_weight: Any, batch_size: int, seed: int | None) -> None:
-        self.net, self.X, self.Y = net, checks.inputs(X, net.sizes[0]), checks.numbers("Y", Y)
+        self.net = net
+        self.X = checks.numbers("X", X)  # still in its own shape: to flatten an array of another order would copy it
+        self.Y = padded_labels(Y) if net.architecture.loss.name == "ctc" else checks.numbers("Y", Y)
         if self.Y.shape[:1] != self.X.shape[:1]:
-            net.examples(self.X, self.Y)
+            net.examples(self.X, self.Y)  # which says so
         self.weights = None if sample_weight is None else checks.row_weights(sample_weight, len(self.Y))
-        size = self.X[:1].nbytes + self.Y[:1].nbytes
-        super().__init__(self._gather, len(self.Y), size, size, batch_size, seed, reads_ahead=True)
+        row_bytes = self.X[:1].nbytes + self.Y[:1].nbytes
+        super().__init__(self._gather, len(self.Y), row_bytes, row_bytes, batch_size, seed)
+        self.reader = ThreadPoolExecutor(1)
+        self._ahead: dict[tuple[int, int], Future[Examples]] = {}
+
+    def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
+        """A bad row is named by its place in the whole."""
+        if super().explain_not_finite(net, otherwise) is otherwise:
+            return otherwise
+        return net.explain_not_finite(self.X, otherwise)
+
+    def close(self) -> None:
+        self.reader.shutdown(cancel_futures=True)
+
+    def _fetch(self, epoch: int, piece: int) -> Examples:
+        due = self._ahead.pop((epoch, piece), None) or self.reader.submit(super()._fetch, epoch, piece)
+        following = divmod(epoch * self.pieces + piece + 1, self.pieces)
+        try:
+            examples = due.result()
+        except ValueError:
+            self.net.examples(self.X, self.Y)  # names the row by its place in the whole
+            raise
+        self._ahead = {following: self.reader.submit(super()._fetch, *following)}
+        return examples
 
     def _gather(self, rows: Array) -> Examples:
-        # `take` is the quicker, but would first copy all of an array that is not in row order.
-        X, Y = (each.take(rows, axis=0) if each.flags.c_contiguous else each[rows] for each in (self.X, self.Y))
-        return self.net.examples(X, Y)._replace(weights=None if self.weights is None else self.weights[rows])
+        examples = self.net.examples(_take(self.X, rows), _take(self.Y, rows))
+        return examples._replace(weights=None if self.weights is None else self.weights[rows])
 
-    def take(self, trainer: Trainer, stretch: Stretch) -> list[float]:
-        try:
-            return super().take(trainer, stretch)
-        except ValueError as error:
-            if not isinstance(error, DivergenceError):  # then name the row by its place in the whole
-                self.net.examples(self.X, self.Y)
-                checks.require_finite("X", self.X, self.net.dtype, self.net.architecture.input_scale)
-            raise
+
+def _take(values: Array, rows: Array) -> Array:
+    """`take` is the quicker, but would first copy all of an array that is not in row order."""
+    return np.asarray(values.take(rows, axis=0) if values.flags.c_contiguous else values[rows])
 
 
 def should_stream(X: Any) -> bool:

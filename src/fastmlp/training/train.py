@@ -1,24 +1,31 @@
-"""`train`: check the arguments, and run the loop once."""
+"""`train`: check the arguments, and advance a new state to the end of its run."""
 
 import math
 from collections.abc import Sequence
-from numbers import Real
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.engines import check_device
+from fastmlp.formulas.augmentation import Augmentation
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
-from fastmlp.formulas.schedules import SCHEDULES, Schedule, elementwise
+from fastmlp.formulas.schedules import Schedule, elementwise
+from fastmlp.layers import Conv
 from fastmlp.network import Network
-from fastmlp.training.checkpoints import Facts, Where, checkpointing
-from fastmlp.training.data import Data
+from fastmlp.training.checkpoints import Where, checkpointing
+from fastmlp.training.config import ENDLESS, RunConfig
+from fastmlp.training.facts import Facts, plain
 from fastmlp.training.history import Callback, History, as_list
+from fastmlp.training.loop import advance
+from fastmlp.training.monitor import Monitor
+from fastmlp.training.options import checked_schedule, checked_time_limit, dropout_rates, picture_shape, steady
 from fastmlp.training.precision import in_precision
-from fastmlp.training.trainer import RandomOrder, Trainer, in_order
+from fastmlp.training.sources import GivenRows
+from fastmlp.training.state import TrainingState
 
-MAX_DISTORTION = 4
+EPOCHS = 10
 
 
 def train(
@@ -28,13 +35,15 @@ def train(
     *,
     optimizer: Optimizer = Adam(),  # noqa: B008
     batch_size: int = 128,
-    epochs: int = 10,
+    epochs: int | None = None,
+    time_limit: float | None = None,
     schedule: str | Schedule = "constant",
     validation: tuple[Any, ...] | None = None,
     sample_weight: Any = None,
     dropout: float | Sequence[float] = 0.0,
     l2: float = 0.0,
     distortion: float | Schedule = 0.0,
+    augmentation: Augmentation | None = None,
     image_shape: tuple[int, ...] | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -48,74 +57,109 @@ def train(
     checkpoint: Where = None,
     client: Any = None,
 ) -> History:
-    """Train `net` in place by mini-batch gradient descent, starting with a fresh optimizer state.
+    """Train a network in place by mini-batch gradient descent, starting with a fresh optimizer state.
 
-    `Y` holds a row of targets or a class index for each row of `X`. `validation` is (X, Y) or
-    (X, Y, sample_weight), and `keep_best` ends with the weights that did best on it. `dropout` is one rate
-    for all hidden layers, or one for each. `l2` adds ½·l2·Σw² to the cost. `distortion` is the strength of
-    random warps of rows that are pictures of `image_shape`, or a function from the run's progress to that
-    strength. Without `seed`, the network's own seed decides the order of the rows. `checkpoint` names a file
-    that lets the same call carry on after a stop. `client` is a Dask client. `device` may be "cuda".
+    Parameters
+    ----------
+    net : the network. Its masked weights and frozen layers stay as they are.
+    X : the rows: an array, a sparse matrix, a memory-mapped array or a Dask array.
+    Y : a row of targets or a class index for each of them.
+    optimizer : an `SGD`, `Adam` or `AdamW`.
+    batch_size : the rows in a step.
+    epochs : passes over the rows. By default 10, or as many as fit in the `time_limit`.
+    time_limit : seconds. The schedules are fitted to them, unless the `epochs` end sooner.
+    schedule : "constant", "cosine", "one_cycle", or a function from progress, 0 to 1, to a factor on the rate.
+    validation : (X, Y) or (X, Y, sample_weight), whose cost is taken after each epoch.
+    sample_weight : each row's weight in the cost.
+    dropout : one rate for all hidden layers, or one for each.
+    l2 : adds ½·l2·Σw² to the cost.
+    distortion : the strength of random warps of rows that are pictures, or a function from progress to it.
+    augmentation : further random changes to them, such as mirroring.
+    image_shape : of those pictures, unless the network's input has it.
+    shuffle : whether each epoch takes the rows in a new order.
+    seed : of that order, dropout and distortion. By default the network's own seed decides.
+    callbacks : each gets an `Epoch` after every epoch, and ends the run by returning True.
+    progress : whether to show a bar. By default a long run does, on a terminal or in a notebook.
+    precision : "float32", "float64", "bfloat16" or "auto". By default the network's dtype.
+    engine : "compiled", "arrays" or "torch". By default the quickest that can.
+    threads : how many to use. By default the work decides.
+    device : "cpu", or a GPU such as "cuda".
+    keep_best : whether to end with the weights that did best on the validation rows.
+    checkpoint : the name of a file that lets the same call carry on after a stop.
+    client : a Dask client, whose workers share the training.
+
+    Returns
+    -------
+    The `History` of the losses.
+
+    Examples
+    --------
+    >>> net = Network([1, 1], seed=0)
+    >>> history = train(net, [0, 1, 2], [1, 3, 5], optimizer=SGD(0.1), epochs=300)
+    >>> net([10]).round(1)
+    array([[21.]], dtype=float32)
     """
     if not isinstance(optimizer, SGD | Adam):
         raise ValueError(f"optimizer must be a fastmlp.SGD, Adam or AdamW, such as Adam(1e-3), not {optimizer!r}")
     if not 0 <= l2 < math.inf:
         raise ValueError(f"l2 must be at least 0, not {l2}")
+    if not isinstance(augmentation, Augmentation | None):
+        raise ValueError(f"augmentation must be a fastmlp.Augmentation, not {augmentation!r}")
     if keep_best and validation is None:
         raise ValueError("keep_best needs validation rows")
-    epochs, batch_size = checks.whole_number("epochs", epochs, least=0), checks.whole_number("batch_size", batch_size)
-    schedule = elementwise(schedule) if callable(schedule) else checks.choose("schedule", schedule, SCHEDULES)
-    rates, threads = dropout_rates(dropout, len(net.sizes) - 2), checks.threads(threads)
-    check_device(device := str(device))
-    data, callbacks = Data(X, Y, sample_weight, validation, client), as_list(callbacks)
-    with in_precision(net, precision, batch_size, device) as bfloat16:
-        trainer = Trainer(net, optimizer, batch_size, in_order, rates, l2, 0, engine, bfloat16, threads, device=device)
-        if distortion:
-            trainer.image_shape = _picture_shape(image_shape, X, net.sizes[0])
-            trainer.distortion = elementwise(distortion) if callable(distortion) else steady(distortion)
-        settings = {"epochs": epochs, "shuffle": shuffle, "seed": seed, "keep_best": keep_best}
-        with checkpointing(checkpoint, lambda: _facts(trainer, schedule, settings) | data.facts()) as kept:
+    if epochs is None:
+        epochs = EPOCHS if time_limit is None else ENDLESS
+    config = RunConfig(
+        optimizer,
+        checks.whole_number("batch_size", batch_size),
+        checks.whole_number("epochs", epochs, least=0),
+        checked_schedule(schedule),
+        dropout_rates(dropout, len(net.sizes) - 2),
+        l2,
+        image_shape=picture_shape(image_shape, net, X) if distortion or augmentation else None,
+        augmentation=augmentation or Augmentation(),
+        distortion=elementwise(distortion) if callable(distortion) else steady(distortion or 0),
+        engine=engine,
+        threads=checks.threads(threads),
+        device=str(device),
+        time_limit=checked_time_limit(time_limit),
+    )
+    check_device(config.device)
+    given = GivenRows(X, Y, sample_weight, validation, client)
+    callbacks = as_list(callbacks)
+    settings = {"shuffle": shuffle, "seed": seed, "keep_best": keep_best}
+    with net.lock, in_precision(net, precision, config.batch_size, config.device) as bfloat16:
+        state = TrainingState(net, replace(config, bfloat16=bfloat16))
+        with checkpointing(checkpoint, lambda: _facts(state, settings) | given.facts()) as kept:
             rng = net.rng if seed is None else np.random.default_rng(seed)
             drawn = rng.integers(2**31, size=2).tolist()
-            order_seed, trainer.seed = kept.remember("seeds", lambda: drawn)
-            trainer.shuffler = RandomOrder(order_seed) if shuffle else in_order
-            held_out, watched = data.validation_for(net), bool(callbacks) or validation is not None
-            rows = data.rows_for(trainer, order_seed if shuffle else None, epochs, watched, kept)
-            options: dict[str, Any] = {"keep_best": keep_best, "checkpoint": kept}
-            return trainer.run(rows, epochs, schedule, held_out, callbacks, progress, **options)
+            order_seed, step_seed = kept.remember("seeds", lambda: drawn)
+            state.config = replace(state.config, seed=step_seed)
+            monitor = Monitor(given.validation_for(net), None, keep_best, callbacks, kept, progress)
+            watched = bool(callbacks) or validation is not None
+            with given.batches_for(state, order_seed if shuffle else None, watched, kept) as batches:
+                advance(state, batches, monitor=monitor)
+    return state.history
 
 
-def _facts(trainer: Trainer, schedule: Schedule, settings: dict[str, Any]) -> Facts:
+def _facts(state: TrainingState, settings: Facts) -> Facts:
     """A function is known by its values. The starting weights are no fact: the checkpoint replaces them."""
-    net, places = trainer.net, np.linspace(0, 1, 7)[:-1]
-    own = {name: getattr(trainer, name) for name in ("optimizer", "batch_size", "dropout", "l2", "image_shape")}
-    own |= {"network": net, "input_scale": net.architecture.input_scale, "loss": net.architecture.loss.parameters}
-    own |= {"precision": "bfloat16" if trainer.bfloat16 else net.dtype.name}
-    own |= {"engine": trainer.engine, "device": trainer.device}
-    curves = {"schedule": schedule, "distortion": trainer.distortion if trainer.image_shape else steady(0)}
-    own |= {name: np.round(curve(places), 6).tolist() for name, curve in curves.items()}
-    return {name: str(value) for name, value in (own | settings).items()}
-
-
-def _picture_shape(shape: Any, X: Any, width: int) -> tuple[int, ...]:
-    sides = tuple(checks.whole_number("a side in image_shape", side) for side in (() if shape is None else shape))
-    if len(sides) not in (2, 3) or math.prod(sides) != width or hasattr(X, "tocsr"):
-        raise ValueError(
-            f"distortion needs dense rows, and an image_shape (height, width[, channels]) of {width} values"
-        )
-    return sides
-
-
-def steady(strength: float) -> Schedule:
-    if not 0 <= strength <= MAX_DISTORTION:
-        raise ValueError(f"distortion runs from 0 to {MAX_DISTORTION}, not to {strength}")
-    return lambda progress: strength
-
-
-def dropout_rates(dropout: Any, hidden_layers: int) -> tuple[float, ...]:
-    rates: tuple[Any, ...] = (dropout,) * max(hidden_layers, 1) if isinstance(dropout, Real) else tuple(dropout)
-    if not all(0 <= rate < 1 for rate in rates):
-        raise ValueError(f"a dropout rate must be at least 0 and below 1, not {dropout}")
-    if not isinstance(dropout, Real) and len(rates) != hidden_layers:
-        raise ValueError(f"{hidden_layers} hidden layers need one dropout rate each, not {len(rates)}")
-    return tuple(map(float, rates[:hidden_layers]))
+    config = state.config
+    architecture = state.net.architecture
+    places = np.linspace(0, 1, 7)[:-1]
+    facts = {
+        "network": [astuple(spec) if isinstance(spec, Conv) else spec for spec in architecture.specs],
+        "activation": architecture.activations,
+        "loss": architecture.loss.name,
+        "loss parameters": architecture.loss.parameters,
+        "input_scale": architecture.input_scale,
+        "precision": "bfloat16" if config.bfloat16 else state.net.dtype.name,
+        "optimizer": type(config.optimizer).__name__,
+        **asdict(config.optimizer),
+        "schedule": np.round(config.schedule(places), 6),
+        "distortion": np.round(config.distortion(places), 6),
+        "augmentation": astuple(config.augmentation) if config.augmentation else None,
+    }
+    for name in ("batch_size", "epochs", "time_limit", "dropout", "l2", "image_shape", "engine", "device"):
+        facts[name] = getattr(config, name)
+    return {name: plain(value) for name, value in (facts | settings).items()}

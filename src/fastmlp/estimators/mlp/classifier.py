@@ -6,28 +6,45 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.core.json_forms import expect
 from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
-from fastmlp.model.parts import Parts, labels_from_json, labels_to_json
-from fastmlp.training.trainer import Conventions
+from fastmlp.model import Classes, Head, Labels, Model
+from fastmlp.network import Network
+from fastmlp.training.config import LossConventions
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     """scikit-learn's `MLPClassifier`, with the same parameters, attributes and results.
 
-    It also takes `dropout`, `class_weight`, `precision`, `n_jobs`, `callbacks`, one activation for each
-    hidden layer, and the rates "cosine" and "one_cycle". `docs/scikit-learn.md` describes them.
+    Parameters
+    ----------
+    hidden_layer_sizes, activation, solver, alpha, batch_size, learning_rate, learning_rate_init, power_t, max_iter,
+    shuffle, random_state, tol, verbose, warm_start, momentum, nesterovs_momentum, early_stopping,
+    validation_fraction, beta_1, beta_2, epsilon, n_iter_no_change, max_fun : as in scikit-learn. `activation` may
+        also be a list with one for each hidden layer, and `learning_rate` may be "cosine" or "one_cycle".
+    dropout, precision, callbacks : as in `train`.
+    n_jobs : threads. None and -1 choose by the work.
+    class_weight : "balanced", or a dict from each class to its weight.
+
+    Examples
+    --------
+    >>> model = MLPClassifier((8,), "tanh", solver="lbfgs", random_state=0)
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> model.fit(X, [0, 1, 1, 0]).predict(X)
+    array([0, 1, 1, 0])
     """
 
+    KIND = "MLPClassifier"
     loss = "log_loss"  # as in scikit-learn, an attribute and no parameter
-    _multilabel = _sparse_labels = False
+    _multilabel = False
+    _sparse_labels = False
 
     def __init__(
         self,
@@ -68,28 +85,103 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         tags.classifier_tags.multi_label = True
         return tags
 
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of the outputs. As many others may be assigned."""
+        try:
+            classes: Array = self.__dict__["classes_"]
+        except KeyError:
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.") from None
+        return classes
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        classes = np.asarray(labels)
+        if classes.ndim != 1 or (self.__sklearn_is_fitted__() and self._outputs_for(classes) != self.n_outputs_):
+            raise ValueError(f"the classes {classes} do not fit the network's outputs; assign coefs_ first")
+        self.__dict__["classes_"] = classes
+
     @only_with_steps  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
-        """One epoch on these rows. The first call must name all the `classes`."""
+        """One epoch on these rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as in `fit`.
+        classes : all that will ever occur. The first call must name them.
+
+        Returns
+        -------
+        The estimator.
+
+        Examples
+        --------
+        >>> MLPClassifier().partial_fit([[0], [1]], ["a", "b"], classes=["a", "b", "c"]).n_outputs_
+        3
+        """
         if not hasattr(self, "network_"):
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
-        elif classes is not None and _distinct(classes) != self.classes_.tolist():
+        elif classes is not None and _distinct(classes) != sorted(self.classes_.tolist()):
             raise ValueError(
                 f"`classes={classes!r}` is not the same as on last call to partial_fit, was: {self.classes_!r}"
             )
         return self._partial_fit(X, y, sample_weight, classes)
 
     def predict_proba(self, X: Any) -> Array:
-        """One column for each of `classes_`. For several labels a row, they need not sum to 1."""
+        """The probability of each class. For several labels a row, they need not sum to 1.
+
+        Parameters
+        ----------
+        X : rows of numbers, dense or sparse.
+
+        Returns
+        -------
+        An array with a column for each of `classes_`.
+
+        Examples
+        --------
+        >>> MLPClassifier().partial_fit([[0], [1]], [0, 1], classes=[0, 1]).predict_proba([[2]]).shape
+        (1, 2)
+        """
         outputs = self._outputs(X)
         return outputs if outputs.shape[1] > 1 else np.concatenate((1 - outputs, outputs), axis=1)
 
     def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : rows of numbers, dense or sparse.
+
+        Returns
+        -------
+        An array with a column for each of `classes_`.
+
+        Examples
+        --------
+        >>> bool(MLPClassifier().partial_fit([[0], [1]], [0, 1], classes=[0, 1]).predict_log_proba([[2]]).max() <= 0)
+        True
+        """
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
     def predict(self, X: Any) -> Any:
+        """The likeliest class.
+
+        Parameters
+        ----------
+        X : rows of numbers, dense or sparse.
+
+        Returns
+        -------
+        A label for each row, or a row of 0 and 1 if it was fitted on several labels a row.
+
+        Examples
+        --------
+        >>> MLPClassifier(solver="lbfgs", random_state=0).fit([[0], [1]], [5, 7]).predict([[0], [1]])
+        array([5, 7])
+        """
         outputs = self._outputs(X)
         if np.isnan(outputs).any():
             raise ValueError("the outputs are NaN: the weights hold NaN or infinity, or X is far too large")
@@ -103,26 +195,40 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         independent = self._multilabel or outputs.shape[1] == 1
         return np.asarray((outputs > 0.5).astype(np.int64) if independent else outputs.argmax(axis=1))
 
-    def _head(self, outputs: int) -> tuple[str, str]:
+    def _output_and_loss(self, outputs: int) -> tuple[str, str]:
         return "sigmoid" if self._multilabel or outputs == 1 else "softmax", "cross_entropy"
 
-    def _conventions(self) -> Conventions:
+    def _conventions(self) -> LossConventions:
         # scikit-learn reports the logarithm of probabilities clipped at the type's epsilon.
         terms = self.network_.sizes[-1] if self._multilabel else 1
-        return Conventions(loss_cap=-terms * math.log(np.finfo(self.network_.dtype).eps), by_batch=True)
+        return LossConventions(loss_cap=-terms * math.log(np.finfo(self.network_.dtype).eps), by_batch=True)
 
     def _learn_targets(self, y: Any, classes: Any) -> int:
-        check_classification_targets(y := _thinned(y))
-        self._multilabel, self._sparse_labels = y.ndim == 2, scipy.sparse.issparse(y)
+        y = _thinned(y)
+        check_classification_targets(y)
+        self._multilabel = y.ndim == 2
+        self._sparse_labels = scipy.sparse.issparse(y)
         if self._multilabel and type_of_target(y) != "multilabel-indicator":
             raise ValueError("Multioutput target data is not supported: several labels a row must each be 0 or 1")
         self.classes_ = unique_labels(y if classes is None or self._multilabel else classes)
         if self._multilabel and classes is not None and _distinct(classes) != self.classes_.tolist():
             raise ValueError(f"with several labels a row, `classes` numbers the columns of y: {self.classes_}")
-        return len(self.classes_) if self._multilabel or len(self.classes_) > 2 else 1
+        return self._outputs_for(self.classes_)
+
+    def _outputs_for(self, classes: Array) -> int:
+        return len(classes) if self._multilabel or len(classes) > 2 else 1
+
+    def _require_fitting_outputs(self, net: Network) -> None:
+        outputs = self._outputs_for(self.classes_) if hasattr(self, "classes_") else net.sizes[-1]
+        if net.sizes[-1] != outputs:
+            raise ValueError(f"the classes {self.classes_} need {outputs} output(s), but there are {net.sizes[-1]}")
+        last = net.architecture.activations[-1].name
+        if last != self._output_and_loss(outputs)[0]:
+            raise ValueError(f"this classifier's network cannot end in {last}")
 
     def _check_warm_targets(self, y: Any) -> None:
-        if (labels := unique_labels(y)).tolist() != self.classes_.tolist():
+        labels = unique_labels(y)
+        if labels.tolist() != sorted(self.classes_.tolist()):
             raise ValueError(
                 "warm_start can only be used where `y` has the same classes as in the previous call to fit. "
                 f"Previously got {self.classes_}, `y` has {labels}"
@@ -169,21 +275,18 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         right = self._choose(self.network_(examples.X, threads=threads_for(self.n_jobs))) == examples.Y
         return float(np.average(right.reshape(len(right), -1).all(axis=1), weights=examples.weights))
 
-    def to_parts(self) -> Parts:
-        parts = super().to_parts()
-        parts.facts |= {"classes": labels_to_json(self.classes_), "sparse_labels": self._sparse_labels}
-        return parts
+    def _head(self) -> Head:
+        return Labels(self.classes_) if self._multilabel else Classes([self.classes_])
 
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        model = super().from_parts(parts)
-        expect("facts", parts.facts, {"classes": {"values": list}, "sparse_labels": bool})
-        outputs, stored, last = model.n_outputs_, parts.facts["classes"], model.network_.architecture.activations[-1]
-        if last.name not in ("sigmoid", "softmax"):
-            raise ValueError(f"a classifier's network cannot end in {last.name}")
-        model.classes_ = labels_from_json(stored, outputs if outputs > 1 else 1 if len(stored["values"]) == 1 else 2)
-        model._multilabel, model._sparse_labels = outputs > 1 and last.name == "sigmoid", parts.facts["sparse_labels"]
-        return model
+    def _metadata(self) -> dict[str, Any]:
+        return super()._metadata() | {"sparse_labels": self._sparse_labels}
+
+    def _adopt_head(self, model: Model) -> None:
+        if not model.head.classifies:
+            raise ValueError("MLPClassifier takes a model of classes or labels")
+        self._multilabel = isinstance(model.head, Labels)
+        self._sparse_labels = bool(model.metadata.get("sparse_labels"))
+        self.classes_ = model.head.classes[0]
 
 
 def _thinned(y: Any) -> Any:

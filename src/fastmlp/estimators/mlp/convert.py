@@ -11,13 +11,29 @@ from fastmlp.estimators.mlp.regressor import MLPRegressor
 
 
 def from_sklearn(fitted: Any) -> MLPClassifier | MLPRegressor:
-    """A copy that predicts the same. `partial_fit` carries on from its weights with a fresh optimizer."""
+    """A copy that predicts the same. `partial_fit` carries on from its weights with a fresh optimizer.
+
+    Parameters
+    ----------
+    fitted : scikit-learn's `MLPClassifier` or `MLPRegressor`.
+
+    Returns
+    -------
+    fastmlp's estimator of the same name.
+
+    Examples
+    --------
+    >>> theirs = neural_network.MLPRegressor().partial_fit([[0], [1]], [0, 1])
+    >>> bool(abs(from_sklearn(theirs).predict([[2]]) - theirs.predict([[2]])) < 1e-12)
+    True
+    """
     if not isinstance(fitted, neural_network.MLPClassifier | neural_network.MLPRegressor):
         raise ValueError(
             f"from_sklearn takes scikit-learn's MLPClassifier or MLPRegressor, not {type(fitted).__name__}"
         )
     check_is_fitted(fitted)
-    state, settings = copy.deepcopy(vars(fitted)), copy.deepcopy(fitted.get_params())
+    state = copy.deepcopy(vars(fitted))
+    settings = copy.deepcopy(fitted.get_params())
     model: MLPClassifier | MLPRegressor
     if isinstance(fitted, neural_network.MLPClassifier):
         model = MLPClassifier(**settings)
@@ -26,8 +42,9 @@ def from_sklearn(fitted: Any) -> MLPClassifier | MLPRegressor:
         model._sparse_labels = bool(getattr(state.get("_label_binarizer"), "sparse_input_", False))
     else:
         model = MLPRegressor(**settings)
-    model.coefs_, model.intercepts_ = fitted.coefs_, fitted.intercepts_
-    model.adopt_records(state)
+    model.coefs_ = fitted.coefs_
+    model.intercepts_ = fitted.intercepts_
+    model._adopt_records(state)
     if "feature_names_in_" in state:
         model.feature_names_in_ = state["feature_names_in_"]
     return model

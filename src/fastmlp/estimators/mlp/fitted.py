@@ -1,5 +1,8 @@
-"""A fitted MLP: scikit-learn's attributes as views of one `Network`, its forward passes, and its file."""
+"""A fitted MLP: scikit-learn's attributes as views of one `Network`, its forward passes, and its `Model`."""
 
+import copy
+import math
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
@@ -7,58 +10,87 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from fastmlp.core.arrays import Array
 from fastmlp.core.json_forms import NUMBER, expect
-from fastmlp.estimators.conventions import (
-    ShowsLayers,
-    plain,
-    plain_parameters,
-    restored,
-    restored_parameters,
-    threads_for,
-)
+from fastmlp.estimators.conventions import ShowsLayers, plain_parameters, restored_parameters, threads_for
 from fastmlp.estimators.mlp import parameters
 from fastmlp.formulas.losses import Loss
-from fastmlp.model.parts import Parts
+from fastmlp.model import Head, Member, Model, RawInputs
 from fastmlp.network import Network
 from fastmlp.network.views import LayerViews
+from fastmlp.training import History, TrainingState
+from fastmlp.training.facts import plain, restored
 
 CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
 RECORDS = ("n_iter_", "t_", "loss_", "best_loss_", "best_validation_score_", *CURVES)
-STORED = {"records": dict, "feature_names": [str], "out_activation": str | None}
-DERIVED = ("n_layers_", "n_outputs_", "out_activation_")
-LEARNED = ("network_", "classes_", "n_features_in_", "feature_names_in_")
-PRIVATE_STATE = ("_trainer", "_random", "_fingerprint", "_epochs_without_gain")
+LEARNED = ("network_", "classes_", "n_features_in_", "feature_names_in_", "out_activation_")
+PRIVATE_STATE = ("_state", "_settings", "_random", "_fingerprint", "_epochs_without_gain")
 
 
 class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
+    KIND: ClassVar[str]  # a user's subclass is saved as this
     INPUT_TYPES: ClassVar = [np.float64, np.float32, np.uint8]  # any other becomes the first
-    network_: Network
     loss_curve_: list[float]
-    validation_scores_: list[float] | None
-    validation_loss_curve_: list[float] | None
-    _trainer: Any = None
+    validation_scores_: Any
+    validation_loss_curve_: Any
+    best_loss_: Any
+    best_validation_score_: Any
+    _state: TrainingState | None = None
+    _settings: list[Any] | None = None  # those that the network and the state were last made for
 
-    def _head(self, outputs: int) -> tuple[str, str | Loss]:
-        """The output activation and the loss."""
+    def _output_and_loss(self, outputs: int) -> tuple[str, str | Loss]:
         raise NotImplementedError
 
-    def _network(self, sizes: list[int], dtype: Any) -> Network:
-        output, loss = self._head(sizes[-1])
-        activations = [*parameters.hidden_activations(self, len(sizes) - 2), output]
-        return Network(sizes, activations, loss=loss, init="zeros", seed=0, dtype=dtype)  # type: ignore[arg-type]
+    def _head(self) -> Head:
+        raise NotImplementedError
 
-    def _fitted_network(self) -> Network:
-        if "network_" not in self.__dict__:
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return self.network_
+    def _adopt_head(self, model: Model) -> None:
+        """Take over what the model's outputs mean, or refuse it."""
+        raise NotImplementedError
+
+    def _require_fitting_outputs(self, net: Network) -> None:
+        pass
+
+    @property
+    def _lock(self) -> "threading.RLock":
+        """Held by whoever changes the fitted state."""
+        lock: threading.RLock = self.__dict__.setdefault("_lock", threading.RLock())
+        return lock
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in dict(super().__getstate__()).items() if name != "_lock"}
+
+    @property
+    def network_(self) -> Network:
+        """The fitted network. Training and prediction both follow another that is assigned."""
+        try:
+            net: Network = self.__dict__["network_"]
+        except KeyError:
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.") from None
+        return net
+
+    @network_.setter
+    def network_(self, net: Network) -> None:
+        if not isinstance(net, Network) or net.architecture.convolutions:
+            raise ValueError(f"network_ takes a Network of dense layers, not {net!r:.80}")
+        with self._lock:
+            self._require_fitting_outputs(net)
+            self.__dict__.pop("out_activation_", None)
+            self._hold(net)
+            self._settings = self._settings or parameters.settings(self)
+
+    def _hold(self, net: Network) -> None:
+        self.__dict__["network_"] = net
+        self.n_features_in_ = net.sizes[0]
+        if len(self.__dict__.get("feature_names_in_", ())) not in (0, net.sizes[0]):
+            del self.feature_names_in_
 
     @property
     def coefs_(self) -> list[Array]:
         """Writable views, each (inputs, outputs). Assigning arrays of other shapes makes a new network."""
-        net = self._fitted_network()
+        net = self.network_
         return LayerViews("coefs_", [W.T for W in net.weights], net.apply_masks)
 
     @coefs_.setter
@@ -69,15 +101,16 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         sizes = [len(arrays[0]), *(each.shape[1] for each in arrays)]
         with self._undone_on_error():
             # Always new memory: the caller may hold the old views, to put them back later.
-            same = hasattr(self, "network_") and list(self.network_.sizes) == sizes
-            self._replace_network(sizes, self.network_.dtype if same else np.result_type(np.float32, *arrays))
-            self.coefs_[:], self.n_features_in_ = arrays, sizes[0]
-        self._trainer = self._trainer and (self._trainer.moved_to(self.network_) if same else None)
+            if self.__sklearn_is_fitted__() and list(self.network_.sizes) == sizes:
+                self._hold(copy.copy(self.network_))
+            else:
+                self._replace_network(sizes, np.result_type(np.float32, *arrays))
+            self.coefs_[:] = arrays
 
     @property
     def intercepts_(self) -> list[Array]:
         """Writable views. To change a layer's size, assign `coefs_` first."""
-        return LayerViews("intercepts_", self._fitted_network().biases)
+        return LayerViews("intercepts_", self.network_.biases)
 
     @intercepts_.setter
     def intercepts_(self, values: Sequence[Any]) -> None:
@@ -85,28 +118,55 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
             self.coefs_ = self.coefs_
             self.intercepts_[:] = values
 
+    @property
+    def n_layers_(self) -> int:
+        return len(self.network_.sizes)
+
+    @n_layers_.setter
+    def n_layers_(self, value: int) -> None:
+        self._require_unchanged("n_layers_", value)
+
+    @property
+    def n_outputs_(self) -> int:
+        return self.network_.sizes[-1]
+
+    @n_outputs_.setter
+    def n_outputs_(self, value: int) -> None:
+        self._require_unchanged("n_outputs_", value)
+
+    def _require_unchanged(self, name: str, value: int) -> None:
+        """Those who assemble a model by hand assign these, as scikit-learn needs them to."""
+        if self.__sklearn_is_fitted__() and value != getattr(self, name):
+            raise ValueError(f"{name} is {getattr(self, name)}, as it follows from coefs_; assign coefs_ first")
+
+    @property
+    def out_activation_(self) -> str:
+        """Setting it to "identity" is the usual way to get scikit-learn's logits."""
+        assigned = self.__dict__.get("out_activation_")
+        return str(assigned or self.network_.architecture.activations[-1].name.replace("sigmoid", "logistic"))
+
+    @out_activation_.setter
+    def out_activation_(self, name: str) -> None:
+        with self._undone_on_error():
+            self.__dict__["out_activation_"] = name
+            if self.__sklearn_is_fitted__():
+                self._answering_network()  # refuses one that does not fit
+
+    def _network(self, sizes: list[int], dtype: Any) -> Network:
+        output, loss = self._output_and_loss(sizes[-1])
+        activations = [*parameters.hidden_activations(self, len(sizes) - 2), output]
+        return Network(sizes, activations, loss=loss, init="zeros", seed=0, dtype=dtype)  # type: ignore[arg-type]
+
     def _replace_network(self, sizes: list[int], dtype: Any) -> None:
         """A network for the present settings, with all of the old one that still fits."""
-        old, self.network_ = self.__dict__.get("network_"), self._network(sizes, dtype)
-        if old is None:
-            return
-        for new_biases, old_biases in zip(self.network_.biases, old.biases, strict=False):
-            new_biases[:] = old_biases if new_biases.shape == old_biases.shape else 0
-        if list(old.sizes) == sizes:
-            self.network_.parameters[:], self.network_.frozen = old.parameters, set(old.frozen)
-            if old.flat_mask is not None:
-                self.network_.masks = old.masks
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(DERIVED if self.__sklearn_is_fitted__() else ())]
-
-    def __getattr__(self, name: str) -> Any:
-        # Only reached when nobody has set the attribute, as those who assemble a model by hand do.
-        if name not in DERIVED:
-            return object.__getattribute__(self, name)
-        net = self._fitted_network()
-        output = net.architecture.activations[-1].name.replace("sigmoid", "logistic")
-        return {"n_layers_": len(net.sizes), "n_outputs_": net.sizes[-1], "out_activation_": output}[name]
+        old = self.__dict__.get("network_")
+        net = self._network(sizes, dtype)
+        if old is not None and list(old.sizes) == sizes:
+            net = _with_weights_of(old, net)
+        elif old is not None:
+            for new_biases, old_biases in zip(net.biases, old.biases, strict=False):
+                new_biases[:] = old_biases if new_biases.shape == old_biases.shape else 0
+        self._hold(net)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in self.__dict__
@@ -117,18 +177,18 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _forget(self) -> None:
-        for name in (*LEARNED, *RECORDS, *DERIVED, *PRIVATE_STATE):
+        for name in (*LEARNED, *RECORDS, *PRIVATE_STATE):
             self.__dict__.pop(name, None)
 
     @contextmanager
     def _undone_on_error(self) -> Iterator[None]:
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
+        with self._lock:
+            before = dict(self.__dict__)
+            try:
+                yield
+            except BaseException:
+                self.__dict__ = before
+                raise
 
     def _is_plain(self, X: Any) -> bool:
         """Whether X is an array that scikit-learn's validation would pass as it is, but for NaN."""
@@ -142,62 +202,148 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         )
 
     def _rows(self, X: Any) -> Any:
-        self._fitted_network()
         if self._is_plain(X):
             return X
         return validate_data(self, X, accept_sparse="csr", dtype=self.INPUT_TYPES, reset=False, ensure_all_finite=False)
 
     def _outputs(self, X: Any) -> Array:
+        net = self._answering_network()
         X = self._rows(X)
-        outputs = self._answering_network()(X, threads=threads_for(self.n_jobs))
+        outputs = net(X, threads=threads_for(self.n_jobs))
         return outputs.astype(np.float64, copy=False) if X.dtype.char == "d" else outputs
 
     def _answering_network(self) -> Network:
-        """Setting `out_activation_` to "identity" is the usual way to get scikit-learn's logits."""
         if "out_activation_" not in self.__dict__:
             return self.network_
-        names = [*self.network_.architecture.activations[:-1], self.out_activation_.replace("logistic", "sigmoid")]
-        net = Network(self.network_.sizes, names, init="zeros", dtype=self.network_.dtype)
-        net.parameters[:] = self.network_.parameters
-        return net
+        return self._ending_in(self.out_activation_, "quadratic")
+
+    def _ending_in(self, output: str, loss: str | Loss) -> Network:
+        """A copy of the network, with another last activation."""
+        old = self.network_
+        activations = [*old.architecture.activations[:-1], output.replace("logistic", "sigmoid")]
+        options = {"init": "zeros", "seed": 0, "dtype": old.dtype, "input_scale": old.architecture.input_scale}
+        return _with_weights_of(old, Network(old.sizes, activations, loss=loss, **options))  # type: ignore[arg-type]
 
     def hidden_activations(self, X: Any) -> list[Array]:
-        """Each hidden layer's outputs, as (rows, units)."""
-        return self._fitted_network().activations(self._rows(X), threads=threads_for(self.n_jobs))[1:-1]
+        """Each hidden layer's outputs.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`.
+
+        Returns
+        -------
+        An array (rows, units) for each hidden layer.
+
+        Examples
+        --------
+        >>> from fastmlp import MLPRegressor
+        >>> model = MLPRegressor((5, 3)).partial_fit([[0], [1]], [0, 1])
+        >>> [each.shape for each in model.hidden_activations([[2]])]
+        [(1, 5), (1, 3)]
+        """
+        return self.network_.activations(self._rows(X), threads=threads_for(self.n_jobs))[1:-1]
 
     def input_gradients(self, X: Any) -> Array:
-        """The derivative of each output with respect to each input, as (rows, n_outputs_, n_features_in_)."""
-        return self._fitted_network().jacobian(self._rows(X), threads=threads_for(self.n_jobs))
+        """The derivative of each output with respect to each input.
 
-    def to_parts(self) -> Parts:
-        check_is_fitted(self)
-        records = {name: plain(getattr(self, name)) for name in RECORDS if hasattr(self, name)}
-        names = getattr(self, "feature_names_in_", np.array([])).tolist()
-        facts = {"parameters": plain_parameters(self), "records": records, "feature_names": names}
-        return Parts(facts | {"out_activation": self.__dict__.get("out_activation_")}, [self.network_])
+        Parameters
+        ----------
+        X : rows, as for `predict`.
+
+        Returns
+        -------
+        An array (rows, n_outputs_, n_features_in_).
+
+        Examples
+        --------
+        >>> from fastmlp import MLPRegressor
+        >>> MLPRegressor().partial_fit([[0, 1], [1, 0]], [0, 1]).input_gradients([[2, 2]]).shape
+        (1, 1, 2)
+        """
+        return self._answering_network().jacobian(self._rows(X), threads=threads_for(self.n_jobs))
+
+    def _metadata(self) -> dict[str, Any]:
+        return {
+            "parameters": plain_parameters(self),
+            "records": {name: plain(getattr(self, name)) for name in RECORDS if hasattr(self, name)},
+            "out_activation": self.__dict__.get("out_activation_"),
+        }
+
+    @property
+    def model_(self) -> Model:
+        """The fitted `Model`, which is what is saved and exported. It shares `network_`."""
+        members = [Member([self._answering_network()])]
+        inputs = RawInputs(list(getattr(self, "feature_names_in_", ())))
+        validation = _finite(getattr(self, "validation_loss_curve_", None))
+        history = History(_finite(getattr(self, "loss_curve_", None)), validation, list(range(1, len(validation) + 1)))
+        return Model(inputs, members, self._head(), self.KIND, history, self._metadata())
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        inputs = model.inputs
+        if not isinstance(inputs, RawInputs) or len(model.networks) > 1 or model.main_member.scale is not None:
+            raise ValueError(f"{self.KIND} takes a model of one network, which reads rows of numbers as they are")
+        expect("metadata", model.metadata.get("out_activation"), str | None)
+        with self._undone_on_error():
+            self._forget()
+            self._adopt_head(model)
+            self._hold(model.network)
+            if model.metadata.get("out_activation"):
+                self._hold(self._ending_in(*self._output_and_loss(self.n_outputs_)))
+            self.network_ = self.network_  # refuses one that does not fit
+            self._settings = None  # the parameters may have been changed since the network was made
+            if model.metadata.get("out_activation"):
+                self.out_activation_ = model.metadata["out_activation"]
+            if inputs.columns:
+                self.feature_names_in_ = np.array(inputs.columns, object)
+            self._adopt_records(_checked_records(model.metadata.get("records", {})))
 
     @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        facts = parts.facts
-        expect("facts", facts, STORED)
-        model = cls(**restored_parameters(facts["parameters"]))
-        (model.network_,) = parts.networks
-        records = {name: restored(value) for name, value in facts["records"].items()}
-        expect("records", {name: records.get(name) or [] for name in CURVES}, {str: [NUMBER]})
-        expect("records", {name: records.get(name) for name in RECORDS if name not in CURVES}, {str: NUMBER | None})
-        model.adopt_records(records)
-        if facts["feature_names"]:
-            if len(facts["feature_names"]) != model.n_features_in_:
-                raise ValueError(f"it names {len(facts['feature_names'])} features, but has {model.n_features_in_}")
-            model.feature_names_in_ = np.array(facts["feature_names"], object)
-        if facts.get("out_activation"):
-            model.out_activation_ = facts["out_activation"]
-            model._answering_network()  # refuses one that does not fit
-        return model
+    def from_model(cls, model: Model) -> Self:
+        """The fitted estimator that holds this model.
 
-    def adopt_records(self, records: dict[str, Any]) -> None:
+        Parameters
+        ----------
+        model : a `Model` of one dense network, which reads rows of numbers.
+
+        Returns
+        -------
+        An estimator, with the parameters that the model's metadata records.
+
+        Examples
+        --------
+        >>> from fastmlp import MLPRegressor
+        >>> MLPRegressor.from_model(MLPRegressor(alpha=0.5).partial_fit([[0], [1]], [0, 1]).model_).alpha
+        0.5
+        """
+        mlp = cls(**restored_parameters(model.metadata.get("parameters", {})))
+        threads_for(mlp.n_jobs)  # predicting reads it
+        mlp.model_ = model
+        return mlp
+
+    def _adopt_records(self, records: dict[str, Any]) -> None:
         """Take over the curves and counters of a fit that happened elsewhere."""
-        self.n_features_in_, self._epochs_without_gain = self.network_.sizes[0], 0
+        self._epochs_without_gain = 0
         if "loss_curve_" in records:
             self.validation_loss_curve_ = None
         self.__dict__.update({name: records[name] for name in RECORDS if name in records})
+
+
+def _with_weights_of(old: Network, net: Network) -> Network:
+    net.parameters[:] = old.parameters
+    net.frozen = set(old.frozen)
+    if old.flat_mask is not None:
+        net.masks = old.masks
+    return net
+
+
+def _finite(curve: list[float] | None) -> list[float]:
+    return [float(value) for value in curve or () if math.isfinite(value)]
+
+
+def _checked_records(stored: dict[str, Any]) -> dict[str, Any]:
+    records = {name: restored(value) for name, value in stored.items()}
+    expect("records", {name: records.get(name) or [] for name in CURVES}, {str: [NUMBER]})
+    expect("records", {name: records.get(name) for name in RECORDS if name not in CURVES}, {str: NUMBER | None})
+    return records

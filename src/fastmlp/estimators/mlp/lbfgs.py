@@ -1,7 +1,6 @@
-"""SciPy's L-BFGS on the compiled engine's gradients."""
+"""SciPy's L-BFGS on an engine's gradients."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import scipy.optimize
@@ -12,22 +11,20 @@ from fastmlp.core.errors import DivergenceError
 from fastmlp.core.threads import single_threaded_blas
 from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.engines.gradient import FullGradient
+from fastmlp.estimators.conventions import threads_for
+from fastmlp.estimators.mlp.fitted import FittedMLP
+from fastmlp.network import Network
+from fastmlp.training.config import LossConventions
 from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
-from fastmlp.training.trainer import Conventions
 
 
-def minimize(model: Any, examples: Examples, conventions: Conventions, threads: int | None) -> None:
-    net = model.network_
-    net.apply_masks()
-    full_gradient = FullGradient(net.engine, examples, threads, conventions.loss_cap)
-    penalties, moving = (
-        np.zeros(net.n_parameters),
-        np.ones(net.n_parameters) if net.flat_mask is None else net.flat_mask * 1.0,
-    )
-    for W in net.architecture.split(penalties)[0]:
-        W[:] = model.alpha / (len(examples.Y) if examples.weights is None else examples.weights.sum())
-    for layer in net.frozen:
-        moving[slice(*net.architecture.offsets[layer : layer + 2])] = 0
+def minimize(mlp: FittedMLP, examples: Examples, conventions: LossConventions) -> None:
+    net = mlp.network_
+    variables = net.variables
+    full_gradient = FullGradient(net.engine, examples, threads_for(mlp.n_jobs), conventions.loss_cap)
+    total_weight = len(examples.Y) if examples.weights is None else examples.weights.sum()
+    penalties = _on_weights(net, mlp.alpha / total_weight)
+    moving = _moving(net)
 
     def cost_and_gradient(parameters: Array) -> tuple[float, Array]:
         net.parameters[:] = parameters
@@ -39,22 +36,45 @@ def minimize(model: Any, examples: Examples, conventions: Conventions, threads: 
         cost = cost * conventions.loss_scale * conventions.report_scale + 0.5 * pull @ parameters
         return cost, (gradient * conventions.loss_scale + pull) * moving
 
-    def after_iteration(intermediate_result: Any) -> None:
-        model.n_iter_ += 1
-        epoch = Epoch(model.n_iter_, float(intermediate_result.fun), None, net)
-        if any_asks_to_stop(as_list(model.callbacks), epoch):
+    def after_iteration(intermediate_result: scipy.optimize.OptimizeResult) -> None:
+        mlp.n_iter_ += 1
+        epoch = Epoch(mlp.n_iter_, float(intermediate_result.fun), None, net)
+        if any_asks_to_stop(as_list(mlp.callbacks), epoch):
             raise StopIteration
+        unchanged = mlp.network_ is net and net.dtype == variables.dtype
+        if mlp.callbacks and not (unchanged and np.array_equal(_moving(net), moving)):
+            raise ValueError("with solver='lbfgs' a callback cannot change the network, as its search would not follow")
 
-    options, model.n_iter_ = {"maxfun": model.max_fun, "maxiter": model.max_iter, "gtol": model.tol}, 0
-    with single_threaded_blas:
+    mlp.n_iter_ = 0
+    options = {"maxfun": mlp.max_fun, "maxiter": mlp.max_iter, "gtol": mlp.tol}
+    with net.lock, single_threaded_blas:
         start = net.parameters.astype(np.float64)
         result = scipy.optimize.minimize(
             cost_and_gradient, start, method="L-BFGS-B", jac=True, options=options, callback=after_iteration
         )
-    net.parameters[:], model.loss_ = result.x, float(result.fun)
+    net.parameters[:] = result.x
+    mlp.loss_ = float(result.fun)
     if not np.isfinite(result.fun):
         raise DivergenceError("training diverged: the loss overflows. Scale the inputs and targets to about unit size.")
     if result.status in (1, 2):
         advice = "Raise max_iter, or scale the data."
-        message = f"lbfgs failed to converge after {model.n_iter_} iteration(s): {result.message}. {advice}"
+        message = f"lbfgs failed to converge after {mlp.n_iter_} iteration(s): {result.message}. {advice}"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def _on_weights(net: Network, value: float) -> Array:
+    """Laid out like the parameters, and zero for all but the weights."""
+    flat = np.zeros(net.n_parameters)
+    for slot in net.architecture.slots:
+        if slot.role == "weights":
+            flat[slot.span] = value
+    return flat
+
+
+def _moving(net: Network) -> Array:
+    """Laid out like the parameters: zero for those that are masked or frozen, and one for the others."""
+    flat = np.ones(net.n_parameters) if net.flat_mask is None else net.flat_mask.astype(np.float64)
+    for slot in net.architecture.slots:
+        if slot.layer in net.frozen:
+            flat[slot.span] = 0
+    return flat

@@ -6,8 +6,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastmlp.core import checks
+from fastmlp.core.arrays import Array
 from fastmlp.formulas.activations import ACTIVATIONS, Activation
 from fastmlp.formulas.namespace import Numbers
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer, Settings
@@ -33,56 +35,67 @@ RANGES = {
     "n_iter_no_change": (1, math.inf, "[]"),
 }
 FLAGS = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping")
-CHANGED_IN_PLACE = (list, np.ndarray)
+# What a run is built from. Training follows a change in any of them.
+NETWORK_SETTINGS = ("activation", "dropout", "precision", "loss", "delta", "quantile", "out_activation_")
+OPTIMIZER_SETTINGS = ("solver", "learning_rate_init", "momentum", "nesterovs_momentum", "beta_1", "beta_2", "epsilon")
+RUN_SETTINGS = ("alpha", "batch_size", "n_jobs", "learning_rate", "hidden_layer_sizes", "random_state")
+SETTINGS = (*NETWORK_SETTINGS, *OPTIMIZER_SETTINGS, *RUN_SETTINGS)
+CHANGED_IN_PLACE = {list, np.ndarray}
 
 
-def check_parameters(model: Any) -> None:
+def check_parameters(mlp: BaseEstimator) -> None:
     def refuse(name: str, wanted: str) -> ValueError:
         return ValueError(
-            f"The {name!r} parameter of {type(model).__name__} must be {wanted}. Got {getattr(model, name)!r} instead."
+            f"The {name!r} parameter of {type(mlp).__name__} must be {wanted}. Got {getattr(mlp, name)!r} instead."
         )
 
     for name, options in OPTIONS.items():
-        if vars(model).get(name, options[0]) not in options:
+        if vars(mlp).get(name, options[0]) not in options:
             raise refuse(name, f"one of {options}")
     for name, (low, high, (left, right)) in RANGES.items():  # type: ignore[str-unpack]
-        value: Any = getattr(model, name)
+        value: Any = getattr(mlp, name)
         at_closed_end = (value, left) == (low, "[") or (value, right) == (high, "]")
         if not (isinstance(value, Real) and (low < float(value) < high or at_closed_end)):
             raise refuse(name, f"a number in the range {left}{low}, {high}{right}")
     for name in FLAGS:
-        if not isinstance(getattr(model, name), bool | np.bool_):
+        if not isinstance(getattr(mlp, name), bool | np.bool_):
             raise refuse(name, "True or False")
     for name in ("max_iter", "max_fun"):
-        checks.whole_number(name, getattr(model, name))
-    if model.solver == "lbfgs" and (np.any(model.dropout) or model.precision == "bfloat16"):
+        checks.whole_number(name, getattr(mlp, name))
+    if mlp.solver == "lbfgs" and (np.any(mlp.dropout) or mlp.precision == "bfloat16"):
         raise ValueError("solver='lbfgs' needs exact gradients, so it takes neither dropout nor bfloat16")
 
 
-def hidden_sizes(model: Any) -> list[int]:
-    sizes = model.hidden_layer_sizes
+def hidden_sizes(mlp: BaseEstimator) -> list[int]:
+    sizes = mlp.hidden_layer_sizes
     return [checks.whole_number("hidden_layer_sizes", size) for size in ([sizes] if np.ndim(sizes) == 0 else sizes)]
 
 
-def hidden_activations(model: Any, layers: int) -> list[Activation]:
-    shared = isinstance(model.activation, str | Activation)
+def hidden_activations(mlp: BaseEstimator, layers: int) -> list[Activation]:
+    shared = isinstance(mlp.activation, str | Activation)
     named = [
         each if isinstance(each, Activation) else checks.choose("activation", each, HIDDEN_ACTIVATIONS)
-        for each in ([model.activation] if shared else model.activation)
+        for each in ([mlp.activation] if shared else mlp.activation)
     ]
     if not shared and len(named) != layers:
         raise ValueError(f"{layers} hidden layers need one activation each, not {len(named)}")
     return named * layers if shared else named
 
 
-def network_settings(model: Any) -> tuple[Any, ...]:
-    """The parameters that shape the network and its step, in a form that can be compared."""
-    values = map(model.__dict__.get, ("activation", "dropout", "precision", "loss", "delta", "quantile"))
-    return tuple([tuple(value) if isinstance(value, CHANGED_IN_PLACE) else value for value in values])
+def settings(mlp: BaseEstimator) -> list[Any]:
+    """The values of `SETTINGS`, in a form that can be kept and compared."""
+    values = list(map(vars(mlp).get, SETTINGS))
+    if CHANGED_IN_PLACE.isdisjoint(map(type, values)):
+        return values
+    return [np.array(value, object).tolist() if type(value) in CHANGED_IN_PLACE else value for value in values]
 
 
-def batch_size(model: Any) -> int:
-    size = model.batch_size
+def changed_settings(before: list[Any], now: list[Any]) -> set[str]:
+    return {name for name, old, new in zip(SETTINGS, before, now, strict=True) if old != new}
+
+
+def batch_size(mlp: BaseEstimator) -> int:
+    size = mlp.batch_size
     return 200 if isinstance(size, str) and size == "auto" else checks.whole_number("batch_size", size)
 
 
@@ -95,10 +108,10 @@ class UncorrectedAdam(Adam):
         return Settings(rate, self.epsilon, *rest)
 
 
-def optimizer(model: Any) -> Optimizer:
-    if model.solver == "sgd":
-        return SGD(model.learning_rate_init, model.momentum, model.nesterovs_momentum)
-    return UncorrectedAdam(model.learning_rate_init, model.beta_1, model.beta_2, model.epsilon)
+def optimizer(mlp: BaseEstimator) -> Optimizer:
+    if mlp.solver == "sgd":
+        return SGD(mlp.learning_rate_init, mlp.momentum, mlp.nesterovs_momentum)
+    return UncorrectedAdam(mlp.learning_rate_init, mlp.beta_1, mlp.beta_2, mlp.epsilon)
 
 
 def draw_parameters(random: np.random.RandomState, weights: list[Any], biases: list[Any], logistic: list[bool]) -> None:
@@ -112,13 +125,11 @@ def draw_parameters(random: np.random.RandomState, weights: list[Any], biases: l
 class RepeatedShuffle:
     """scikit-learn's row order: each epoch shuffles the last one's, and each call of `fit` starts afresh."""
 
-    def __init__(self, random: np.random.RandomState) -> None:
+    def __init__(self, random: np.random.RandomState, rows: int) -> None:
         self.random = random
-        self.order: Any = None
+        self.order = np.arange(rows)
 
-    def __call__(self, rows: int, epochs: int) -> Any:
+    def __call__(self, rows: int, first: int, epochs: int) -> Array:
         assert epochs == 1, "the estimators look at every epoch"
-        if self.order is None:
-            self.order = np.arange(rows)
         self.random.shuffle(self.order)
         return self.order

@@ -12,16 +12,33 @@ from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
 from fastmlp.evaluation.scores import r_squared
 from fastmlp.formulas import losses
-from fastmlp.training.trainer import Conventions
+from fastmlp.model import Head, Model, Numbers
+from fastmlp.training.config import LossConventions
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     """scikit-learn's `MLPRegressor`, with the same parameters, attributes and results.
 
-    It also takes the losses "absolute_error", "huber" (with `delta`) and "quantile" (with `quantile`),
-    `dropout`, `precision`, `n_jobs`, `callbacks`, one activation for each hidden layer, and the rates
-    "cosine" and "one_cycle". `docs/scikit-learn.md` describes them.
+    Parameters
+    ----------
+    loss : "squared_error", "poisson", "absolute_error", "huber" or "quantile".
+    hidden_layer_sizes, activation, solver, alpha, batch_size, learning_rate, learning_rate_init, power_t, max_iter,
+    shuffle, random_state, tol, verbose, warm_start, momentum, nesterovs_momentum, early_stopping,
+    validation_fraction, beta_1, beta_2, epsilon, n_iter_no_change, max_fun : as in scikit-learn. `activation` may
+        also be a list with one for each hidden layer, and `learning_rate` may be "cosine" or "one_cycle".
+    dropout, precision, callbacks : as in `train`.
+    n_jobs : threads. None and -1 choose by the work.
+    delta : where the loss "huber" turns from quadratic to linear.
+    quantile : the one that the loss "quantile" predicts.
+
+    Examples
+    --------
+    >>> model = MLPRegressor(hidden_layer_sizes=(), solver="lbfgs", random_state=0)
+    >>> model.fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(1)
+    array([21.])
     """
+
+    KIND = "MLPRegressor"
 
     def __init__(
         self,
@@ -61,24 +78,60 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
 
     @only_with_steps  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """One epoch on these rows."""
+        """One epoch on these rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as in `fit`.
+
+        Returns
+        -------
+        The estimator.
+
+        Examples
+        --------
+        >>> MLPRegressor().partial_fit([[0], [1]], [0, 1]).partial_fit([[2]], [2]).t_
+        3
+        """
         return self._partial_fit(X, y, sample_weight, None)
 
     def predict(self, X: Any) -> Array:
+        """The predicted numbers.
+
+        Parameters
+        ----------
+        X : rows of numbers, dense or sparse.
+
+        Returns
+        -------
+        A number for each row, or a row of them if there are several targets.
+
+        Examples
+        --------
+        >>> MLPRegressor().partial_fit([[0], [1]], [0, 1]).predict([[2], [3]]).shape
+        (2,)
+        """
         outputs = self._outputs(X)
         return outputs.ravel() if outputs.shape[1] == 1 else outputs
 
-    def _head(self, outputs: int) -> tuple[str, str | losses.Loss]:
+    def _head(self) -> Head:
+        return Numbers()
+
+    def _adopt_head(self, model: Model) -> None:
+        if model.head.classifies:
+            raise ValueError("MLPRegressor takes a model of numbers")
+
+    def _output_and_loss(self, outputs: int) -> tuple[str, str | losses.Loss]:
         if self.loss in ("huber", "quantile"):
             return "identity", losses.huber(self.delta) if self.loss == "huber" else losses.quantile(self.quantile)
         name = {"squared_error": "quadratic", "absolute_error": "absolute"}.get(self.loss, self.loss)
         return "exp" if name == "poisson" else "identity", name
 
-    def _conventions(self) -> Conventions:
+    def _conventions(self) -> LossConventions:
         if self.loss != "squared_error":
-            return Conventions(by_batch=True)
+            return LossConventions(by_batch=True)
         # scikit-learn descends half the sum over the outputs, and reports half their mean.
-        return Conventions(loss_scale=0.5, report_scale=1 / self.network_.sizes[-1], by_batch=True)
+        return LossConventions(loss_scale=0.5, report_scale=1 / self.network_.sizes[-1], by_batch=True)
 
     def _learn_targets(self, y: Any, classes: Any) -> int:
         return 1 if y.ndim == 1 else int(y.shape[1])

@@ -4,20 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp.cluster.connection import Cluster, result
-from fastmlp.cluster.partitions import row_blocks
+from fastmlp.cluster import Cluster, result, row_blocks
 from fastmlp.core import checks
 from fastmlp.engines.contract import Examples
+from fastmlp.layers import Architecture
 from fastmlp.network import Network
 from fastmlp.network.examples import checked_examples
-from fastmlp.training.piecewise import rows_of
+from fastmlp.training.batches import rows_of
 
 
 class Blocks:
     """Checked examples on the cluster, in the blocks in which they came."""
 
     def __init__(self, cluster: Cluster, net: Network, X: Any, Y: Any, weights: Any = None) -> None:
-        blocks, self.cluster = enumerate(row_blocks(X, Y, weights)), cluster
+        self.cluster = cluster
+        blocks = enumerate(row_blocks(X, Y, weights))
         self.futures = [cluster.submit(_checked, net.architecture, net.dtype, *block, n) for n, block in blocks]
         sizes = [cluster.submit(_size, block) for block in self.futures]
         self.rows, weight = np.sum([result(size) for size in sizes], axis=0).tolist()
@@ -26,7 +27,8 @@ class Blocks:
 
     def deal(self, hands: int, seed: int) -> list[Any]:
         """A future of shuffled examples for each worker."""
-        submit, blocks = self.cluster.submit, list(enumerate(self.futures))
+        submit = self.cluster.submit
+        blocks = list(enumerate(self.futures))
         shares = [[submit(_share, block, seed, n, hand, hands) for n, block in blocks] for hand in range(hands)]
         return [submit(_joined, seed, *own, worker=hand) for hand, own in enumerate(shares)]
 
@@ -36,7 +38,7 @@ class Blocks:
         return float(loss / weight)
 
 
-def _checked(architecture: Any, dtype: Any, X: Any, Y: Any, weights: Any, number: int) -> Examples | None:
+def _checked(architecture: Architecture, dtype: Any, X: Any, Y: Any, weights: Any, number: int) -> Examples | None:
     if not X.shape[0]:
         return None
     try:

@@ -1,0 +1,103 @@
+"""The training loop. It decides which rows and which rate each step gets; an engine takes the steps."""
+
+import sys
+from abc import ABC, abstractmethod
+
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import NotFiniteError
+from fastmlp.network import Network
+from fastmlp.training.batches import Batches
+from fastmlp.training.divergence import diverged, require_finite_variables
+from fastmlp.training.monitor import Monitor, Watch
+from fastmlp.training.state import TrainingState
+from fastmlp.training.stepping import Stepping
+
+
+class Replicas(ABC):
+    """Copies of a state that advance elsewhere, each on its own rows, and are then averaged."""
+
+    pieces: int  # rounds in an epoch
+
+    @abstractmethod
+    def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
+        """One round, whose average becomes the state."""
+
+    def release(self) -> None:  # noqa: B027
+        """Their rows stay where they are, for the next call."""
+
+    def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
+        return otherwise  # their rows were checked as they were dealt
+
+
+def advance(
+    state: TrainingState, batches: Batches | Replicas, steps: int | None = None, monitor: Monitor | None = None
+) -> None:
+    """Move a run on. However it is cut into calls, it reaches the same bits.
+
+    If the run diverges, or its rows prove bad, the network gets back the weights that it had before this call, the
+    state restarts, and a `ValueError` names the cause.
+
+    Parameters
+    ----------
+    state : changed in place, with its network.
+    batches : the rows: `InMemory`, a `Stream` from disk, or a cluster's rounds.
+    steps : how many to take, or None for all that are left. A cluster takes whole rounds.
+    monitor : what happens between steps, such as validation, callbacks and checkpoints.
+
+    Examples
+    --------
+    >>> from fastmlp import SGD, Network
+    >>> from fastmlp.training import InMemory, RunConfig
+    >>> net = Network([1, 1], seed=0)
+    >>> state = TrainingState(net, RunConfig(SGD(0.05), batch_size=2))
+    >>> batches = InMemory(net.examples([1, 2, 3], [2, 4, 6]))
+    >>> advance(state, batches, steps=5)
+    >>> state.steps, state.epoch
+    (5, 2)
+    """
+    with state.net.lock:
+        if state.advancing:
+            raise ValueError("a run cannot be advanced from inside its own callback or schedule")
+        watch = Watch(monitor, state, batches.pieces) if monitor else None
+        variables = state.net.variables
+        start = variables.copy()
+        executor = batches if isinstance(batches, Replicas) else Stepping(state, batches)
+        goal = sys.maxsize if steps is None else state.steps + steps
+        try:
+            state.advancing = True
+            while state.steps < goal and not state.finished and not (watch and watch.stopped):
+                last_epoch = watch.next_look() if watch else state.config.epochs
+                _take(executor, state, goal - state.steps, last_epoch - state.epoch, start)
+                if state.clock.progress >= 1:
+                    state.cut_epoch_short(batches.pieces)
+                if watch:
+                    watch.after_steps()
+            require_finite_variables(variables)
+        except NotFiniteError:
+            error = diverged(state)
+            _undo(state, start)
+            raise batches.explain_not_finite(state.net, error) from None
+        except KeyboardInterrupt:
+            state.return_to_best()
+            raise
+        finally:
+            state.advancing = False
+            executor.release()
+            if watch:
+                watch.close()
+        if watch:
+            watch.after_run()
+
+
+def _take(executor: Stepping | Replicas, state: TrainingState, steps: int, epochs: int, start: Array) -> None:
+    """A callback's own error leaves the weights as they are, but rows that are refused halfway do not."""
+    try:
+        executor.take(state, steps, epochs)
+    except ValueError:
+        _undo(state, start)
+        raise
+
+
+def _undo(state: TrainingState, start: Array) -> None:
+    state.net.variables[:] = start
+    state.restart()

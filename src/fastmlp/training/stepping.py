@@ -1,0 +1,144 @@
+"""Take steps on this machine, in calls of the engine that each last about `CALL_SECONDS`."""
+
+import time
+
+import numpy as np
+
+from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples, NotFiniteError, Stepper, Steps
+from fastmlp.formulas.namespace import Numbers
+from fastmlp.training.batches import Batches, Piece
+from fastmlp.training.divergence import GROWTH, loss_limit, require_finite_pixels
+from fastmlp.training.state import TrainingState
+from fastmlp.training.step_table import L2, Cuts, cut_into_batches, inverse_batch_weights, step_table
+from fastmlp.training.steppers import require_fit, stepper_for
+
+# The engine returns this often, for Ctrl-C and progress. From a GPU each return copies the weights.
+CALL_SECONDS = 0.06
+GPU_CALL_SECONDS = 0.25
+# Before anything is timed, a call is bounded by its multiply-adds forward, and by its steps.
+FIRST_CALL_WORK = 10**9
+FIRST_CALL_STEPS = 20_000
+
+
+class Stepping:
+    """How a run is cut into calls changes no bit of it."""
+
+    stepper: Stepper | None = None
+    examples: Examples | None = None  # that are attached to the stepper
+
+    def __init__(self, state: TrainingState, batches: Batches) -> None:
+        self.state = state
+        self.batches = batches
+        config = state.config
+        step_work = (min(config.batch_size, batches.rows) + 8) * (state.net.architecture.work + 1000)
+        self.call_steps = min(FIRST_CALL_STEPS, FIRST_CALL_WORK // step_work + 1)
+        self.call_seconds = CALL_SECONDS if config.device == "cpu" else GPU_CALL_SECONDS
+        self.step_seconds = self.call_seconds / self.call_steps
+
+    def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
+        """One call of the engine: some steps of a piece, or as many tiny epochs as fit."""
+        config = state.config
+        count = min(max_steps, self.call_steps)
+        if config.time_limit is not None:
+            seconds_left = config.time_limit - state.clock.seconds
+            count = max(1, min(count, int(seconds_left / self.step_seconds)))
+        start = len(state.step_losses)
+        epochs = 1 if start else min(max_epochs, count // config.epoch_steps(self.batches.rows)) or 1
+        piece = self.batches.piece(config, state.epoch, len(state.piece_losses), epochs)
+        rows = len(piece.examples.Y)
+        pass_steps = config.epoch_steps(rows)
+        piece_steps = len(piece.order) // rows * pass_steps
+        self._attach(piece.examples, min(max_steps, piece.passes * pass_steps))
+        if not self.mean_weight:
+            state.end_piece([0.0], self.batches.pieces)
+            return
+        stop = min(start + count, piece_steps)
+        losses = self._call(piece, pass_steps, start, stop)
+        if start:
+            losses = np.concatenate([state.step_losses, losses])
+        if stop < piece_steps:
+            state.step_losses = losses
+        else:
+            state.end_piece(self._mean_losses(losses, rows, pass_steps), self.batches.pieces)
+
+    def release(self) -> None:
+        if self.stepper:
+            self.stepper.detach()
+
+    def _attach(self, examples: Examples, steps: int) -> None:
+        state = self.state
+        stepper = stepper_for(state)
+        if stepper is self.stepper and examples is self.examples:
+            return
+        require_fit(state.net, examples)
+        if state.config.image_shape:
+            require_finite_pixels(state.net, examples.X)
+        stepper.attach(examples, steps)
+        self.stepper = stepper
+        self.examples = examples
+        self.mean_weight = 1.0 if examples.weights is None else examples.weights.mean()
+        self.loss_limit: float | None = None
+
+    def _call(self, piece: Piece, pass_steps: int, start: int, stop: int) -> Numbers:
+        """Take these steps of the piece, and return their losses."""
+        assert self.stepper
+        began = time.perf_counter()
+        state = self.state
+        config = state.config
+        cuts = cut_into_batches(len(piece.examples.Y), config.batch_size, start, stop)
+        inverses: Numbers = self._inverse_weights(piece, cuts)
+        span_steps = piece.passes * pass_steps
+        # For a lone step Python's own numbers are ten times quicker than arrays, which `partial_fit` notices.
+        lone = span_steps == 1
+        ahead: Numbers = 0 if lone else np.arange(stop - start)
+        low, high = piece.span
+        progress = low + (high - low) * ((piece.first * pass_steps + start + ahead) / float(span_steps))
+        if config.time_limit is not None:
+            seconds_left = config.time_limit - state.clock.seconds
+            progress = np.maximum(progress, state.clock.progress_after(ahead * self.step_seconds, seconds_left))
+        table = step_table(config, state.steps + 1 + ahead, progress, inverses.item() if lone else inverses)
+        report = self.stepper.run(Steps(piece.order, cuts.bounds, table, state.steps))
+        losses, capped_losses, squares = map(np.ndarray.item, report) if lone else report
+        self._check_loss(losses if lone else float(losses.max()))
+        state.steps += stop - start
+        self._note_pace(stop - start, time.perf_counter() - began)
+        l2 = table.item(L2) if lone else table[:, L2]
+        return capped_losses * config.conventions.report_scale + 0.5 * l2 * squares
+
+    def _inverse_weights(self, piece: Piece, cuts: Cuts) -> Array:
+        weights = piece.examples.weights
+        if weights is None:
+            return cuts.inverse_sizes
+        if self.state.config.conventions.by_batch:
+            return inverse_batch_weights(weights, piece.order, cuts.bounds)
+        # A batch's own sum would cancel the weights of small batches.
+        return np.asarray(cuts.inverse_sizes / self.mean_weight)
+
+    def _mean_losses(self, losses: Numbers, rows: int, pass_steps: int) -> list[float]:
+        """What each pass over the piece adds to its epoch's mean loss."""
+        if isinstance(losses, float):
+            means = [losses]
+        else:
+            shares = cut_into_batches(rows, self.state.config.batch_size, 0, len(losses)).shares
+            means = (losses * shares).reshape(-1, pass_steps).sum(axis=1).tolist()
+        return means if self.batches.pieces == 1 else [means[0] * rows / self.batches.rows]
+
+    def _check_loss(self, worst: float) -> None:
+        if worst > GROWTH:
+            assert self.examples
+            self.loss_limit = self.loss_limit or loss_limit(self.state, self.examples)
+            if worst > self.loss_limit:
+                raise NotFiniteError
+
+    def _note_pace(self, steps: int, seconds: float) -> None:
+        clock = self.state.clock
+        limit = self.state.config.time_limit
+        if limit is not None:
+            seconds_left = limit - clock.seconds
+            # No more than was expected, so that a stall skips no part of the schedules.
+            counted = min(seconds, steps * self.step_seconds)
+            time_is_up = seconds_left < counted / steps / 2
+            clock.progress = 1.0 if time_is_up else float(clock.progress_after(counted, seconds_left + counted))
+        self.step_seconds = seconds / steps
+        self.call_steps = min(8 * self.call_steps, int(self.call_seconds / self.step_seconds)) or 1
