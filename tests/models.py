@@ -1,13 +1,22 @@
 """Small fitted models of every kind, with rows to try them on. Awkward text is everywhere."""
 
 import functools
+import unicodedata
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from helpers import bars
 
 import fastmlp
+from fastmlp.data.tables import table_from_frame
+from fastmlp.features.bins import Binning, fit_bins
+from fastmlp.features.categories import LevelCounts
+from fastmlp.features.encoder import Encoder, Trend
+from fastmlp.features.lookups import Lookup
+from fastmlp.features.words import Words
+from fastmlp.model import Member, Model, Numbers, TableInputs
 
 AWKWARD = ['say "hi" \\', "*/ #error /*", "what??/", "two\nlines", "naïve 日本 7", "%s {0} VALUE"]
 TOWNS = ["Ayr", "New York", "Straße", "US", "us", "Ærø É", "3", "a.b*(c)", "Na"]
@@ -26,6 +35,14 @@ def frame(rows, seed=0):
         "v0": rng.choice(["a", "b", *(f"rare {number}" for number in range(rows))], rows, p=_mostly_two(rows)),
     }
     return pd.DataFrame(columns)
+
+
+def respelled_rows():
+    respelled = [change(town) for town in TOWNS for change in (str.upper, str.lower, str.title, str.swapcase)]
+    others = ["new \t york", "New\xa0York", "NewYork", "new-york", "STRAẞE", "ſtrasse", "New York " * 3, "New Yorker"]
+    others += [unicodedata.normalize("NFD", "ærø é"), "Paris", "Ayr!", "aXb*(c)", "3.0", "3.00", "日本"]
+    towns = [*respelled, *others, "", None, "NA", "?", "null"]
+    return frame(len(towns), seed=2).assign(town=towns, v0=towns)
 
 
 def _mostly_two(rows):
@@ -74,6 +91,56 @@ def _network():
     return net, np.random.default_rng(0).standard_normal((20, 4)).astype(np.float32)
 
 
+def shop_rows(rows, seed=0, days=700):
+    rng = np.random.default_rng(seed)
+    words = ["Good", "bad", "ÉTÉ", "été", "日本語", "Straße", "not good", "a", "x\ty", "İ", "🙂", "??/", '"']
+    columns = {
+        "notes": [" ".join(rng.choice(words, rng.integers(0, 6))) or rng.choice(["NA", ""]) for _ in range(rows)],
+        "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, days, rows), "D"),
+        "store": np.where(rng.random(rows) < 0.05, np.nan, rng.integers(-3, 12 + seed, rows) * 1e9 + 0.5),
+        "product": np.where(rng.random(rows) < 0.05, None, rng.integers(0, 200 + seed, rows).astype(str) + "p"),
+        "size": rng.normal(0, 1 + seed, rows),
+    }
+    return pd.DataFrame(columns)
+
+
+def _every_input():
+    """Random weights on every kind of input that an encoder can have, which no one fit would choose."""
+    rng, table = np.random.default_rng(0), table_from_frame(shop_rows(1500))
+    plain = Encoder.fit([table.find(name) for name in ("day", "size", "store")])
+    quantities = [each._replace(low=-0.9, high=0.9, period=1.0 * (each.column == "day")) for each in plain.quantities]
+    categories = [LevelCounts.of(table.find(name)).categories(150, keeps_rare=True) for name in ("store", "product")]
+    store, product = (each.codes(table.find(each.column)) for each in categories)
+    keys = np.unique(store * categories[1].n_codes + product)
+
+    def weights(*shape):
+        return rng.normal(size=shape).astype(np.float32)
+
+    words = Words.of(table.find("notes"), 500)
+    encoder = Encoder(
+        quantities,
+        categories,
+        {},
+        lookups=[
+            Lookup((1,), keys[:0], weights(categories[1].n_codes, 2), np.array([0, 1])),
+            Lookup((0, 1), keys, weights(len(keys) + 1, 1), np.array([0])),
+        ],
+        words=[replace(words, table=weights(len(words.terms), 2), outputs=np.array([0, 2]))],
+        offsets=weights(3),
+        trend=Trend(np.array([0, 2]), np.array([2.0, 9.0]), *rng.normal(0, 0.2, (3, 2, 2))),
+    )
+    bins = fit_bins(encoder.encode(table).z, [Binning("ramps", 4)], 100)
+    networks = [fastmlp.Network([encoder.width + len(bins.source), 8, 2], seed=seed) for seed in (0, 1)]
+    member = Member(networks, bins, np.array([2.0, 30.0]), np.array([0.0, 5.0]))
+    model = Model(TableInputs(encoder, table.schema, table.names), [member], Numbers([True, False]))
+    return fastmlp.TabularRegressor.from_model(model), shop_rows(80, seed=1, days=1500)
+
+
+def _flagging():
+    model, X = _table(fastmlp.TabularClassifier, lambda y: np.where(y > y.quantile(0.7), "dear", "usual"))
+    return model.set_params(threshold=0.25), X
+
+
 def _grades(y):
     return pd.qcut(y, len(AWKWARD), AWKWARD).astype(str)
 
@@ -97,6 +164,8 @@ RECIPES = {
     "two counts": lambda: _mlp(fastmlp.MLPRegressor, lambda X: np.exp(X[:, :2]), np.float32, loss="poisson"),
     "numeric table": lambda: _table(fastmlp.TabularRegressor, lambda y: np.c_[y, -y / 9], numeric),
     "two targets": lambda: _table(fastmlp.TabularClassifier, _two_grades, numeric),
+    "every kind of input": _every_input,
+    "threshold": _flagging,
     "array as a table": lambda: _plain(fastmlp.TabularClassifier("fast", hidden=(6,), epochs=5), lambda X: X.argmax(1)),
 }
 

@@ -1,6 +1,5 @@
 import copy
 import json
-import unicodedata
 
 import numpy as np
 import onnx
@@ -9,11 +8,13 @@ import pandas as pd
 import pytest
 from conv_problems import random_conv_problem
 from helpers import random_problem
-from models import OWN_ACTIVATIONS, RECIPES, TOWNS, answers, as_days, assert_agree, fitted, frame, line_reader
+from models import OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fitted, line_reader, respelled_rows
 
 import fastmlp
 from fastmlp.export.onnx_file import to_onnx
 from fastmlp.formulas.activations import ACTIVATIONS
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")  # odd rows are the point here
 
 
 @pytest.fixture
@@ -98,11 +99,7 @@ def test_a_formula_that_cannot_be_followed_is_named(value, cause, tmp_path):
 
 def test_text_is_read_as_the_model_reads_it(session_of):
     model, _ = fitted("TabularRegressor")
-    respelled = [change(town) for town in TOWNS for change in (str.upper, str.lower, str.title, str.swapcase)]
-    others = ["new \t york", "New\xa0York", "NewYork", "STRAẞE", "ſtrasse", unicodedata.normalize("NFD", "ærø é")]
-    towns = [*respelled, *others, "Paris", "Ayr!", "aXb*(c)", "3.0", "3.00", "", None, "NA", "?", "null", "日本"]
-    X = frame(len(towns), seed=2).assign(town=towns, v0=towns)
-    assert_same_answers(session_of(model), model, X)
+    assert_same_answers(session_of(model), model, respelled_rows())
 
 
 def test_extreme_and_missing_numbers_agree(session_of):
@@ -119,7 +116,7 @@ def test_hundreds_of_random_levels_agree_in_any_case(columns, session_of, rng):
     X = pd.DataFrame({"word": words * 6, "x": rng.random(2400)})[columns]
     model = fastmlp.TabularRegressor("fast", hidden=(4,), epochs=4, random_state=0).fit(X, np.arange(2400) % 400)
     X["word"] = [
-        change(word) for change in (str, str.upper, str.lower, str.title, str.casefold, repr) for word in words
+        change(word) for change in (str, str.upper, str.lower, str.title, str.casefold, "({})".format) for word in words
     ]
     assert_same_answers(session_of(model), model, X)
 
@@ -158,7 +155,6 @@ def test_the_command_writes_both_formats_and_keeps_its_input(cli, tmp_path):
     onnx.checker.check_model(tmp_path / "m.onnx")
     assert "my_net_predict" in cli("export", "plain", "--to", "c", "-o", "My net.c")[2]
     for arguments, message in (
-        (["text", "--to", "c", "-o", "m.c"], "reads text in 'town', 'v0'; export it to ONNX"),
         (["plain", "--to", "c", "-o", "plain"], "also an input"),
         (["plain", "--to", "c", "-o", "m.onnx"], "does not fit the name"),
         (["plain", "--to", "rust", "-o", "m.rs"], "Choose from: onnx, c"),

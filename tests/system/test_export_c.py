@@ -9,14 +9,24 @@ import pytest
 from conv_problems import random_conv_problem
 from helpers import random_problem, run_python
 from manual import blocks
-from models import AWKWARD, OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fitted, line_reader
+from models import (
+    AWKWARD,
+    OWN_ACTIVATIONS,
+    RECIPES,
+    answers,
+    as_days,
+    assert_agree,
+    fitted,
+    line_reader,
+    respelled_rows,
+)
 
 import fastmlp
 from fastmlp.export.c_file import to_c
 from fastmlp.formulas.activations import ACTIVATIONS
 
 COMPILER = [os.environ.get("CC", "cc"), "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow"]
-NUMERIC = [name for name in RECIPES if not name.startswith("Tabular")]
+pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")  # odd rows are the point here
 
 
 def run(*command):
@@ -43,16 +53,28 @@ class Compiled:
     def texts(self, name, count):
         return [each.decode() for each in (ctypes.c_char_p * count).in_dll(self.library, f"m_{name}")]
 
+    def rows_of(self, frame):
+        names = self.texts("columns", self.number("inputs"))
+        X = np.zeros((len(frame), len(names)))
+        for name in set(names):
+            if frame[name].dtype.kind != "O":
+                X[:, names.index(name)] = as_days(frame[name])
+                continue
+            for x, text in zip(X, frame[name], strict=True):
+                if isinstance(text, str):
+                    assert self.library.m_set_text(x.ctypes, name.encode(), text.encode()) == 0
+        return X
+
     def __call__(self, X, status=0):
-        X = np.ascontiguousarray(X.apply(as_days) if hasattr(X, "apply") else X, self.x).reshape(len(X), -1)
+        X = np.ascontiguousarray(self.rows_of(X) if hasattr(X, "columns") else X, self.x).reshape(len(X), -1)
         assert X.shape[1] == self.number("inputs")
         Y = np.empty((len(X), self.number("outputs")), self.y)
         assert {self.library.m_predict(x.ctypes, y.ctypes) for x, y in zip(X, Y, strict=True)} == {status}
         return Y
 
 
-@pytest.mark.parametrize("name", NUMERIC)
-def test_c_agrees_with_every_model_of_numbers(name, tmp_path):
+@pytest.mark.parametrize("name", RECIPES)
+def test_c_agrees_with_every_kind_of_model(name, tmp_path):
     model, X = fitted(name)
     compiled = Compiled(model, tmp_path)
     Y = compiled(X)
@@ -62,7 +84,15 @@ def test_c_agrees_with_every_model_of_numbers(name, tmp_path):
         got = [[labels[compiled.library.m_class(y.ctypes, target)] for target in range(wanted.shape[1])] for y in Y]
         assert got == wanted.astype(str).tolist()
     if hasattr(X, "columns"):
-        assert compiled.texts("columns", X.shape[1]) == list(X.columns)
+        numeric = [name for name in X if X[name].dtype.kind != "O"]
+        assert compiled.texts("columns", len(numeric)) == numeric
+
+
+def test_text_is_read_as_the_model_reads_it(tmp_path):
+    model, _ = fitted("TabularRegressor")
+    compiled, X = Compiled(model, tmp_path), respelled_rows()
+    assert_agree(compiled(X), answers(model, X))
+    assert compiled.library.m_set_text(np.zeros(compiled.number("inputs")).ctypes, b"tow", b"Ayr") == -1
 
 
 @pytest.mark.parametrize("seed", range(12))

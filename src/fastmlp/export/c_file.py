@@ -15,7 +15,7 @@ def to_c(model: ModelSource, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : a `Network`, a fitted estimator or a `Model`, which reads no prose.
+    model : a `Network`, a fitted estimator or a `Model`.
     path : the file. The public names in it start with its own name.
 
     Returns

@@ -59,7 +59,7 @@ class Node(NDArrayOperatorsMixin):
     """Stands for an array of shape (rows, width), which `operation` makes from `operands` and `detail`.
 
     Besides `ELEMENTWISE` there are: input, constant, cast, take, join, affine, conv, keep, row_sum, row_max,
-    and for text, place and look_up.
+    look_up, and for ONNX's text inputs, code and words.
     """
 
     __hash__ = object.__hash__
@@ -77,6 +77,9 @@ class Node(NDArrayOperatorsMixin):
         return None, self.width
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> "Node":
+        if ufunc is np.matmul and operands[0] is self and isinstance(operands[1], np.ndarray) and not options:
+            W = operands[1].T.astype(np.result_type(self.dtype, operands[1]))
+            return affine(self, W, np.zeros_like(W[:, 0]))
         if method != "__call__" or options or ufunc.__name__ not in ELEMENTWISE:
             _refuse(f"{ufunc.__name__}{' in place' * ('out' in options)}")
         return _elementwise(ufunc.__name__, (), operands)
@@ -122,11 +125,12 @@ class Node(NDArrayOperatorsMixin):
 
 
 class Port(NamedTuple):
-    """An input of shape (rows, *shape), whose values may have names."""
+    """An input of shape (rows, *shape), whose values may have names. Some may stand for `texts`."""
 
     name: str
     shape: tuple[int, ...] = ()
     columns: Sequence[str] = ()
+    texts: Sequence[Any] = ()
 
     def node(self, dtype: Any) -> Node:
         return Node("input", [], math.prod(self.shape), dtype, self)
@@ -172,6 +176,25 @@ def joined(parts: Sequence[Node]) -> Node:
 def affine(x: Node, W: Array, b: Array) -> Node:
     """W x + b, for W of shape (outputs, inputs)."""
     return Node("affine", [x.astype(W.dtype)], len(b), W.dtype, (W, b))
+
+
+def look_up(index: Node, table: Array) -> Node:
+    """The row of `table` whose number is the one value of `index`."""
+    rows = table.reshape(len(table), -1)
+    return Node("look_up", [kept(index)], rows.shape[1], rows.dtype, rows)
+
+
+def position(value: Node, keys: Array) -> Node:
+    """The place of the one value among the sorted keys, or else their number. A binary search, step by step."""
+    steps = len(keys).bit_length()
+    padded = np.pad(keys.astype(np.float64), (0, 2**steps - len(keys)), constant_values=np.inf)
+    value = kept(value)
+    place: Any = (value != value).astype(np.float64) * 0  # a 0 for each row
+    for step in reversed(range(steps)):
+        further = place + 2**step
+        place = kept(np.where(look_up(further, padded) <= value, further, place))  # type: ignore[arg-type]
+    is_found = (look_up(place, padded) == value) & (place < len(keys))
+    return kept(np.where(is_found, place, len(keys)))  # type: ignore[arg-type]
 
 
 def ancestry(nodes: Iterable[Node], stops_at: Callable[[Node], bool] = lambda node: False) -> list[Node]:

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core.arrays import Array
+from fastmlp.export.tracing import utf8
 
 TYPES = {"float32": "float", "float64": "double", "bool": "char", "int64": "long"}
 IN_A_LINE = 8
+LONGEST_LITERAL = 4095  # that every C99 compiler must accept
+PLAIN_BYTES = frozenset(range(32, 127)) - set(b"\"'?\\")  # two question marks could start a trigraph
 
 
 def c_type(dtype: Any) -> str:
@@ -30,6 +33,14 @@ def literals(values: Array) -> list[str]:
     return [special.get(word) or word + suffix for word in words]
 
 
+def string_literal(text: str) -> str:
+    # Always three octal digits, so that a digit after an escape is not swallowed by it.
+    letters = [chr(byte) if byte in PLAIN_BYTES else f"\\{byte:03o}" for byte in utf8(text)]
+    if len(letters) <= LONGEST_LITERAL:
+        return f'"{"".join(letters)}"'
+    return "(const char[]){" + "".join(f"'{letter}', " for letter in letters) + "0}"
+
+
 class Code:
     """`statements` read `x` and fill `y`. They need the `tables`, and `work` to point at a struct of the `scratch`."""
 
@@ -49,9 +60,16 @@ class Code:
         """The name of a flat array of constants. Equal ones are written once."""
         key = values.dtype.name, values.tobytes()
         if key not in self._table_names:
-            name = self._table_names[key] = f"{self.prefix}_{what}_{len(self.tables)}"
-            words = literals(values.ravel())
-            lines = (", ".join(words[start : start + IN_A_LINE]) for start in range(0, len(words), IN_A_LINE))
-            body = ",\n    ".join(lines)
-            self.tables.append(f"static const {c_type(values.dtype)} {name}[{len(words)}] = {{\n    {body}\n}};")
+            self._table_names[key] = self._new_table(f"const {c_type(values.dtype)}", what, literals(values.ravel()))
         return self._table_names[key]
+
+    def strings(self, texts: list[str]) -> str:
+        """The name of an array of strings."""
+        return self._new_table("const char *const", "texts", [string_literal(text) for text in texts])
+
+    def _new_table(self, kind: str, what: str, words: list[str]) -> str:
+        name = f"{self.prefix}_{what}_{len(self.tables)}"
+        lines = (", ".join(words[start : start + IN_A_LINE]) for start in range(0, len(words), IN_A_LINE))
+        body = ",\n    ".join(lines)
+        self.tables.append(f"static {kind} {name}[{len(words)}] = {{\n    {body}\n}};")
+        return name

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 import fastmlp
-from fastmlp.export.c.code import c_type, literals
+from fastmlp.export.c.code import c_type, literals, string_literal
 from fastmlp.export.c.statements import translate
+from fastmlp.export.c.texts import text_functions
 from fastmlp.export.program import Answer, TracedModel
-from fastmlp.export.tracing import utf8
 
-LONGEST_LITERAL = 4095  # that every C99 compiler must accept
-PLAIN_BYTES = frozenset(range(32, 127)) - set(b"\"'?\\")  # two question marks could start a trigraph
 MEANINGS = {
     "outputs": "the network's outputs",
     "prediction": "the predictions",
@@ -95,7 +93,8 @@ def c_source(program: TracedModel, name: str) -> str:
     (X,) = program.inputs
     outputs = [answer.values for answer in program.answers]
     code = translate(name, outputs)
-    declarations, definitions = zip(*_extras(program, name), strict=True)
+    texts = [text_functions(code, X.detail.texts)] if X.detail.texts else []
+    declarations, definitions = zip(*_extras(program, name), *texts, strict=True)
     shape = " x ".join(map(str, X.detail.shape))
     layout = f": a picture of {shape}, row by row" if len(X.detail.shape) > 1 else ""
     return SOURCE.format(
@@ -114,7 +113,7 @@ def c_source(program: TracedModel, name: str) -> str:
         scratch="\n".join(f"    {c_type(dtype)} a{i}[{width}];" for i, (dtype, width) in enumerate(code.scratch)),
         stack=sum(dtype.itemsize * width for dtype, width in code.scratch),
         declarations="\n".join(declarations),
-        definitions="\n\n".join([*definitions, *code.tables]),
+        definitions="\n\n".join([*code.tables, *definitions]),
         statements=textwrap.indent("\n".join(code.statements), "    "),
     )
 
@@ -157,13 +156,5 @@ def _choice(answers: list[Answer], name: str) -> tuple[str, str]:
 
 def _texts(name: str, texts: Sequence[Any]) -> tuple[str, str]:
     variable = f"const char *const {name}[{len(texts)}]"
-    lines = ",\n    ".join(_string(str(text)) for text in texts)
+    lines = ",\n    ".join(string_literal(str(text)) for text in texts)
     return f"extern {variable}; /* UTF-8 */", f"{variable} = {{\n    {lines}\n}};"
-
-
-def _string(text: str) -> str:
-    # Always three octal digits, so that a digit after an escape is not swallowed by it.
-    letters = [chr(byte) if byte in PLAIN_BYTES else f"\\{byte:03o}" for byte in utf8(text)]
-    if len(letters) <= LONGEST_LITERAL:
-        return f'"{"".join(letters)}"'
-    return "(const char[]){" + "".join(f"'{letter}', " for letter in letters) + "0}"

@@ -73,7 +73,7 @@ class Writer:
         """A loop that computes each of the node's values, and puts it for the word VALUE in `use`."""
         lines: list[str] = []
         words: dict[Node, str] = {}
-        for node in ancestry([wanted], lambda node: _is_stored(node) or node.operation == "take"):
+        for node in ancestry([wanted], lambda node: _is_stored(node) or node.operation in ("take", "look_up")):
             words[node] = self._expression(node, [words.get(each, "") for each in node.operands])
             if node.operation in ELEMENTWISE:
                 lines.append(f"const {c_type(node.dtype)} t{len(lines)} = {words[node]};")
@@ -95,5 +95,8 @@ class Writer:
                 return f"{self.code.table(node.detail, 'constants')}[{index}]"
             case "take":
                 return f"{self.arrays[node.operands[0]]}[{self.code.table(node.detail, 'places')}[{index}]]"
+            case "look_up":
+                row = f"(long){self.arrays[node.operands[0]]}[0]"
+                return f"{self.code.table(node.detail, 'rows')}[{row} * {node.width} + {index}]"
         assert _is_stored(node)
         return f"{self.arrays[node]}[{index}]"

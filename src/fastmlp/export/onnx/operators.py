@@ -5,7 +5,7 @@ import numpy as np
 from fastmlp.export.onnx.conv import conv
 from fastmlp.export.onnx.dense import dense
 from fastmlp.export.onnx.graph import Graph
-from fastmlp.export.onnx.texts import level_place
+from fastmlp.export.onnx.texts import level_code, word_values
 from fastmlp.export.tracing import ELEMENTWISE, Node, ancestry, utf8
 
 
@@ -43,8 +43,10 @@ def _step(graph: Graph, node: Node, *operands: str) -> str:
         case "row_sum" | "row_max":
             operator = "ReduceSum" if node.operation == "row_sum" else "ReduceMax"
             return graph.apply(operator, *operands, graph.constant([1], np.int64))
-        case "place":
-            return graph.cast(level_place(graph, node.detail, operands[0]), node.dtype)
+        case "code":
+            return graph.cast(level_code(graph, node.detail, operands[0]), node.dtype)
+        case "words":
+            return word_values(graph, node.detail, graph.apply("Reshape", operands[0], graph.constant([-1], np.int64)))
     assert node.operation == "look_up"
     rows = graph.apply("Gather", graph.constant(node.detail), graph.cast(operands[0], np.int64))
     return graph.apply("Flatten", rows, axis=1)

@@ -1,46 +1,37 @@
-"""Which texts mean which level of a category, as a table and as regular expressions.
+"""Regular expressions for the levels of a category, in any letter case and spacing.
 
 ONNX can change letter case only through a locale, which many machines lack, and cannot change spacing at all.
 """
 
-import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
-from fastmlp.data.tables.kinds import WHOLE_WITH_POINT
-from fastmlp.data.tables.numerals import MISSING_TEXT
-from fastmlp.features.categories import Categories
+from fastmlp.export.spellings import changeable_letters
 
 LONGEST_FOLD = 3  # one letter can fold to three, as ﬃ does
 LONGEST_RUN = 8  # of letters whose ligatures overlap, as in "sss": each one more nearly doubles the pattern
-MAX_LEVELS, MAX_CHARACTERS = 255, 30_000  # in one set of patterns, well within RE2's memory
+MAX_LEVELS = 255
+MAX_CHARACTERS = 30_000  # in one set of patterns, well within RE2's memory
 LONGEST_LOOSE = 1000  # a longer level is matched only as it is spelled
 
 
-def exact_places(categories: Categories) -> dict[str, int]:
-    """What the table reader and `Categories.places` make of a trimmed text, unless its case or spacing is new."""
-    exact = categories.exact_places
-    decomposed = {unicodedata.normalize("NFD", level): place for level, place in exact.items()}
-    with_point = {f"{level}.0": place for level, place in exact.items() if WHOLE_WITH_POINT.fullmatch(f"{level}.0")}
-    return decomposed | exact | with_point | dict.fromkeys(["", *sorted(MISSING_TEXT)], categories.missing_place)
-
-
-def loose_patterns(categories: Categories) -> Iterator[tuple[list[str], list[int]]]:
+def loose_patterns(folded_places: dict[str, int]) -> Iterator[tuple[list[str], list[int]]]:
     """Sets of patterns, each with places. A text that means `places[n − 1]` matches the patterns of n's bits.
 
     So a column takes a few passes over its rows, and not one for each level.
     """
     patterns: list[str] = []
     places: list[int] = []
-    for folded, place in categories.folded_places.items():
+    for folded, place in folded_places.items():
         if 0 < len(folded) <= LONGEST_LOOSE:
             patterns.append(f"{_space()}+".join(map(_word, folded.split())))
             places.append(place)
         if len(places) == MAX_LEVELS or sum(map(len, patterns)) > MAX_CHARACTERS:
             yield _by_bits(patterns), places
-            patterns, places = [], []
+            patterns = []
+            places = []
     if places:
         yield _by_bits(patterns), places
 
@@ -53,7 +44,9 @@ def _by_bits(patterns: list[str]) -> list[str]:
 
 def _word(folded: str) -> str:
     """Cut wherever no single letter, such as ß, could stand for the letters on both sides."""
-    pieces, start, reach = [], 0, 0
+    pieces = []
+    start = 0
+    reach = 0
     for place in range(len(folded)):
         reach = max([reach, place + 1, *(place + size for size in _ligatures(folded[place : place + LONGEST_FOLD]))])
         if reach == place + 1 or place + 1 - start == LONGEST_RUN:
@@ -94,7 +87,7 @@ def _literal(letters: Iterable[str]) -> str:
 @cache
 def _unfolded() -> dict[str, list[str]]:
     found = defaultdict(list)
-    for letter in map(chr, range(sys.maxunicode + 1)):
+    for letter in changeable_letters():
         if letter.casefold() != letter:
             found[letter.casefold()].append(letter)
     return dict(found)
@@ -102,4 +95,4 @@ def _unfolded() -> dict[str, list[str]]:
 
 @cache
 def _space() -> str:
-    return f"[{_literal(filter(str.isspace, map(chr, range(2**16))))}]"
+    return f"[{_literal(filter(str.isspace, changeable_letters()))}]"
