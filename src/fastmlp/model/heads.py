@@ -14,6 +14,9 @@ from fastmlp.formulas import namespace
 from fastmlp.formulas.namespace import NUMPY as xp
 from fastmlp.model.labels import labels_from_json, labels_to_json
 
+NEGATIVE_WORDS = {"0", "-1", "f", "false", "n", "neg", "negative", "no", "none"}
+RARE_SHARE = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Head(ABC):
@@ -239,6 +242,13 @@ class Numbers(Head):
 
 
 HEADS: dict[str, type[Head]] = {head.TYPE: head for head in (Classes, Labels, Numbers)}
+
+
+def positive_class(labels: Array, counts: Array) -> int:
+    """Of two classes the second, as in no and yes, unless the first is a word and clearly rarer, as in fraud and ok."""
+    if len(labels) != 2 or labels.dtype.kind in "biuf" or str(labels[0]).casefold() in NEGATIVE_WORDS:
+        return 1
+    return 0 if counts[0] < RARE_SHARE * counts.sum() else 1
 
 
 def check_threshold(threshold: object, classes: Sequence[Array] | None = None) -> None:

@@ -1,5 +1,6 @@
 """What a fitted table estimator shows of its `Model`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,11 @@ from fastmlp.cluster.partitions import plain_array
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
 from fastmlp.estimators.conventions import ModelEstimator, threads_for
-from fastmlp.model import Model, TableInputs
+from fastmlp.evaluation.explanations import Explanation, explain, with_reference
+from fastmlp.evaluation.intervals import with_intervals
+from fastmlp.evaluation.permutation import importances
+from fastmlp.model import Classes, Model, TableInputs
+from fastmlp.model.heads import positive_class
 from fastmlp.network import Network
 
 
@@ -76,6 +81,59 @@ class FittedTabular(ModelEstimator):
         from fastmlp.model.parts import Parts
 
         return Parts(self.model_.metadata, self.networks_)
+
+    def explain(self, X: Any, target: int = 0) -> Explanation:
+        """Share each row's answer among the columns.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`.
+        target : which of several targets, counted from 0.
+
+        Returns
+        -------
+        An `Explanation`. Its `baseline` plus a row of its `contributions` is the prediction, or a class's logit.
+
+        Examples
+        --------
+        >>> from fastmlp import TabularRegressor
+        >>> model = TabularRegressor("fast", random_state=0).fit([[x % 7, x] for x in range(100)], range(100))
+        >>> model.explain([[3, 90]]).reasons(1)[0][0].startswith("2 = 90 (+")
+        True
+        """
+        return explain(self._fitted_model(), self._rows(X), target, threads_for(self.n_jobs))
+
+    def importances(self, X: Any, y: Any) -> dict[str, float]:
+        """How much the loss rises when each column is shuffled: the log loss, or the mean squared error.
+
+        Parameters
+        ----------
+        X, y : rows and their targets, best those that the model did not learn from.
+
+        Returns
+        -------
+        A dict from each column to the rise, the largest first.
+
+        Examples
+        --------
+        >>> from fastmlp import TabularRegressor
+        >>> X = [[x % 7, x] for x in range(100)]
+        >>> list(TabularRegressor("fast", random_state=0).fit(X, range(100)).importances(X, range(100)))
+        ['2', '1']
+        """
+        values = plain_array(y)
+        targets = list(values.T) if values.ndim == 2 else [values]
+        return importances(self._fitted_model(), self._rows(X), targets, threads_for(self.n_jobs))
+
+    def _finished(self, model: Model, sample: Table, out_of_fold: Sequence[Any]) -> Model:
+        """With what thresholds, intervals and explanations need to know of the training rows."""
+        held = out_of_fold[0]
+        if isinstance(model.head, Classes):
+            positive = positive_class(model.head.labels[0], np.bincount(held.truth, minlength=2))
+            model = replace(model, head=replace(model.head, positive=positive if len(out_of_fold) == 1 else 1))
+        else:
+            model = with_intervals(model, held.encoded, model.head.meaning(held.answers), held.truth)
+        return with_reference(model, sample, threads_for(self.n_jobs))
 
     def _rows(self, X: Any) -> Any:
         """With scikit-learn's own errors for an array."""

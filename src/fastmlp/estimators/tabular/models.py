@@ -12,8 +12,9 @@ from sklearn.utils.validation import column_or_1d
 from fastmlp.cluster.partitions import over_partitions
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.estimators.conventions import store_parameters
+from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.tabular.base import TabularBase
+from fastmlp.evaluation.intervals import predict_interval
 from fastmlp.model import Classes, Head, Model, Numbers
 from fastmlp.model.heads import check_threshold
 
@@ -21,8 +22,31 @@ from fastmlp.model.heads import check_threshold
 class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     """Classify the rows of a raw table, with no cleaning and no tuning.
 
-    `preset` is "fast", "default" or "best"; the other parameters, where given, override it for every network.
     With several columns in y, `classes_` and `predict_proba` are lists.
+
+    Parameters
+    ----------
+    preset : "fast", "default" or "best".
+    hidden, activation, optimizer, rate, batch_size, epochs : where given, each overrides the preset for every network.
+    categorical, text : columns to read as levels, or as words, whatever they look like.
+    time_limit : the seconds that fitting should take.
+    threshold : for two classes, the probability from which `positive_class_` is predicted. It can be set after `fit`.
+    class_weight : "balanced", or a dict of how much the rows of each class count in training.
+    random_state : a seed, which makes the fit repeatable.
+    n_jobs : the number of threads. By default all cores are used.
+    progress : whether to show a bar. By default a terminal gets one.
+    device : "cpu", "cuda", or one GPU such as "cuda:1".
+
+    Returns
+    -------
+    An estimator to `fit`.
+
+    Examples
+    --------
+    >>> X = [[area, "town" if area % 2 else "country"] for area in range(100)]
+    >>> model = TabularClassifier("fast", random_state=0).fit(X, ["small"] * 50 + ["large"] * 50)
+    >>> model.predict([[5, "town"], [95, "town"]]).tolist()
+    ['small', 'large']
     """
 
     KIND = "TabularClassifier"
@@ -62,15 +86,57 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
         labels = [np.asarray(each) for each in (classes if len(model.ensembles) > 1 else [classes])]
         self.model_ = replace(model, head=replace(model.head, labels=labels))  # type: ignore[call-arg]
 
+    @property
+    def positive_class_(self) -> Any:
+        """Of two classes, the one that `threshold` flags and `explain` explains."""
+        head = super()._fitted_model().head
+        if not isinstance(head, Classes) or [len(labels) for labels in head.labels] != [2]:
+            raise AttributeError("positive_class_ is there only for one target of two classes")
+        return head.labels[0][head.positive]
+
     @over_partitions
     def predict_proba(self, X: Any) -> Any:
+        """Each class's probability.
+
+        Parameters
+        ----------
+        X : a frame with training's columns in any order, or an array with them in their own.
+
+        Returns
+        -------
+        An array of (rows, classes), in the order of `classes_`. With several targets, a list of them.
+
+        Examples
+        --------
+        >>> model = TabularClassifier("fast", random_state=0).fit([[x] for x in range(100)], ["a"] * 50 + ["b"] * 50)
+        >>> model.predict_proba([[5]]).round().tolist()
+        [[1.0, 0.0]]
+        """
         probabilities = [each.astype(np.float32) for each in self._answers(X)]
         return probabilities if len(probabilities) > 1 else probabilities[0]
 
     @over_partitions
     def predict(self, X: Any) -> Array:
+        """The likeliest class, or the one that `threshold` decides on.
+
+        Parameters
+        ----------
+        X : a frame with training's columns in any order, or an array with them in their own.
+
+        Returns
+        -------
+        A label for each row. With several targets, a column for each.
+
+        Examples
+        --------
+        >>> model = TabularClassifier("fast", random_state=0).fit([[x] for x in range(100)], ["a"] * 50 + ["b"] * 50)
+        >>> model.predict([[5], [95]]).tolist()
+        ['a', 'b']
+        """
         labels = self._fitted_model().head.decide(self._answers(X))
-        return np.column_stack(labels) if len(labels) > 1 else labels[0]
+        if len({each.dtype.kind for each in labels}) > 1:  # or numbers would become text
+            labels = [each.astype(object) for each in labels]
+        return _side_by_side(labels)
 
     def _fitted_model(self) -> Model:
         """It follows a threshold that was set after fitting."""
@@ -105,7 +171,27 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
 class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
     """Predict one number or several from the rows of a raw table, with no cleaning and no tuning.
 
-    `preset` is "fast", "default" or "best"; the other parameters, where given, override it for every network.
+    Parameters
+    ----------
+    preset : "fast", "default" or "best".
+    hidden, activation, optimizer, rate, batch_size, epochs : where given, each overrides the preset for every network.
+    categorical, text : columns to read as levels, or as words, whatever they look like.
+    time_limit : the seconds that fitting should take.
+    random_state : a seed, which makes the fit repeatable.
+    n_jobs : the number of threads. By default all cores are used.
+    progress : whether to show a bar. By default a terminal gets one.
+    device : "cpu", "cuda", or one GPU such as "cuda:1".
+
+    Returns
+    -------
+    An estimator to `fit`.
+
+    Examples
+    --------
+    >>> X = [[area, "town" if area % 2 else "country"] for area in range(100)]
+    >>> model = TabularRegressor("fast", random_state=0).fit(X, range(100))
+    >>> round(model.predict([[50, "country"]])[0] / 10)
+    5
     """
 
     KIND = "TabularRegressor"
@@ -138,8 +224,45 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     @over_partitions
     def predict(self, X: Any) -> Array:
-        answers = self._answers(X)
-        return np.column_stack(answers) if len(answers) > 1 else answers[0]
+        """The predicted numbers.
+
+        Parameters
+        ----------
+        X : a frame with training's columns in any order, or an array with them in their own.
+
+        Returns
+        -------
+        A number for each row. With several targets, a column for each.
+
+        Examples
+        --------
+        >>> model = TabularRegressor("fast", random_state=0).fit([[x] for x in range(100)], range(100))
+        >>> model.predict([[20], [80]]).round(-1).tolist()
+        [20.0, 80.0]
+        """
+        return _side_by_side(self._answers(X))
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
+        """Bounds between which each row's true number lies with the probability `level`.
+
+        Parameters
+        ----------
+        X : a frame with training's columns in any order, or an array with them in their own.
+        level : above 0 and below 1.
+
+        Returns
+        -------
+        The lower bounds and the upper ones, each shaped like the predictions.
+
+        Examples
+        --------
+        >>> model = TabularRegressor("fast", random_state=0).fit([[x] for x in range(100)], range(100))
+        >>> low, high = model.predict_interval([[50]], 0.9)
+        >>> bool(40 < low[0] < high[0] < 60)
+        True
+        """
+        low, high = predict_interval(self._fitted_model(), self._rows(X), level, threads_for(self.n_jobs))
+        return _side_by_side(low), _side_by_side(high)
 
     def _head(self, classes: list[Array], names: list[str]) -> Head:
         return Numbers(targets=names)
@@ -155,6 +278,10 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
         return [], [y]
+
+
+def _side_by_side(targets: list[Array]) -> Array:
+    return np.column_stack(targets) if len(targets) > 1 else targets[0]
 
 
 def _missing(y: Array) -> Array:
