@@ -164,3 +164,20 @@ def test_overlapping_blas_limits_are_lifted_by_the_last_to_leave():
             pass
         assert allowed_threads() == 1
     assert allowed_threads() == before
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+def test_rows_cannot_be_freed_or_reshaped_while_a_network_reads_them(rows):
+    X, refusals = np.ones((rows, 4)), []
+
+    def meddle(xp, z):
+        if z.shape[0] == rows:
+            X.shape = (-1,)
+            with pytest.raises(ValueError, match="cannot resize") as refusal:
+                X.resize(0, refcheck=False)
+            refusals.append(refusal)
+        return z
+
+    net = fastmlp.Network([4, 2], output_activation=fastmlp.Activation("meddle", meddle, lambda xp, z, a: 1.0))
+    assert net(X).shape == (rows, 2)
+    assert refusals

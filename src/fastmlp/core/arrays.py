@@ -1,5 +1,6 @@
 """Array types, and memory that the kernels can read whole vectors from."""
 
+import weakref
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,3 +18,9 @@ def padded_zeros(count: int, dtype: DTypeLike) -> Array:
     raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype)
+
+
+def pin(X: Inputs) -> object:
+    """While the result lives, NumPy refuses to resize the memory under X, even with `refcheck=False`."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    return weakref.ref(values.base if isinstance(values.base, np.ndarray) else values)

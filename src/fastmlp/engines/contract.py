@@ -13,7 +13,13 @@ class Examples(NamedTuple):
     """Checked training data, in flat rows. `Y` holds an int64 class index for each row, or a row of real targets.
 
     If the network ends in a convolution, a row has an index for each position. For the CTC loss it has its labels
-    instead, filled up with blanks.
+    instead, filled up with blanks. `weights` are the rows' sample weights.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> Network([2, 3]).examples(X=[[1, 2]], Y=[2]).Y
+    array([2])
     """
 
     X: Inputs

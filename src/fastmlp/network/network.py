@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from fastmlp.cluster.partitions import is_dask, map_rows
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros
+from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros, pin
 from fastmlp.engines import choose_engine
 from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.scoring import score
@@ -238,6 +238,7 @@ class Network:
         array([0.], dtype=float32)
         """
         if type(X) is np.ndarray:
+            _pinned = pin(X)
             # A view is ours alone, so no other thread can reshape it under the kernel.
             outputs = self.engine.predict_plain(X.view(), checks.threads(threads))
             if outputs is not None:
@@ -340,6 +341,7 @@ class Network:
         (array([[-7.]], dtype=float32), array([-4.], dtype=float32))
         """
         examples = self.examples(X, Y, sample_weight)
+        _pinned = [pin(each) for each in examples if each is not None]
         try:
             _, flat = FullGradient(self.engine, examples, checks.threads(threads))()
         except NotFiniteError:
@@ -357,6 +359,7 @@ class Network:
     def row_losses(self, examples: Examples, threads: int | None = None) -> Array:
         """The loss of each of the checked examples."""
         X, Y, _ = examples
+        _pinned = pin(X)
         size = max(1, SCORED_AT_ONCE // self.sizes[-1])
         goal = self._architecture.objective
         losses = np.empty(len(Y))
@@ -386,6 +389,7 @@ class Network:
         X = X if checks.is_sparse(X) else checks.numbers("X", X)
         one_row = is_one_row(self._architecture, X.shape)
         rows = checked_rows(self._architecture, X.reshape(1, *X.shape) if one_row else X)
+        _pinned = pin(rows)
         try:
             results = compute(rows, for_inputs(self._architecture, rows.shape[1]), checks.threads(threads))
         except NotFiniteError:
