@@ -28,8 +28,8 @@ except KeyboardInterrupt:
 """
 MEMORY = """
 import re, sys
-from fastmlp import ImageClassifier, cli
-from fastmlp.cli import main, training
+from fastmlp.cli import main
+from fastmlp.workflow import fit_and_score
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 before = peak()
 main.app(["train", sys.argv[1], "-o", sys.argv[2]], standalone_mode=False)

@@ -27,14 +27,16 @@ from models import RECIPES, answers, fitted
 
 import fastmlp
 from fastmlp import FileFormatError
-from fastmlp.cli import applying, inspection
-from fastmlp.cli.jobs import table_options
+from fastmlp.cli import inspection
 from fastmlp.core import tensorfile
 from fastmlp.data.pictures.idx import DTYPES, is_idx, read_idx
 from fastmlp.data.pictures.sets import PictureSet
+from fastmlp.data.tables import ReadOptions
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
+from fastmlp.model import load_model
 from fastmlp.training import monitor, stepping
+from fastmlp.workflow import write_predictions
 
 SPARE_MEMORY = 2**29
 NESTED = json.loads("[" * 400 + "]" * 400)
@@ -126,7 +128,7 @@ def use(model, path):
         inspection.show(path, as_json=True)
         if hasattr(model, "schema_") and model.schema_["header"]:
             X.to_csv("rows.csv", index=False, errors="replace")
-            applying.predict(path, ["rows.csv"], None, table_options(None, ",", "utf-8", True), [], False)
+            write_predictions(load_model(path), "rows.csv", options=ReadOptions(None, ",", "utf-8", True), note=print)
     fastmlp.save(model, "again")
     to_onnx(model, "m.onnx")
     if not hasattr(model, "encoder_") or not model.encoder_.categories:

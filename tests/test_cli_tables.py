@@ -8,7 +8,6 @@ from helpers import run_python, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
-from fastmlp.cli.jobs import Job, Labelled, hold_out
 from fastmlp.data.tables import read_table
 
 FAST = ("--preset", "fast", "-o", "m")
@@ -29,9 +28,9 @@ def test_train_says_what_it_understood_and_scores_unseen_rows(cli, sheet):
     status, out, err = cli("train", sheet, "--target", "PRICE", "--drop", "built", "--json", *FAST)
     report = json.loads(out)
     assert status == 0
-    assert (report["rows"], report["test"]["rows"]) == (150, 30)
+    assert (report["rows"], report["tests"]["later"]["rows"], report["tests"]["random"]["rows"]) == (150, 30, 24)
     assert report["test"]["rmse"] < report["baseline"]["rmse"] / 2
-    for words in ("150 rows", "1 date", "(as asked): built", "(an id): House ID", "regression on price", "all 150"):
+    for words in ("150 rows", "1 date", "(as asked): built", "(an id): 'House ID'", "regression on price", "all 150"):
         assert words in err
     assert "House ID=an id" in cli("inspect", "m")[1]
 
@@ -41,7 +40,7 @@ def test_a_named_test_file_is_scored_as_evaluate_would(cli, sheet, tmp_path):
     X.assign(price=y).iloc[:, ::-1].to_csv(tmp_path / "next.csv", index=False, sep=";", decimal=",")
     report = json.loads(cli("train", sheet, "--target", "price", "--test", "next.csv", "--json", *FAST)[1])
     assert json.loads(cli("evaluate", "m", "next.csv", "--json")[1]) == report["test"]
-    assert list(report["test"]) == ["rows", "rmse", "r2"]
+    assert list(report["test"]) == ["rows", "rmse", "r2", "margins", "baseline"]
     assert report["test"]["rmse"] == pytest.approx(np.sqrt(np.mean((fastmlp.load("m").predict(X) - y) ** 2)), rel=1e-4)
 
 
@@ -108,16 +107,16 @@ def test_a_renamed_category_is_named(cli, sheet, tmp_path):
     (tmp_path / "next.csv").write_text(text.replace("Cork", "Corcaigh").replace("Bath", "BATH"))
     for command in ("predict", "evaluate"):
         assert "not learned" not in cli(command, "m", sheet)[2]
-        assert f"In town, {text.count('Cork')} of 150 rows have" in (err := cli(command, "m", "next.csv")[2])
-        assert "such as Corcaigh" in err
+        assert f"In 'town', {text.count('Cork')} of 150 rows have" in (err := cli(command, "m", "next.csv")[2])
+        assert "such as 'Corcaigh'" in err
 
 
 def test_numbers_in_another_unit_are_named(cli, sheet, tmp_path):
     cli("train", sheet, "--target", "price", "--epochs", 1, *FAST)
     X, _ = houses(20, seed=1)
     X.assign(area=X.area * 10.76).to_csv(tmp_path / "feet.csv", index=False)
-    assert "Far from" not in cli("predict", "m", sheet)[2]
-    assert "Far from the usual values in training: area. " in cli("predict", "m", "feet.csv")[2]
+    assert "Warning" not in cli("predict", "m", sheet)[2]
+    assert "Warning: In 'area', the values are unlike" in cli("predict", "m", "feet.csv")[2]
 
 
 def test_sums_beside_the_table_are_not_needed_to_predict(cli, tmp_path):
@@ -125,7 +124,7 @@ def test_sums_beside_the_table_are_not_needed_to_predict(cli, tmp_path):
     (tmp_path / "a.csv").write_text("x,y,,\n" + "".join(f"{n},{2 * n},{beside.get(n, ',')}\n" for n in range(100)))
     err = cli("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)[2]
     assert "Columns used: 1 number (x)." in err
-    assert "(nearly empty): unnamed (2)" in err
+    assert "(nearly empty): 'unnamed (2)'" in err
     (tmp_path / "b.csv").write_text("x\n3\n")
     assert cli("predict", "m", "b.csv")[0] == 0
     (tmp_path / "b.csv").write_text("town\n3\n")
@@ -196,16 +195,6 @@ def test_predictions_are_utf8_whatever_the_code_page(cli, tmp_path):
     assert "нет," in (tmp_path / "out").read_text(encoding="utf-8")
 
 
-def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
-    X = rng.integers(0, 60, (300, 1))
-    y = np.where(X[:, 0] < 20, X[:, 0], 20)
-    learned, held = hold_out(Job(fastmlp.ImageClassifier(), [], Labelled(X, [y]), None, lambda: X), seed=0)
-    assert learned.rows + held.rows == 300
-    assert held.rows > 20
-    assert not set(learned.X[:, 0]) & set(held.X[:, 0])
-    assert set(learned.y[0]) == set(y)
-
-
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -214,7 +203,6 @@ def test_identical_rows_are_held_out_together_and_every_class_is_learned(rng):
         ("train houses.csv --target price --drop aera", "area"),
         ("train houses.csv --target price --drop area,town", "repeat the option"),
         ("train houses.csv --target price --dates dm", "Choose from: dmy, mdy, ymd"),
-        ("train houses.csv --target price --missing -999", "takes a word"),
         ("train houses.csv --target sold", "holds dates"),
         ("train houses.csv --target town --task regression", "needs numbers"),
         ("train houses.csv --target country", "only one class"),

@@ -14,7 +14,7 @@ from sklearn.metrics import confusion_matrix
 import fastmlp
 from fastmlp import plot
 from fastmlp.cli import plotting
-from fastmlp.cli.jobs import Labelled
+from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import table_from_frame
 from fastmlp.insight import points
 from fastmlp.network.notebook import layers_html

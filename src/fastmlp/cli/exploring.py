@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 import fastmlp
-from fastmlp.cli import picture_jobs, table_jobs
-from fastmlp.cli.jobs import TableOptions
 from fastmlp.cli.output import say
 from fastmlp.core.extras import require
 from fastmlp.data.tables import INFERRED, ReadOptions
@@ -20,15 +18,18 @@ from fastmlp.explorer.shelf import PictureSource, Shelf, TableSource
 from fastmlp.insight.datasets import Rows
 from fastmlp.insight.models import classes_of, network_of
 from fastmlp.insight.neurons import square_shape
+from fastmlp.workflow import read_for
 
 MIN_PIXELS = 64
 
 
-def explore(model: Path | None, data: str | None, options: TableOptions, port: int, browser: bool) -> None:
+def explore(
+    model: Path | None, data: str | None, targets: list[str], reading: ReadOptions, port: int, browser: bool
+) -> None:
     require("explore")
     from fastmlp.explorer.server import Explorer
 
-    explorer = Explorer(stock(model, data, options.targets, options.reading), port)
+    explorer = Explorer(stock(model, data, targets, reading), port)
     print(explorer.address, flush=True)
     say("The explorer is at that address, for this computer only. Ctrl-C stops it.")
     if browser:  # a browser in the terminal would not return until it is closed
@@ -43,23 +44,22 @@ def stock(path: Path | None, data: str | None, targets: list[str], reading: Read
     shelf, model = Shelf(), fastmlp.load(path) if path else None
     source = shelf.add_data(data, targets or getattr(model, "target_names_", []), reading) if data else None
     if path:
-        shown = _exhibits(path.name, model, data, source, TableOptions(reading, targets, []))
+        shown = _exhibits(path.name, model, data, source, targets, reading)
         shelf.own_models = {f"own {number}": each for number, each in enumerate(shown)}
         for each in shown:
             _ = each.rows and each.verdict
     return shelf
 
 
-def _exhibits(name: str, model: Any, data: str | None, source: Any, options: TableOptions) -> list[Exhibit]:
+def _exhibits(
+    name: str, model: Any, data: str | None, source: Any, targets: list[str], reading: ReadOptions
+) -> list[Exhibit]:
     """One for each target."""
     if not hasattr(model, "encoder_") and not isinstance(model, fastmlp.ImageClassifier):
         return _of_plain_model(name, model, source)
     if not data:
         return [exhibit(name, model)]
-    if isinstance(model, fastmlp.ImageClassifier):
-        found = picture_jobs.labelled(data, picture_jobs.look_of(model), options)
-    else:
-        found = table_jobs.labelled(model, data, options)
+    found = next(read_for(model, data, targets, options=reading, note=say))
     names = [name] if len(found.y) == 1 else [f"{name}: {target}" for target in source.targets]
     return [exhibit(names[number], model, Rows(found.X, y), source.label, number) for number, y in enumerate(found.y)]
 

@@ -1,77 +1,99 @@
 """`inspect`."""
 
 import json
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import fastmlp
-from fastmlp.cli.output import listed, printable
-from fastmlp.estimators.conventions import class_lists
+from fastmlp.core import listed, printable
+from fastmlp.model import Classes, Model, load_model
 from fastmlp.network import Network
+from fastmlp.workflow import score_lines, stored_scores
+
+MAX_LISTED = 30
 
 
 def show(path: Path, as_json: bool) -> None:
-    model = fastmlp.load(path)
-    networks = [model] if isinstance(model, Network) else model.to_parts().networks
-    summary = {"kind": type(model).__name__, "parameters": sum(net.n_parameters for net in networks), **_facts(model)}
+    model = load_model(path)
+    summary = _summary(model)
+    scores = stored_scores(model)
     if as_json:
-        print(json.dumps(summary | {"networks": list(map(_describe, networks))}))
+        print(json.dumps(summary | {"scores": scores, "networks": list(map(_describe, model.networks))}))
         return
-    for name, value in summary.items():
-        print(f"{name.replace('_', ' '):<12} {printable(_in_words(value))}")
-    for group in (group for groups in getattr(model, "ensembles_", ()) for group in groups):
-        source = f"the mean of {len(group.networks)} networks like this" if group.networks[1:] else "this network's"
-        print(f"\n{group.share:.0%} of the answer is {source}:", end="")
-        _print_network(_describe(group.networks[0]))
-    if not hasattr(model, "ensembles_"):
-        _print_network(_describe(networks[0]))
+    lines = [f"{name.replace('_', ' '):<12} {_in_words(value)}" for name, value in summary.items()]
+    if scores:
+        lines += ["", *score_lines(scores)]
+    for member in model.members:
+        lines.append("")
+        if model.table:
+            count = len(member.networks)
+            source = f"the mean of {count} networks like this" if count > 1 else "this network's"
+            lines.append(f"{member.share:.0%} of the answer is {source}:")
+        lines += _network_lines(_describe(member.networks[0]))
+    print("\n".join(map(printable, lines)))
 
 
-def _facts(model: Any) -> dict[str, Any]:
-    facts: dict[str, Any] = {}
-    if hasattr(model, "image_shape_"):
-        facts |= {"image_shape": model.image_shape_, "distortion": model.distortion_}
-    if hasattr(model, "encoder_"):
-        facts |= {"targets": model.target_names_, "columns": model.encoder_.used, "left_out": model.left_out_}
-    if hasattr(model, "classes_"):
-        lists = [classes.tolist() for classes in class_lists(model)]
-        facts["classes"] = lists if len(lists) > 1 else lists[0]
-    if not isinstance(model, Network):
-        settings = model.to_parts().facts["parameters"]
-        facts["settings"] = {name: value for name, value in settings.items() if value is not None}
-    return facts
+def _summary(model: Model) -> dict[str, Any]:
+    summary: dict[str, Any] = {"kind": model.kind, "parameters": sum(net.n_parameters for net in model.networks)}
+    if model.pixels:
+        summary |= {"image_shape": model.pixels.shape, "distortion": model.metadata.get("distortion", 0.0)}
+    if model.table:
+        summary["targets"] = list(model.head.targets)
+        summary |= {"columns": model.table.used, "left_out": model.table.encoder.left_out}
+    if model.head.classifies and model.kind != "Network":
+        lists = [classes.tolist() for classes in model.head.classes]
+        summary["classes"] = lists if len(lists) > 1 else lists[0]
+    if isinstance(model.head, Classes) and model.head.threshold is not None:
+        summary |= {"positive": model.head.classes[0].tolist()[model.head.positive], "threshold": model.head.threshold}
+    settings = model.metadata.get("parameters")
+    if isinstance(settings, dict):
+        summary["settings"] = {name: value for name, value in settings.items() if value is not None}
+    return summary
 
 
 def _describe(net: Network) -> dict[str, Any]:
+    architecture = net.architecture
     layers = [
         {
-            "inputs": W.shape[1],
-            "outputs": W.shape[0],
-            "activation": activation.name,
-            "parameters": W.size + len(W),
-            "weight_rms": float(np.sqrt(np.mean(np.square(W, dtype=np.float64)))),
+            "layer": "dense" if isinstance(layer.spec, int) else repr(layer.spec),
+            "inputs": layer.inputs,
+            "outputs": layer.outputs,
+            "input_shape": layer.input_shape,
+            "output_shape": layer.output_shape,
+            "activation": layer.activation.name,
+            "parameters": sum(math.prod(layer.shapes.get(role, [0])) for role in ("weights", "biases", "scales")),
+            "weight_rms": float(np.sqrt(np.mean(np.square(weights, dtype=np.float64)))),
         }
-        for W, activation in zip(net.weights, net.architecture.activations, strict=True)
+        for layer, weights in zip(architecture.layers, net.weights, strict=True)
     ]
-    loss, scale = net.architecture.loss.name, net.architecture.input_scale
-    return {"sizes": net.sizes, "loss": loss, "dtype": net.dtype.name, "input_scale": scale, "layers": layers}
+    settings = {"loss": architecture.loss.name, "dtype": net.dtype.name, "input_scale": architecture.input_scale}
+    return {"sizes": net.sizes, **settings, "layers": layers}
 
 
-def _print_network(network: dict[str, Any]) -> None:
-    print(f"\n{'-'.join(map(str, network['sizes']))}: {network['loss']} loss, {network['dtype']}", end="")
-    print(f", inputs divided by {1 / network['input_scale']:g}" if network["input_scale"] != 1 else "")
-    row = "{:>5} {:>7} {:>8}  {:<11} {:>11} {:>11}".format
-    print(row("layer", "inputs", "outputs", "activation", "parameters", "weight rms"))
-    for number, layer in enumerate(network["layers"], 1):
-        inputs, outputs, activation, parameters, spread = layer.values()
-        print(row(number, inputs, outputs, activation, f"{parameters:,}", f"{spread:.3g}"))
+def _network_lines(network: dict[str, Any]) -> Iterator[str]:
+    layers = network["layers"]
+    shapes = [
+        _in_words(tuple(shape)) for shape in (layers[0]["input_shape"], *(each["output_shape"] for each in layers))
+    ]
+    scaling = f", inputs divided by {1 / network['input_scale']:g}" if network["input_scale"] != 1 else ""
+    yield f"{'-'.join(shapes)}: {network['loss']} loss, {network['dtype']}{scaling}"
+    width = max(7, *map(len, shapes))
+    line = f"{{:>5}} {{:>{width}}} {{:>{width + 1}}}  {{:<11}} {{:>11}} {{:>11}}  {{}}".format
+    yield line("layer", "inputs", "outputs", "activation", "parameters", "weight rms", "").rstrip()
+    for number, layer in enumerate(layers):
+        figures = (layer["activation"], f"{layer['parameters']:,}", f"{layer['weight_rms']:.3g}")
+        kind = "" if layer["layer"] == "dense" else layer["layer"]
+        yield line(number + 1, shapes[number], shapes[number + 1], *figures, kind).rstrip()
 
 
 def _in_words(value: Any) -> str:
     if isinstance(value, dict):
-        return listed([f"{name}={item}" for name, item in value.items()], 30) or "none"
+        return listed([f"{name}={item}" for name, item in value.items()], MAX_LISTED) or "none"
     if isinstance(value, tuple):
         return "×".join(map(str, value))
-    return listed(value, 30) if isinstance(value, list) else f"{value:,}" if isinstance(value, int) else str(value)
+    if isinstance(value, list):
+        return listed(value, MAX_LISTED)
+    return f"{value:,}" if type(value) is int else str(value)

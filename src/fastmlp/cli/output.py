@@ -1,56 +1,89 @@
-"""Results go to stdout and messages to stderr. No command overwrites its input."""
+"""Results go to stdout and messages to stderr. Neither stream's trouble is mistaken for success, or ends training."""
 
+import errno
+import io
+import os
 import sys
-from collections.abc import Iterable, Sequence
-from itertools import count
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
 
-from fastmlp.core.files import require_writable
-
-LONGEST_SHOWN = 60
+from fastmlp.core import printable
 
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def printable(text: object) -> str:
-    """Users' text with its control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
-
-
 def cause_of(error: Exception) -> str:
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
 
 
-def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
-    require_writable(path)
-    if path.exists() and any(_is_part_of(path, each) for each in map(Path, inputs) if each.exists()):
-        raise ValueError(f"{path} is also an input; choose another name for the output")
+class StandardStream(io.RawIOBase):
+    """The bytes of stdout or stderr. After a failure the rest is dropped, so that it is reported once."""
+
+    def __init__(self, original: TextIO | None, is_needed: bool) -> None:
+        buffer: Any = original and original.buffer
+        self.raw = getattr(buffer, "raw", buffer)
+        self.is_needed = is_needed
+        self.has_failed = False
+
+    def writable(self) -> bool:
+        return True
+
+    def isatty(self) -> bool:
+        return self.raw is not None and bool(self.raw.isatty())
+
+    def fileno(self) -> int:
+        return super().fileno() if self.raw is None else int(self.raw.fileno())
+
+    def write(self, content: Any) -> int | None:
+        try:
+            if self.raw is None and not self.has_failed:
+                raise OSError(errno.EBADF, "it is closed")
+            return len(content) if self.has_failed else self.raw.write(content)  # type: ignore[no-any-return]
+        except OSError as error:
+            self.has_failed = True
+            if not self.is_needed:
+                return len(content)
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as an invalid argument
+                raise ReaderLeftError from None
+            raise OSError(f"cannot write to standard output: {error.strerror}") from None
 
 
-def _is_part_of(path: Path, source: Path) -> bool:
-    """Of a folder, either the pictures and IDX files are read, or the tables."""
-    from fastmlp.data.pictures.sets import holds_pictures
-    from fastmlp.data.tables.folders import table_files
-
-    if not source.is_dir():
-        return path.samefile(source)
-    if not holds_pictures(str(source)):
-        return any(map(path.samefile, table_files(source)))
-    return path.resolve().is_relative_to(source.resolve()) and holds_pictures(str(path))
+class ReaderLeftError(Exception):
+    """Whoever reads stdout has all they want, as `head` does."""
 
 
-def model_stem(data: str, output: Path | None) -> Path:
-    """What the names of a run's files begin with."""
-    return output.with_suffix("") if output else Path(Path(data).resolve().name.split(".")[0] or "model")
+@contextmanager
+def guarded_streams() -> Iterator[None]:
+    """Both streams are buffered whatever PYTHONUNBUFFERED says, as Python would lose the rest of a short write."""
+    _fill_closed_descriptors()
+    stdout = sys.stdout
+    stderr = sys.stderr
+    # Windows gives a pipe or a file a code page, which lacks most letters.
+    sys.stdout = _guarded(stdout, "utf-8", is_needed=True)
+    sys.stderr = _guarded(stderr, getattr(stderr, "encoding", "utf-8"), is_needed=False)
+    try:
+        yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ReaderLeftError):
+                stream.flush()
+        sys.stdout = stdout
+        sys.stderr = stderr
 
 
-def unused_model_path(stem: Path, kind: str = "") -> Path:
-    names = (Path(f"{stem}{kind}{f'-{number}' if number > 1 else ''}.safetensors") for number in count(1))
-    return next(path for path in names if not path.exists())
+def _guarded(original: TextIO | None, encoding: str, is_needed: bool) -> TextIO:
+    if original is not None and not isinstance(original, io.TextIOWrapper):
+        return original
+    raw = StandardStream(original, is_needed)
+    by_line = raw.isatty() or not is_needed
+    return io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", line_buffering=by_line)
 
 
-def listed(items: Sequence[object], most: int = 12) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(str(item)[:LONGEST_SHOWN] for item in items[:most]) + more
+def _fill_closed_descriptors() -> None:
+    """Or the next file to be opened would take a closed stream's place, and a library's message would land in it."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            os.open(os.devnull, os.O_RDWR)

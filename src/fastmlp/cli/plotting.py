@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fastmlp.cli.jobs import Labelled
 from fastmlp.core.extras import require
 from fastmlp.core.files import require_writable, write_atomically
+from fastmlp.data.dataset import Labelled
 from fastmlp.insight.mistakes import MAX_COLUMNS
 
 DOTS_PER_INCH = 130

@@ -9,10 +9,11 @@ from typing import Any
 from PIL import Image
 
 from fastmlp import handwriting
-from fastmlp.cli.output import cause_of, check_output, printable, say
-from fastmlp.core.files import write_atomically
+from fastmlp.cli.output import cause_of, say
+from fastmlp.core import printable, write_atomically
 from fastmlp.data.pictures.files import PICTURE_SUFFIXES
 from fastmlp.handwriting import Reading
+from fastmlp.workflow import check_output
 
 
 def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path | None) -> int:
@@ -28,8 +29,6 @@ def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path
             _show(reading, path, as_json, is_named=len(pictures) > 1)
             if output:
                 _save(reading.annotated(), output)
-        except BrokenPipeError:
-            raise
         except (OSError, ValueError) as error:
             report["error"] = cause_of(error)
             say(f"fastmlp: {report['error']}")

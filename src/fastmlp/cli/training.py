@@ -1,148 +1,121 @@
-"""`train`."""
+"""`train`. The work is imported late, so that `--help` answers at once."""
 
 import json
-import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated
 
-from sklearn.base import clone
+from typer import Context, Option
 
-import fastmlp
-from fastmlp.cli import picture_jobs, table_jobs
-from fastmlp.cli.jobs import Job, Labelled, TableOptions
-from fastmlp.cli.output import check_output, model_stem, printable, say, unused_model_path
-from fastmlp.cli.resuming import resuming
-from fastmlp.cli.scoring import Tally, answers, in_words, trivial_answers
-from fastmlp.cli.sides import Side, Sides, sides_of
-from fastmlp.cluster.connection import connected
-from fastmlp.data.pictures.pixel_tables import as_pictures
-from fastmlp.data.pictures.sets import holds_pictures
-from fastmlp.data.tables import is_large
-from fastmlp.engines import check_device
-from fastmlp.training.checkpoints import Checkpoint, Facts
+from fastmlp.cli.options import (
+    AsJson,
+    Data,
+    Dates,
+    Decimal,
+    Encoding,
+    Header,
+    Missing,
+    NotMissing,
+    Separator,
+    Sheet,
+    Targets,
+    Threshold,
+    read_options,
+    sizes,
+)
+from fastmlp.cli.output import say
 
-OPTION_NAMES = {"random_state": "seed", "targets": "target"}
-
-
-class Request(NamedTuple):
-    data: str
-    test: str | None
-    output: Path | None
-    options: TableOptions
-    settings: dict[str, Any]  # the estimator's
-    resume: bool
-    plots: Path | None
-    scheduler: str | None
-    as_json: bool
+MODEL_SUFFIX = ".safetensors"
+SETTINGS = ("preset", "activation", "loss", "optimizer", "rate", "batch_size", "epochs", "distortion", "device")
+SETTINGS += ("threshold", "time_limit")
 
 
-def train(request: Request) -> None:
-    stem = model_stem(request.data, request.output)
-    check_output(request.output or unused_model_path(stem), filter(None, [request.data, request.test]))
-    check_device(request.settings["device"])
-    if request.plots:
+def train(
+    context: Context,
+    data: Data = "digits",
+    target: Targets = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save the model. [default: a new name]")
+    ] = None,
+    test: Annotated[str | None, Option(metavar="DATA", help="Score on this data, not on held-out rows.")] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="The column that dates the rows, or 'none'. [default: noticed]")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The id that groups the rows, or 'none'. [default: noticed]")
+    ] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="Cross-validate with so many folds.")] = None,
+    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column whose numbers are codes. Repeatable.")
+    ] = None,
+    text: Annotated[list[str] | None, Option(metavar="COL", help="A column of free text. Repeatable.")] = None,
+    weight: Annotated[str | None, Option(metavar="COL", help="A column that says how much each row counts.")] = None,
+    task: Annotated[str | None, Option(help="classification or regression. [default: inferred]")] = None,
+    threshold: Threshold = None,
+    size: Annotated[int | None, Option(metavar="N", help="For picture files: the longer side, in pixels.")] = None,
+    preset: Annotated[str, Option(help="fast, default or best; for pictures also classic.")] = "default",
+    conv: Annotated[
+        str | None, Option(metavar="N,N", help="For pictures: each convolution's channels, or 'none'.")
+    ] = None,
+    hidden: Annotated[str | None, Option(metavar="N,N", help="The hidden layers' sizes, or 'none'.")] = None,
+    activation: Annotated[str | None, Option(help="Such as relu, silu, tanh or sigmoid.")] = None,
+    loss: Annotated[str | None, Option(help="For pictures: cross_entropy or quadratic.")] = None,
+    optimizer: Annotated[str | None, Option(help="sgd, momentum, nesterov, adam or adamw.")] = None,
+    rate: Annotated[float | None, Option(help="The learning rate at its peak.")] = None,
+    batch_size: Annotated[int | None, Option(min=1, help="Rows in a step.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
+    distortion: Annotated[float | None, Option(help="For pictures: 0 for none, 1 for handwriting.")] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="For pictures: train for about this long.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    resume: Annotated[bool, Option("--resume", help="Carry on a run that was stopped.")] = False,
+    plots: Annotated[Path | None, Option(metavar="DIR", help="Write pictures of the model and its results.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
+    device: Annotated[str, Option(help="cpu, or cuda for a GPU.")] = "cpu",
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, score it and save it. The options from --conv to --distortion override the preset."""
+    from fastmlp.data.dataset import open_dataset
+    from fastmlp.workflow import check_output, fit_and_score
+
+    settings = {name: context.params[name] for name in SETTINGS}
+    settings |= {"hidden": sizes("--hidden", hidden, "16,16"), "conv": sizes("--conv", conv, "16,32,64")}
+    settings |= {"categorical": categorical or None, "text": text or None}
+    if output:
+        check_output(output, filter(None, [data, test]), [MODEL_SUFFIX])
+    if plots:
         from fastmlp.cli import plotting
 
-        plotting.check(request.plots)
-    with connected(request.scheduler) as client:
-        job, began = _job(request), time.perf_counter()
-        sides = sides_of(job, request.settings["random_state"])
-        with resuming(stem, _facts(request, job, sides), request.resume) as checkpoint:
-            run = Run(job, sides, stem, checkpoint, client)
-            run.fit_and_score()
-            path = request.output or unused_model_path(stem)  # only now, as another run may have taken a name
-            fastmlp.save(run.model, path)
-    _report(run, path, time.perf_counter() - began, request.as_json)
-    if request.plots:
-        written = plotting.write_plots(request.plots, *run.judged)
-        say(f"Wrote {len(written)} plots into {request.plots}" + " (before the refit)." * bool(sides.second))
-
-
-class Run:
-    def __init__(self, job: Job, sides: Sides, stem: Path, checkpoint: Checkpoint, client: Any) -> None:
-        self.job, self.sides, self.stem, self.checkpoint, self.client = job, sides, stem, checkpoint, client
-        self.model: Any = None
-        self.scores: dict[str, Any] = {"test": None, "baseline": None}
-
-    def fit_and_score(self) -> None:
-        first, second = self.sides.first, self.sides.second
-        try:
-            if self.sides.scored_on and not self.job.test:
-                say(f"Training on {first.rows:,} rows, to score on the others.")
-            self.model = self._fit(first, "first")
-            self.judged: tuple[Any, Labelled] = self.model, self._score()
-            if second:
-                say(f"Training again on all {second.rows:,} rows.")
-                self.model = self._fit(second, "second")
-        except KeyboardInterrupt as stop:
-            # A finished model of most rows is better than half a model of all.
-            if best := self.model or getattr(stop, "model", None):
-                fastmlp.save(self._named(best), path := unused_model_path(self.stem, ".interrupted"))
-                say(f"The best model so far is in {path}.")
-            raise
-
-    def _fit(self, side: Side, name: str) -> Any:
-        model = clone(self.job.model).fit(*side.arguments, checkpoint=self.checkpoint.part(name), client=self.client)
-        return self._named(model)
-
-    def _named(self, model: Any) -> Any:
-        if self.job.targets:
-            model.target_names_ = self.job.targets
-        return model
-
-    def _score(self) -> Labelled:
-        """Returns rows to draw the model on."""
-        if not self.sides.scored_on:
-            return self.sides.learned
-        own, trivial, shown = Tally(self.model), Tally(self.model), None
-        for data in self.sides.scored_on():
-            own.add(answers(self.model, data.X), data)
-            trivial.add(trivial_answers(self.model, self.sides.learned, data.rows), data)
-            shown = shown or data
-        self.scores = {"test": own.scores(), "baseline": trivial.scores()}
-        return shown or self.sides.learned
-
-
-def _job(request: Request) -> Job:
-    data, test, _, options, settings, *_ = request
-    as_table = options.drop or options.weight or options.task or len(options.targets) > 1
-    if holds_pictures(data):
-        job = picture_jobs.from_set(data, test, options, settings)
-        if as_table or options.targets:
-            raise ValueError(f"--target, --drop, --weight and --task are for tables, but {data} holds pictures")
-        return job
-    large, target = is_large(data), next(iter(options.targets), None)
-    table = table_jobs.table_or_sample(data, options, large)
-    if pictures := not as_table and as_pictures(table, target):
-        return picture_jobs.from_table(table, *pictures, data if large else None, test, options, settings)
-    return table_jobs.from_table(table, data if large else None, test, options, settings)
-
-
-def _facts(request: Request, job: Job, sides: Sides) -> Facts:
-    chosen = request.settings | {"targets": ", ".join(job.targets) or None, "test": "given" if job.test else None}
-    facts = {f"--{OPTION_NAMES.get(name, name).replace('_', '-')}": str(value) for name, value in chosen.items()}
-    return facts | {"the model": type(job.model).__name__, "training data": sides.digest}
-
-
-def _report(run: Run, path: Path, seconds: float, as_json: bool) -> None:
-    if as_json:
-        rows = (run.sides.second or run.sides.first).rows
-        print(json.dumps({"model": str(path), "rows": rows, "seconds": seconds} | run.scores))
-        return
-    print(f"Trained {_summary(run.model)} in {seconds:.1f} s")
-    if scores := run.scores["test"]:
-        print(f"On {scores['rows']:,} {'test' if run.job.test else 'held-out'} rows: {in_words(scores)}")
-        trivial = "commonest class" if run.job.classifies else "mean"
-        print(f"Always answering the {trivial}: {in_words(run.scores['baseline'])}")
-    else:
-        print("Too few different rows to hold some out for a score")
-    print(f"Saved {printable(path)}")
-
-
-def _summary(model: Any) -> str:
-    networks = model.to_parts().networks
-    size = f"({sum(net.n_parameters for net in networks):,} parameters)"
-    if not isinstance(model, fastmlp.ImageClassifier):
-        return f"a blend of {len(networks)} networks {size}"
-    sizes = "-".join(map(str, model.network_.sizes))
-    return f"{sizes} {size} for {len(model.history_.loss)} epochs, with distortion {model.distortion_:g},"
+        plotting.check(plots)
+    options = read_options(context.params)
+    dataset = open_dataset(
+        data, target or (), test=test, drop=drop or (), weight=weight, task=task, size=size, options=options
+    )
+    report = fit_and_score(
+        dataset,
+        time=time,
+        group=group,
+        folds=folds,
+        seed=seed,
+        output=output or (Path(data).resolve().name.split(".")[0] or "model") + MODEL_SUFFIX,
+        overwrite=output is not None,
+        resume=resume,
+        client=scheduler,
+        note=say,
+        **settings,
+    )
+    try:
+        print(json.dumps(report.to_json()) if as_json else report, flush=True)
+    finally:
+        if plots:
+            written = plotting.write_plots(plots, *report.scored)
+            say(f"Wrote {len(written)} plots into {plots}{' (before the refit)' if report.tests else ''}.")

@@ -9,3 +9,5 @@ from .files import atomically as atomically
 from .files import cache_folder as cache_folder
 from .files import require_writable as require_writable
 from .files import write_atomically as write_atomically
+from .wording import listed as listed
+from .wording import printable as printable

@@ -1,1 +1,1 @@
-"""Splits and scores."""
+"""Splits, scores with their margins, intervals and explanations."""

@@ -1,1 +1,5 @@
-"""Whole jobs on data sets: hold out, fit, score and refit."""
+"""What the commands do, as functions: hold out, fit, score and refit; evaluate; predict."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,8 +6,8 @@ from typing import Any
 
 from fastmlp.data.dataset import pictures, tables
 from fastmlp.data.dataset.rows import Dataset
+from fastmlp.data.pictures import holds_pictures
 from fastmlp.data.pictures.pixel_tables import as_pictures
-from fastmlp.data.pictures.sets import holds_pictures
 from fastmlp.data.tables import INFERRED, ReadOptions
 
 
@@ -19,6 +19,7 @@ def open_dataset(
     drop: str | Sequence[str] = (),
     weight: str | None = None,
     task: str | None = None,
+    size: int | None = None,
     options: ReadOptions = INFERRED,
 ) -> Dataset:
     """Open data to learn from, as `fastmlp train` does. A table too large for memory is sampled now and read later.
@@ -31,6 +32,7 @@ def open_dataset(
     drop : columns that are no inputs.
     weight : a column that says how much each row counts.
     task : "classification" or "regression", if what is inferred is wrong.
+    size : the longer side, in pixels, that picture files are resized to.
     options : how to read a table file, if what is inferred is wrong.
 
     Returns
@@ -49,10 +51,12 @@ def open_dataset(
     dropped = _names(drop)
     only_for_tables = bool(dropped or weight or task or len(targets) > 1)
     if tables.is_path(source) and holds_pictures(os.fspath(source)):
-        dataset = pictures.picture_dataset(os.fspath(source), test, options)
+        dataset = pictures.picture_dataset(os.fspath(source), test, size, options)
         if only_for_tables or targets:
             raise ValueError(f"--target, --drop, --weight and --task are for tables, but {source} holds pictures")
         return dataset
+    if size is not None:
+        raise ValueError("--size is for picture files, but the data is a table")
     table, large = tables.table_or_sample(source, options, targets, dropped)
     found = None if only_for_tables else as_pictures(table, next(iter(targets), None))
     if found:

@@ -3,25 +3,30 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.data.dataset.rows import Dataset, Labelled, Note
+from fastmlp.data.dataset.rows import Dataset, Labelled, Note, tell
 from fastmlp.data.dataset.tables import labelled_rows
+from fastmlp.data.pictures import PictureSet, holds_pictures
 from fastmlp.data.pictures.pixel_tables import label_column, pixel_values
-from fastmlp.data.pictures.sets import Look, PictureSet, holds_pictures
 from fastmlp.data.tables import ReadOptions, Table, read_pieces, read_table
 from fastmlp.data.targets import tidy_labels
 
+Shape = tuple[int, ...]
 
-def picture_dataset(source: str, test: Any, options: ReadOptions) -> Dataset:
-    pictures = PictureSet(source)
+
+def picture_dataset(source: str, test: Any, size: int | None, options: ReadOptions) -> Dataset:
+    pictures = PictureSet(source, size)
     images, labels = pictures.read_labelled("train")
-    if test is None and len(pictures.parts) == 2:
-        test = source
-    return _with_test(Labelled(images, [tidy_labels(labels)]), [], test, options)
+    rows = Labelled(images, [tidy_labels(labels)])
+    if test is None and pictures.has_test:
+        return _with_test(rows, _test_part(pictures, images.shape[1:]), pictures.notes)
+    notes = list(pictures.notes)
+    return _with_test(rows, test and labelled_pictures(os.fspath(test), images.shape[1:], options, notes.append), notes)
 
 
 def pixel_dataset(
@@ -30,38 +35,59 @@ def pixel_dataset(
     """The table is a sample, if it comes with the path of `large` data. As bytes, all its pixels fit in memory."""
     notes = [f"Each row is read as a picture, with its label in column {label}. For a plain table, name the --task."]
     tables = read_pieces(large, table.schema, table.names, options) if large else [table]
-    return _with_test(_pixel_rows(tables, label, images.shape[1:], notes.append), notes, test, options)
+    rows = _pixel_rows(tables, label, images.shape[1:], notes.append)
+    return _with_test(rows, test and labelled_pictures(os.fspath(test), images.shape[1:], options, notes.append), notes)
 
 
 def labelled_pictures(
-    source: str, look: Look, options: ReadOptions, note: Note, targets: Sequence[str] = ()
+    source: str, shape: Shape, options: ReadOptions, note: Note, targets: Sequence[str] = ()
 ) -> Labelled:
-    """The test pictures of a set, or its only ones, as a model takes them."""
+    """The test pictures of a set, or its only ones, in a model's shape."""
     if holds_pictures(source):
-        images, labels = PictureSet(source).read_labelled("test", look)
-        return Labelled(images, [labels])
+        pictures = PictureSet(source)
+        rows = _test_part(pictures, shape)
+        tell(note, pictures.notes)
+        return rows
     table = read_table(source, options)
-    label = label_column(table, math.prod(look.shape))
+    label = label_column(table, math.prod(shape))
     if label is None:
         raise ValueError(f"{source} has pixels but no column of labels")
-    return _pixel_rows([table], table.find(targets[0]).name if targets else label, look.shape, note)
+    return _pixel_rows([table], table.find(targets[0]).name if targets else label, shape, note)
+
+
+def unlabelled_pictures(
+    source: str, shape: Shape, options: ReadOptions, note: Note
+) -> tuple[Array, Table | None, list[Path] | None]:
+    """Pictures to predict on, with the table or the files that they came from."""
+    if holds_pictures(source):
+        pictures = PictureSet(source)
+        images, _, paths = pictures.read("test", shape)
+        tell(note, pictures.notes)
+        return images, None, paths
+    table = read_table(source, options)
+    tell(note, table.notes)
+    return pixel_values(table, label_column(table, math.prod(shape))).reshape(-1, *shape), table, None
 
 
 def size_in_words(images: Array) -> str:
     return "×".join(map(str, images.shape[1:]))
 
 
-def _with_test(rows: Labelled, notes: list[str], test: Any, options: ReadOptions) -> Dataset:
-    if test is None:
+def _test_part(pictures: PictureSet, shape: Shape) -> Labelled:
+    images, labels = pictures.read_labelled("test", shape)
+    return Labelled(images, [labels])
+
+
+def _with_test(rows: Labelled, held: Labelled | None, notes: list[str]) -> Dataset:
+    if held is None:
         return Dataset(rows, notes=notes)
-    held = labelled_pictures(os.fspath(test), Look(rows.X.shape[1:], float(rows.X.max())), options, notes.append)
     if held.X[0].size != rows.X[0].size:
         sizes = f"{size_in_words(held.X)}, but the training pictures are {size_in_words(rows.X)}"
         raise ValueError(f"the test pictures are {sizes}")
     return Dataset(rows, notes=notes, test=lambda needed, note: iter([held]))
 
 
-def _pixel_rows(tables: Iterable[Table], label: str, shape: tuple[int, ...], note: Note) -> Labelled:
+def _pixel_rows(tables: Iterable[Table], label: str, shape: Shape, note: Note) -> Labelled:
     images = []
     labels = []
     for piece in labelled_rows(tables, [label], "classification", note):

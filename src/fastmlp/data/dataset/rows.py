@@ -1,6 +1,6 @@
 """`Dataset`, and the rows that it holds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -9,6 +9,11 @@ from fastmlp.data.tables import Table
 from fastmlp.data.targets import Task
 
 Note: TypeAlias = Callable[[str], None]  # takes one sentence for the user
+
+
+def tell(note: Note, sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        note(sentence)
 
 
 @dataclass(frozen=True, eq=False)

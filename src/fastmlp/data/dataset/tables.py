@@ -10,10 +10,11 @@ import numpy as np
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.wording import counted, listed
-from fastmlp.data.dataset.rows import Dataset, Labelled, Note
+from fastmlp.data.dataset.rows import Dataset, Labelled, Note, tell
 from fastmlp.data.tables import (
     Column,
     ReadOptions,
+    Schema,
     Table,
     is_large,
     read_pieces,
@@ -22,10 +23,10 @@ from fastmlp.data.tables import (
     table_from_frame,
     table_from_frame_like,
 )
-from fastmlp.data.tables.table import Schema
-from fastmlp.data.targets import ROWS_PER_CLASS, Task, infer_task, joined_spellings, target_values, tidy_labels
+from fastmlp.data.targets import ROWS_PER_CLASS, Task, infer_task, is_counts, target_notes, target_values, tidy_labels
 
 TASKS: dict[str, Task] = {"classification": "classification", "regression": "regression"}
+COUNTS = "{} is taken as counts, so its predictions are expected counts. For classes, give --task classification."
 
 
 def is_path(source: object) -> bool:
@@ -78,7 +79,9 @@ def table_dataset(
     (whole,) = labelled_rows([table], targets, task, notes.append, weight)
     if large:  # the pieces bring their own notes, with the true counts
         notes = ["The data is large, so it is read in pieces. What follows is of a sample."]
-    notes += _spelling_notes(map(table.find, targets))
+    notes += [note for name in targets for note in target_notes(table, name)]
+    if not named_task:
+        notes += [COUNTS.format(name) for name in targets if is_counts(table.find(name))]
     classes = [set(y.tolist()) for y in whole.y] if task == "classification" else []
     if not large and 1 in map(len, classes):  # a sample may lack a rare class
         raise ValueError("the target has only one class; if an empty cell stands for another, fill those in")
@@ -112,8 +115,7 @@ def labelled_rows(
     kept = 0
     before = dict(zip(targets, classes, strict=False))
     for table in tables:
-        for sentence in table.notes:
-            note(sentence)
+        tell(note, table.notes)
         found = [target_values(table, name, task, before.get(name, ())) for name in targets]
         rows = np.flatnonzero(np.all([known for _, known in found], axis=0))
         seen += table.rows
@@ -164,10 +166,3 @@ def _still_classes(tables: Iterable[Table], targets: list[str]) -> Iterator[Tabl
             if infer_task(replace(column, values=seen[column.name].repeat(ROWS_PER_CLASS))) == "regression":
                 raise ValueError(f"{column.name!r} has few values in most rows, but others too; name the --task")
         yield table
-
-
-def _spelling_notes(targets: Iterable[Column]) -> Iterator[str]:
-    for column in targets:
-        joined = joined_spellings(column) if column.kind == "text" else {}
-        if joined:
-            yield f"In {column.name}, {listed([f'{rare} counts as {usual}' for rare, usual in joined.items()])}."

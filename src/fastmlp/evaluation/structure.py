@@ -1,0 +1,156 @@
+"""Notice a column that dates a table's rows, and one that groups them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastmlp.core.arrays import Array
+from fastmlp.data.tables import Column
+from fastmlp.evaluation.hashes import is_filled
+
+MIN_ROWS = 30
+MIN_FILLED = 0.8
+MAX_COLUMNS = 200  # that are looked at, so that a wide table costs no more
+
+MIN_DATES = 5
+MIN_STEPS = 10  # different values, of a time in plain numbers
+TIME_WORDS = {"date", "datetime", "time", "timestamp", "ts", "created", "at", "day", "week", "month", "quarter"}
+TIME_WORDS |= {"year", "period"}
+CALENDAR_WORDS = TIME_WORDS | {"hour", "hr", "minute", "mnth", "mo", "yr", "weekday", "dow", "season", "visit", "age"}
+OTHER_DATE_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "geburtsdatum", "naissance", "nacimiento"}
+OTHER_DATE_WORDS |= {"built", "founded", "expiry", "expires", "expiration", "until"}
+UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096
+
+ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "pid", "key", "nr", "#", "mrn", "sku", "serial"}
+ID_WORDS |= {"subject", "patient", "participant", "person", "user", "customer", "client", "account", "household"}
+ID_WORDS |= {"student", "school", "store", "shop", "site", "hospital", "company", "firm", "machine", "device", "unit"}
+ID_WORDS |= {"sensor", "station", "speaker", "player", "driver", "animal", "session", "batch"}
+MIN_NAMED_GROUPS = 5
+MIN_GROUPS = 20
+MIN_UNEVEN_GROUPS = 100  # fewer words than this, some common and some rare, are plain categories
+MAX_UNEVENNESS = 0.6  # the standard deviation of the groups' sizes, over their mean
+MIN_RECURRING = 0.5  # of the rows
+MAX_GROUP_SHARE = 0.35
+MIN_CONSTANCY = 0.8
+MIN_VARIETY = 0.05  # the share of pairs of rows that differ; a column with less is nearly constant within anything
+MAX_PAIRS = 10_000
+
+
+def time_column(columns: Sequence[Column]) -> Column | None:
+    """Dates, other than of birth and the like; or numbers named as a time, if they are in order or Unix times."""
+    found = [column for column in columns if _dates_rows(column)]
+    return max(found, key=_merit_as_time, default=None)
+
+
+def group_column(columns: Sequence[Column], targets: Sequence[Column]) -> Column | None:
+    """A recurring id within which other columns are nearly constant. Of several, the one that fixes the most."""
+    if not columns or len(columns[0].values) < MIN_ROWS:
+        return None
+    named = [column for column in columns if _words(column.name) & ID_WORDS][:MAX_COLUMNS]
+    others = [*targets, *columns[:MAX_COLUMNS]]
+    merits = {}
+    for column in dict.fromkeys([*named, *columns[:MAX_COLUMNS]]):
+        fixed = _columns_fixed_by(column, others) if _is_recurring_id(column, column in named) else 0
+        if fixed:
+            merits[column] = (fixed, column in named)
+    return max(merits, key=merits.__getitem__, default=None)
+
+
+def _words(name: str) -> set[str]:
+    """`patientID`, `Patient id` and `patientid` all hold the word id."""
+    words = set(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    return words | {word.removesuffix("id") for word in words if word.removesuffix("id") in ID_WORDS}
+
+
+def _dates_rows(column: Column) -> bool:
+    if column.kind == "text" or len(column.values) < MIN_ROWS:
+        return False
+    words = _words(column.name)
+    if words & OTHER_DATE_WORDS or not (column.kind == "date" or words & TIME_WORDS - {"at"}):
+        return False
+    values = column.values[is_filled(column)]
+    if len(values) < MIN_FILLED * len(column.values):
+        return False
+    if column.kind == "date":
+        return len(np.unique(values)) >= MIN_DATES
+    is_unix = any(UNIX_SECONDS[0] * unit < values.min() and values.max() < UNIX_SECONDS[1] * unit for unit in (1, 1e3))
+    return len(np.unique(values)) >= MIN_STEPS and (is_unix or _is_rising(values))
+
+
+def _is_rising(values: Array) -> bool:
+    return bool((np.diff(values) >= 0).all())
+
+
+def _merit_as_time(column: Column) -> tuple[bool, bool, bool, int]:
+    """A date that belongs to a customer, such as of signing up, has fewer values than the date of the rows."""
+    values = column.values[is_filled(column)]
+    steps = np.diff(values)
+    in_order = max(np.mean(steps > 0), np.mean(steps < 0)) > 3 * min(np.mean(steps > 0), np.mean(steps < 0))
+    is_plain_name = _words(column.name) <= TIME_WORDS
+    return column.kind == "date", bool(in_order), is_plain_name, len(np.unique(values))
+
+
+def _is_recurring_id(column: Column, is_named: bool) -> bool:
+    if column.kind == "date" or (not is_named and _words(column.name) & CALENDAR_WORDS):
+        return False
+    values = column.values[is_filled(column)]
+    if len(values) < MIN_FILLED * len(column.values) or (values != np.floor(values)).any():
+        return False
+    distinct, sizes = np.unique(values, return_counts=True)
+    if sizes[sizes > 1].sum() < MIN_RECURRING * len(values) or sizes.max() > MAX_GROUP_SHARE * len(values):
+        return False
+    if is_named or _is_numbered_text(column):
+        return len(sizes) >= MIN_NAMED_GROUPS
+    if len(sizes) < MIN_GROUPS:
+        return False
+    is_even = bool(sizes.std() < MAX_UNEVENNESS * sizes.mean())
+    if column.kind == "text":
+        return is_even or len(sizes) >= MIN_UNEVEN_GROUPS
+    # Whole numbers that name things come in runs, or count up with about equally many rows each. Amounts do not.
+    in_runs = np.count_nonzero(np.diff(values)) < len(distinct) and (np.diff(values) < 0).any()
+    counts_up = np.ptp(distinct) < 1.25 * len(distinct)
+    return bool(in_runs or (counts_up and is_even))
+
+
+def _is_numbered_text(column: Column) -> bool:
+    """Such as P001 and P002."""
+    forms = {re.sub(r"\d+", "0", level) for level in column.levels[:MAX_COLUMNS]}
+    return len(forms) == 1 and bool(re.fullmatch(r"[^\W\d]+\W?0", forms.pop()))
+
+
+def _columns_fixed_by(candidate: Column, others: Sequence[Column]) -> int:
+    """Pairs of rows from one group are compared with pairs from anywhere."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.flatnonzero(is_filled(candidate)))
+    rows = rows[np.argsort(candidate.values[rows], kind="stable")]
+    places = rng.permutation(np.flatnonzero(np.diff(candidate.values[rows]) == 0))[:MAX_PAIRS]
+    first = rows[places]
+    partners = rows[places + 1]
+    strangers = rng.permutation(partners)
+    return sum(
+        _constancy(other, first, partners, strangers) >= MIN_CONSTANCY and not _spells(other, candidate, first)
+        for other in others
+        if other is not candidate
+    )
+
+
+def _constancy(column: Column, first: Array, partners: Array, strangers: Array) -> float:
+    """1 if partners always agree, and 0 if they agree no more than strangers do. Numbers are compared by rank."""
+    values = column.values[np.stack([first, partners, strangers])]
+    values = values[:, is_filled(column)[np.stack([first, partners, strangers])].all(axis=0)]
+    if values.shape[1] < MIN_ROWS / 3 or np.mean(values[0] != values[2]) < MIN_VARIETY:
+        return 0.0
+    if column.kind == "text":
+        return float(1 - np.mean(values[0] != values[1]) / np.mean(values[0] != values[2]))
+    _, places, sizes = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(sizes) - sizes / 2)[places].reshape(values.shape)
+    return float(1 - np.square(ranks[0] - ranks[1]).mean() / np.square(ranks[0] - ranks[2]).mean())
+
+
+def _spells(other: Column, candidate: Column, rows: Array) -> bool:
+    """A name beside its code says nothing more of the group. A measurement that differs for each group does."""
+    values = other.values[rows]
+    if other.kind == "date" or (values != np.floor(values)).any():
+        return False
+    return len(np.unique(values)) == len(np.unique(candidate.values[rows]))

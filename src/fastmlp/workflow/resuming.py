@@ -1,0 +1,45 @@
+"""The checkpoint of a run, which is named after its job so that no run writes over another's."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fastmlp.data.dataset.rows import Note
+from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint, Facts, checkpointing, digest, read_records
+
+NAME_DIGITS = 8
+# These are named even when unset, and others only when set, so that a new option renames no checkpoint.
+ALWAYS_NAMED = ("preset", "hidden", "activation", "loss", "seed", "optimizer", "rate", "batch_size", "epochs")
+ALWAYS_NAMED += ("distortion", "device", "target", "test")
+
+
+def run_facts(options: dict[str, Any], kind: str, data_digest: str) -> Facts:
+    named = dict.fromkeys(ALWAYS_NAMED) | {name: value for name, value in options.items() if value is not None}
+    facts = {f"--{name.replace('_', '-')}": str(value) for name, value in named.items()}
+    return facts | {"the model": kind, "training data": data_digest}
+
+
+@contextmanager
+def resuming(stem: Path | None, facts: Facts, insist: bool, note: Note) -> Iterator[Checkpoint]:
+    """The same job always carries on. With `insist`, finding only another job's checkpoint is an error."""
+    if stem is None:
+        yield NO_CHECKPOINT
+        return
+    path = Path(f"{stem}.{digest(facts)[:NAME_DIGITS]}.checkpoint")
+    if path.exists():
+        note(f"Carrying on from {path}.")
+    elif insist:
+        others = stem.parent.glob(f"{glob.escape(stem.name)}.{'[0-9a-f]' * NAME_DIGITS}.checkpoint")
+        newest = max(others, key=lambda other: other.stat().st_mtime, default=None)
+        if newest:
+            read_records(newest, facts)
+        note("There is no checkpoint of this run, so it starts from the beginning.")
+    try:
+        with checkpointing(path, lambda: facts) as checkpoint:
+            yield checkpoint
+    except (KeyboardInterrupt, OSError, MemoryError):
+        if path.exists():
+            note(f"The run so far is in {path}. To carry on, give the same command with --resume.")
+        raise
