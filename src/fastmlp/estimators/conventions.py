@@ -1,23 +1,21 @@
 """scikit-learn's conventions, where every estimator here shares them."""
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from fastmlp.core import checks
 from fastmlp.core.threads import MAX_THREADS, allowed_threads
-from fastmlp.formulas.activations import Activation
 from fastmlp.model import Model, model_of
 from fastmlp.network.notebook import architectures_html
-from fastmlp.training.checkpoints import Facts
+from fastmlp.training.facts import Facts, plain, restored
 from fastmlp.training.history import History
 
-NO_EFFECT_ON_RESULT = ("n_jobs", "progress")
+NO_EFFECT_ON_RESULT = ("n_jobs", "progress", "threshold")
 
 
 class ShowsLayers:
@@ -124,26 +122,7 @@ def plain_parameters(estimator: Any) -> dict[str, Any]:
 def fit_facts(estimator: Any, data_digest: str) -> Facts:
     """What a checkpoint of its `fit` must agree on."""
     parameters = plain_parameters(estimator) | {"estimator": type(estimator).__name__, "training data": data_digest}
-    return {name: str(value) for name, value in parameters.items() if name not in NO_EFFECT_ON_RESULT}
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, tuple | list | range):
-        items = [plain(item) for item in value]
-        return None if None in items else items
-    if isinstance(value, dict):
-        return {"items": plain(list(value.items()))}  # JSON's own keys can only be text
-    if isinstance(value, float) and not np.isfinite(value):
-        return {"number": str(value)}
-    return value.name if isinstance(value, Activation) else value if isinstance(value, str | Real) else None
-
-
-def restored(value: Any) -> Any:
-    if isinstance(value, dict):
-        return float(value["number"]) if "number" in value else dict(value["items"])
-    return list(map(restored, value)) if isinstance(value, list) else value
+    return {name: value for name, value in parameters.items() if name not in NO_EFFECT_ON_RESULT}
 
 
 def restored_parameters(stored: dict[str, Any]) -> dict[str, Any]:

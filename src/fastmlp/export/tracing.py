@@ -192,7 +192,7 @@ def position(value: Node, keys: Array) -> Node:
     place: Any = (value != value).astype(np.float64) * 0  # a 0 for each row
     for step in reversed(range(steps)):
         further = place + 2**step
-        place = kept(np.where(look_up(further, padded) <= value, further, place))  # type: ignore[arg-type]
+        place = kept(np.where(look_up(further, padded) <= value, further, place))
     is_found = (look_up(place, padded) == value) & (place < len(keys))
     return kept(np.where(is_found, place, len(keys)))  # type: ignore[arg-type]
 

@@ -159,6 +159,7 @@ class Labels(Head):
     Parameters
     ----------
     labels : one for each output.
+    targets : the target's name.
 
     Returns
     -------

@@ -75,7 +75,7 @@ class ModelInputs(ABC):
 
     def network_inputs(self, rows: Any, member: Member) -> Inputs:
         """What the member's networks read for these rows."""
-        return rows  # type: ignore[no-any-return]
+        return rows
 
     def outputs(self, rows: Any, ensembles: Sequence[Sequence[Member]], threads: int | None) -> list[Array]:
         """Each ensemble's blended outputs."""

@@ -77,7 +77,7 @@ def imported_conv(modules: list[Any]) -> Imported:
             if activation:
                 raise no_match(module, "a Conv has one activation")
             activation = found
-    settings = (conv.kernel_size, _padding(conv, pad), pool or (1,), conv.stride)
+    settings: list[Any] = [conv.kernel_size, _padding(conv, pad), pool or (1,), conv.stride]
     size, padding, pooled, stride = (each[0] if len(set(each)) == 1 else each for each in settings)
     return Imported(Conv(conv.out_channels, size, padding, pooled, "scales" in arrays, stride), arrays, activation)
 
