@@ -8,7 +8,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.training.facts import Facts, plain
 
 RENAMED_ARRAYS = {"parameters": "variables", "state": "moments"}  # of a run
-RENAMED_FIELDS = {"fewest_steps": "min_steps"}  # of a recipe
+RENAMED_FIELDS = {"fewest_steps": "min_steps", "most_bins": "max_bins"}  # of a recipe
 MAX_FACT_LENGTH = 100_000
 
 
