@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.timing import seconds
 from fastmlp.core.threads import allowed_threads
+from fastmlp.engines.cpu.fields import Reals
 from fastmlp.engines.cpu.jit.flow import export, span
 from fastmlp.engines.cpu.jit.machine_code import object_code
 from fastmlp.engines.cpu.jit.processor import multiply_add
 from fastmlp.engines.cpu.jit.program import Program
 from fastmlp.engines.cpu.jit.values import Variable
-from fastmlp.engines.cpu.layout import Reals
 from fastmlp.engines.cpu.library import MachineCode
 from fastmlp.engines.cpu.targets import host
 

@@ -13,6 +13,7 @@ from fastmlp.core import extras
 from fastmlp.engines import check_device, choose_engine
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.cpu import engine, stepper
+from fastmlp.engines.cpu.plans import step
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 2e-4, np.float64: 1e-10}
@@ -84,7 +85,7 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(seed):
 @pytest.mark.usefixtures("shapes")
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_sharing_units_gives_the_bits_of_sharing_rows(precision, rng, monkeypatch):
-    monkeypatch.setattr(stepper, "WEIGHTS_TO_ACTIVATIONS", 0)
+    monkeypatch.setattr(step, "WEIGHTS_TO_ACTIVATIONS", 0)
     X, y, results = rng.standard_normal((90, 70)), rng.integers(0, 33, 90), []
     for threads in (1, 2, 3, 7):
         net = fastmlp.Network([70, 17, 200, 1, 49, 33], "tanh", loss="cross_entropy", seed=0)

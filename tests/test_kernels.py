@@ -64,8 +64,8 @@ def test_no_kernel_touches_memory_outside_its_arrays(side):
 
         from fastmlp.network import network
         from fastmlp.engines import gradient
-        from fastmlp.engines.cpu import planning, stepper
-        for module in (network, gradient, planning, stepper):
+        from fastmlp.engines.cpu.plans import memory, step
+        for module in (network, gradient, memory, step):
             module.padded_zeros = lambda count, dtype: fenced(count, dtype, arrays.CACHE_LINE)
         import fastmlp, helpers
         for seed in range(120):

@@ -26,7 +26,7 @@ def choose_engine(architecture: Architecture, variables: Array, name: str | None
 def _at_one_width(architecture: Architecture, variables: Array, name: str | None, device: str) -> Engine:
     if name == "torch" or device != "cpu":
         return _torch_engine(architecture, variables, name, device)
-    if name != "arrays" and architecture.is_built_in and not architecture.convolutions:
+    if name != "arrays" and architecture.is_built_in:
         return CompiledEngine(architecture, variables)
     if name == "compiled":
         raise ValueError("your own activation or loss needs engine='arrays'")

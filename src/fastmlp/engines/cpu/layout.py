@@ -1,24 +1,26 @@
 """The records through which Python describes work to the kernels."""
 
-import ctypes
-from ctypes import c_double, c_int64
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from fastmlp.core.arrays import CACHE_LINE
+from fastmlp.engines.cpu.conv_layout import ConvRecord
+from fastmlp.engines.cpu.fields import Double, Doubles, Int, Integers, Reals, Record, Untyped, array_of, record
 from fastmlp.formulas.activations import ACTIVATIONS
-from fastmlp.formulas.losses import built_in_objectives
+from fastmlp.formulas.losses import CTC, built_in_objectives
 from fastmlp.formulas.optimizers import RULES
 
 WORD = 64  # terms that one word of nonzero flags covers
 CELL = CACHE_LINE // 8  # integers from one shared counter to the next: a cache line each
-LOOKAHEAD_LINES, LOOKAHEAD_MARGIN = 2048, 128
+LOOKAHEAD_LINES = 2048
+LOOKAHEAD_MARGIN = 128
 MAX_REDUCTIONS = 4  # sums and maxima over a row that one formula may take
 
 # A formula's number is its place in these tuples.
-ACTIVATION_NAMES, OBJECTIVE_NAMES, RULE_NAMES = tuple(ACTIVATIONS), tuple(built_in_objectives()), tuple(RULES)
+ACTIVATION_NAMES = tuple(ACTIVATIONS)
+OBJECTIVE_NAMES = (*built_in_objectives(), CTC.name)
+RULE_NAMES = tuple(RULES)
 DENSE_KINDS = tuple(map(np.dtype, ("float32", "float64", "uint8")))
 SPARSE_KIND = len(DENSE_KINDS)
 
@@ -32,47 +34,17 @@ class Shared(IntEnum):
     CLAIMS = 3
 
 
-if TYPE_CHECKING:
-    # Python stores numbers and arrays in a field; a kernel reads Values and Pointers from it.
-    Int: TypeAlias = Any
-    Double: TypeAlias = Any
-    Reals: TypeAlias = Any
-    Doubles: TypeAlias = Any
-    Integers: TypeAlias = Any
-    Untyped: TypeAlias = Any
-else:
-    Int, Double = c_int64, c_double
-    # These fields hold the NumPy array itself, which keeps its memory alive.
-    Reals, Doubles, Integers, Untyped = (
-        type(name, (ctypes.py_object,), {}) for name in ("Reals", "Doubles", "Integers", "Untyped")
-    )
-
-
-class Record(ctypes.Structure):
-    pass
-
-
-RecordType = TypeVar("RecordType", bound=type[Record])
-
-
-def record(kind: RecordType) -> RecordType:
-    kind._fields_ = list(kind.__annotations__.items())
-    return kind
-
-
-def array_of(kind: type[Record]) -> Any:
-    return ctypes.POINTER(kind)
-
-
 @record
 class LayerRecord(Record):
     """Layer 0 is the input. `values` and `deltas` are offsets into `MemoryPlan.arena`."""
 
     width: Int
-    stride: Int
+    stride: Int  # 0 for a layer whose flat rows are not needed
     values: Int
     deltas: Int  # σ'(z) after the forward pass, and δ after the backward pass
     parameters: Int
+    fan_in: Int  # the rows of Wᵀ
+    units: Int  # its columns
     activation: Int
     linear: Int  # whether σ' is 1 throughout, and so is not stored
     drop_below: Int
@@ -85,13 +57,17 @@ class MemoryPlan(Record):
 
     layers: array_of(LayerRecord)  # type: ignore[valid-type]
     depth: Int
-    parameters: Reals
+    convolutions: Int  # layers 1 to this one
+    convs: array_of(ConvRecord)  # type: ignore[valid-type]
+    chunks: Int  # of a batch's rows, over each of which a convolutional layer takes sums of its own
+    variables: Reals
     arena: Reals
     batch: Int
     input_scale: Double
     objective: Int
     loss_parameter: Double
-    # Offsets into the arena: a row of targets or a label, a factor on δ, a loss and a 1 for each row.
+    row_labels: Int  # one; for a last layer that is convolutional, one for each position or the CTC loss's
+    # Offsets into the arena: a row of targets or its labels, a factor on δ, a loss and a 1 for each row.
     targets: Int
     labels: Int
     factors: Int
@@ -127,7 +103,7 @@ class PoolRecord(Record):
 
 @record
 class WeightBlock(Record):
-    """A task of the update: `count` rows of a layer's Wᵀ. The row after the last one is the bias."""
+    """A task of the update: `count` rows of a layer's Wᵀ. After its last row come the biases and scales."""
 
     layer: Int
     first: Int
@@ -137,14 +113,17 @@ class WeightBlock(Record):
 
 @record
 class DistortionRecord(Record):
-    """The fields of `contract.Distortion`."""
+    """The fields of `contract.Distortion` and of an `Augmentation`."""
 
     height: Int
     width: Int
     channels: Int
     places: Reals
     fields: Reals
-    field_count: Int  # 0 if the rows are not to be distorted
+    field_count: Int  # 0 if the rows are not to be changed
+    mirror: Int
+    shift: Int
+    cutout: Int
 
 
 @record

@@ -15,6 +15,7 @@ from llvmlite import binding
 
 from fastmlp import formulas
 from fastmlp.core.files import cache_folder, write_atomically
+from fastmlp.engines.contract import STEP_COLUMNS
 from fastmlp.engines.cpu.targets import Target, target_machine
 
 DIGEST_BYTES = hashlib.sha256().digest_size
@@ -35,6 +36,8 @@ class MachineCode:
 
 
 class Library(MachineCode):
+    """A function that this library lacks is false, and must not be called."""
+
     def __init__(self, target: Target, code: bytes) -> None:
         super().__init__(target, code)
         self.train = self.function("train", ctypes.c_void_p, ctypes.c_int64)
@@ -43,29 +46,31 @@ class Library(MachineCode):
         self.stand_by = self.function("stand_by", *self.train.argtypes)
 
 
-_libraries: dict[tuple[Target, str], Library] = {}
+_libraries: dict[tuple[Target, str, bool], Library] = {}
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     # A fork waits for a compilation in another thread, so that the child finds LLVM's locks free.
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def library(target: Target, precision: str) -> Library:
+def library(target: Target, precision: str, convolutions: bool = False) -> Library:
+    key = target, precision, convolutions
     with _lock:
-        if (target, precision) not in _libraries:
-            _libraries[target, precision] = Library(target, _cached_code(target, precision))
-        return _libraries[target, precision]
+        if key not in _libraries:
+            _libraries[key] = Library(target, _cached_code(*key))
+        return _libraries[key]
 
 
-def _cached_code(target: Target, precision: str) -> bytes:
-    path = cache_folder() / "kernels" / f"{precision}-{_fingerprint(target)}.o"
+def _cached_code(target: Target, precision: str, convolutions: bool) -> bytes:
+    name = f"{precision}-convolution" if convolutions else precision
+    path = cache_folder() / "kernels" / f"{name}-{_fingerprint(target)}.o"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         # Running damaged machine code would crash the process, so the file carries its own checksum.
         if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
             return stored[DIGEST_BYTES:]
-    print(f"fastmlp: compiling the {precision} engine for this CPU. This happens once.", file=sys.stderr)
-    code = _compile(target, precision)
+    print(f"fastmlp: compiling the {name} engine for this CPU. This happens once.", file=sys.stderr)
+    code = _compile(target, precision, convolutions)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, hashlib.sha256(code).digest() + code)
@@ -74,19 +79,20 @@ def _cached_code(target: Target, precision: str) -> bytes:
     return code
 
 
-def _compile(target: Target, precision: str) -> bytes:
+def _compile(target: Target, precision: str, convolutions: bool) -> bytes:
     # Imported late: a process that finds the cache needs none of the generator.
     from fastmlp.engines.cpu.jit.machine_code import object_code
     from fastmlp.engines.cpu.kernels.entries import write_program
 
     bfloat16 = precision == "bfloat16"
-    return object_code(write_program(target, np.dtype("float32" if bfloat16 else precision), bfloat16))
+    dtype = np.dtype("float32" if bfloat16 else precision)
+    return object_code(write_program(target, dtype, bfloat16, convolutions))
 
 
 def _fingerprint(target: Target) -> str:
     """Changes with anything that the machine code depends on."""
-    digest = hashlib.sha256(repr((target, llvmlite.__version__, object.__basicsize__)).encode())
-    for folder in (Path(formulas.__file__).parent, Path(__file__).parents[1]):
+    digest = hashlib.sha256(repr((target, llvmlite.__version__, object.__basicsize__, STEP_COLUMNS)).encode())
+    for folder in (Path(formulas.__file__).parent, Path(__file__).parent):
         for source in sorted(folder.rglob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:24]

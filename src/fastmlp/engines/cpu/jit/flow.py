@@ -10,10 +10,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from llvmlite import ir
 
+from fastmlp.engines.cpu.fields import Int
 from fastmlp.engines.cpu.jit.program import ADDRESS, INT, builder, program
 from fastmlp.engines.cpu.jit.records import NumPyArray, RecordView, view
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, first_lanes
-from fastmlp.engines.cpu.layout import Int
 
 Case = TypeVar("Case")
 Arguments = ParamSpec("Arguments")
@@ -115,7 +115,7 @@ def export(body: Callable[..., Value], *kinds: Any) -> None:
 
 
 def _label(constant: Any) -> str:
-    return str(getattr(constant, "name", constant))
+    return str(getattr(constant, "__name__", constant))
 
 
 def _flatten(argument: Any) -> Iterator[Any]:

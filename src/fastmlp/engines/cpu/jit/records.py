@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from fastmlp.engines.cpu import layout
+from fastmlp.engines.cpu import fields
 from fastmlp.engines.cpu.jit.program import ADDRESS, BYTE, FLOAT64, INT, INT32, program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, as_value, where
 
@@ -41,7 +41,7 @@ class NumPyArray:
 class RecordView:
     """`view.field` reads a field, and `view[i]` is the i-th record of an array."""
 
-    def __init__(self, record: type[layout.Record], node: Any) -> None:
+    def __init__(self, record: type[fields.Record], node: Any) -> None:
         self.record, self.node = record, node
 
     def __getitem__(self, index: Index) -> "RecordView":
@@ -50,7 +50,7 @@ class RecordView:
     def __getattr__(self, name: str) -> Any:
         kind = self.record.__annotations__[name]
         field = Pointer(self.node, BYTE) + getattr(self.record, name).offset
-        if issubclass(kind, layout.Record):
+        if issubclass(kind, fields.Record):
             return RecordView(kind, field.node)
         stored = {ctypes.c_int64: INT, ctypes.c_double: FLOAT64}.get(kind, ADDRESS)
         return view(kind, field.as_array_of(stored)[0].node)
@@ -58,12 +58,12 @@ class RecordView:
 
 def view(kind: Any, node: Any) -> Any:
     """What a kernel sees of a field or an argument with the ctypes type `kind`."""
-    elements: dict[Any, Any] = {layout.Reals: program().real, layout.Integers: INT, layout.Doubles: FLOAT64}
+    elements: dict[Any, Any] = {fields.Reals: program().real, fields.Integers: INT, fields.Doubles: FLOAT64}
     if kind in elements:
         return NumPyArray(node).data(elements[kind])
     if issubclass(kind, ctypes.py_object):
         return NumPyArray(node)
-    if issubclass(kind, layout.Record):
+    if issubclass(kind, fields.Record):
         return RecordView(kind, node)
     if issubclass(kind, ctypes._Pointer):
         return RecordView(kind._type_, node)

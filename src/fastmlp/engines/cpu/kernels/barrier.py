@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from fastmlp.engines.cpu.jit.flow import either, repeat_while, span, when
 from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, give_way, pause
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, where
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, where
 from fastmlp.engines.cpu.layout import CELL, Shared
 
-SPINS_BEFORE_STEALING, SPINS_BEFORE_GIVING_WAY, FOREVER = 20, 200, 2**62
+SPINS_BEFORE_STEALING = 20
+SPINS_BEFORE_GIVING_WAY = 200
+FOREVER = 2**62
 
 
 class Worker:
@@ -26,6 +28,16 @@ class Worker:
     def stop_all(self) -> None:
         atomic("max", self._cell(int(Shared.STOP)), 1)
 
+    def stop_if(self, trouble: Value) -> None:
+        with when(trouble != 0):
+            self.stop_all()
+
+    def evenly(self, tasks: Index, thread: Index, threads: Value) -> Iterator[Value]:
+        """A phase in which each thread has an equal share of the tasks for its own."""
+        tasks = as_value(tasks)
+        home = tasks * thread // threads
+        return self.phase(tasks, home, tasks * (thread + 1) // threads - home)
+
     def phase(self, tasks: Value, home: Value, home_count: Value) -> Iterator[Value]:
         """Yield the tasks that this thread wins, then wait until all of the phase's tasks are done.
 
@@ -34,7 +46,8 @@ class Worker:
         self.due.value += tasks
         due = self.due.value
         for stealing in span(0, 2):
-            done, turn = Variable(0), Variable(0)
+            done = Variable(0)
+            turn = Variable(0)
             turns = where(stealing == 0, home_count, tasks - home_count)
             for _ in repeat_while(lambda: (turn.value < turns) & ((stealing == 0) | self._waiting(due))):  # noqa: B023
                 # Others' tasks are taken from the far end, which their owner would reach last.

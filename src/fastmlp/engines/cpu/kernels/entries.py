@@ -1,22 +1,27 @@
-"""The functions that Python calls."""
+"""The functions that Python calls. Networks with convolutions have a library of their own."""
 
 from typing import Any
 
 import numpy as np
 
+from fastmlp.engines.cpu.fields import Int, Untyped
 from fastmlp.engines.cpu.jit.flow import export
 from fastmlp.engines.cpu.jit.program import Program
-from fastmlp.engines.cpu.kernels.prediction import predict, predict_with_pool, stand_by
-from fastmlp.engines.cpu.kernels.training import train
-from fastmlp.engines.cpu.layout import Int, MemoryPlan, PoolRecord, StepJob, Untyped
+from fastmlp.engines.cpu.kernels import pool, prediction, training
+from fastmlp.engines.cpu.kernels.conv import prediction as conv_prediction
+from fastmlp.engines.cpu.kernels.conv import training as conv_training
+from fastmlp.engines.cpu.layout import MemoryPlan, PoolRecord, StepJob
 from fastmlp.engines.cpu.targets import Target
 
 
-def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False) -> Program:
+def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False, convolutions: bool = False) -> Program:
     written = Program(target, dtype, bfloat16)
     with written.active():
-        export(train, StepJob, Int)
-        export(predict, MemoryPlan, Untyped, Untyped)
-        export(predict_with_pool, PoolRecord, Untyped, Untyped)
-        export(stand_by, PoolRecord, Int)
+        export(conv_training.train if convolutions else training.train, StepJob, Int)
+        if bfloat16:  # only training rounds
+            return written
+        export(conv_prediction.predict if convolutions else prediction.predict, MemoryPlan, Untyped, Untyped)
+        if not convolutions:
+            export(pool.predict_with_pool, PoolRecord, Untyped, Untyped)
+            export(pool.stand_by, PoolRecord, Int)
     return written

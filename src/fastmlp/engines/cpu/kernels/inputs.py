@@ -41,7 +41,9 @@ class BatchRows(NamedTuple):
 @routine
 def gather(space: Workspace, rows: BatchRows) -> None:
     """Copy, convert and scale dense rows."""
-    real, width, out = program().real, space.width(0), space.values(0)
+    real = program().real
+    width = space.width(0)
+    out = space.values(0)
     scale = space.plan.input_scale.to(real).splat()
     for kind in switch(space.plan.kind, DENSE_KINDS):
         element = ELEMENTS[kind.name]
@@ -53,9 +55,23 @@ def gather(space: Workspace, rows: BatchRows) -> None:
                 out.at(row)[column] = source.vector(column, mask).to(real) * scale
 
 
+@routine
+def not_finite(space: Workspace, rows: BatchRows) -> Value:
+    """Nonzero if gathered rows hold NaN or infinity."""
+    found = Variable(zeros() != 0)
+    width = space.width(0)
+    inputs = space.values(0)
+    for row in span(rows.first, rows.stop):
+        for column in vectors_over(width):
+            found.value |= inputs.at(row).vector(column) * 0 != 0
+    return found.value.lane_bits()
+
+
 def consecutive_rows(space: Workspace, rows: BatchRows) -> Panel:
     """Layer 0 for rows that follow each other in X: X itself if it needs no converting, and else a copy."""
-    real, width, copy = program().real, space.width(0), space.values(0)
+    real = program().real
+    width = space.width(0)
+    copy = space.values(0)
     start = rows.X.row(rows.base, real)
     usable = (space.plan.kind == DENSE_KINDS.index(program().dtype)) & (space.plan.input_scale == 1)
     adjacent = rows.X.row(as_value(rows.base) + 1, real).address() == (start + width).address()
@@ -73,12 +89,18 @@ def look_ahead(space: Workspace, rows: BatchRows) -> None:
             space.lookahead().push(rows.X.row(rows.source(row), ELEMENTS[kind.name]), space.width(0))
 
 
+def _csr_arrays(space: Workspace, rows: BatchRows) -> tuple[Pointer, Pointer, Pointer]:
+    """A sparse X's values, the entry at which each row starts, and the entries' columns."""
+    return rows.X.data(program().real), space.plan.row_starts, space.plan.columns
+
+
 @routine
 def multiply_sparse_rows(space: Workspace, rows: BatchRows) -> None:
     """Layer 1's sums, from CSR rows."""
-    plan, widest = space.plan, program().target.shapes.row_vectors
-    values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns
-    weights, out = space.weights(1), space.values(1)
+    widest = program().target.shapes.row_vectors
+    values, starts, columns = _csr_arrays(space, rows)
+    weights = space.weights(1)
+    out = space.values(1)
     for column, width in panels((space.width(1) + program().lanes - 1) // program().lanes, widest):
         for vectors in switch(width, range(1, widest + 1), first=1):
             for row in span(rows.first, rows.stop):
@@ -91,14 +113,17 @@ def multiply_sparse_rows(space: Workspace, rows: BatchRows) -> None:
 @routine
 def sparse_gradient(space: Workspace, rows: BatchRows, first: Value, count: Value, out: Panel) -> None:
     """Rows `first` to `first + count` of layer 1's Xᵀ δ, from CSR rows."""
-    plan, width, deltas = space.plan, space.width(1), space.deltas(1)
-    values, starts, columns = rows.X.data(program().real), plan.row_starts, plan.columns
+    width = space.width(1)
+    deltas = space.deltas(1)
+    values, starts, columns = _csr_arrays(space, rows)
     for index in vectors_over(count * out.row_step):
         out.start[index] = zeros()
     for row in span(rows.first, rows.stop):
-        start, stop = starts[rows.source(row)], starts[rows.source(row) + 1]
+        start = starts[rows.source(row)]
+        stop = starts[rows.source(row) + 1]
         for entry in _entries_between(columns, start, stop, first, first + count):
-            factor, sums = values[entry].splat(), out.at(columns[entry] - first)
+            factor = values[entry].splat()
+            sums = out.at(columns[entry] - first)
             for column in vectors_over(width):
                 sums[column] = multiply_add(factor, deltas.at(row).vector(column), sums.vector(column))
 
@@ -114,9 +139,11 @@ def _entries_between(ascending: Pointer, start: Value, stop: Value, low: Value, 
 
 
 def _first_at_least(ascending: Pointer, start: Value, stop: Value, wanted: Value) -> Value:
-    low, high = Variable(start), Variable(stop)
+    low = Variable(start)
+    high = Variable(stop)
     for _ in repeat_while(lambda: low.value < high.value):
         middle = (low.value + high.value) >> 1
         below = ascending[middle] < wanted
-        low.value, high.value = where(below, middle + 1, low.value), where(below, high.value, middle)
+        low.value = where(below, middle + 1, low.value)
+        high.value = where(below, high.value, middle)
     return low.value

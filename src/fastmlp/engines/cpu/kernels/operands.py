@@ -7,10 +7,11 @@ from fastmlp.engines.cpu.jit.processor import count_set_bits
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, ceil_divide, first_lanes, minimum, where
 from fastmlp.engines.cpu.kernels.pairs import across, along, nonzero, terms_in_a_lane
-from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
+from fastmlp.engines.cpu.kernels.tiles import Addressed, Matrix, Panel
 from fastmlp.engines.cpu.layout import WORD
 
-SAMPLED_LINES, SAMPLED_LENGTH = 3, 1024
+SAMPLED_LINES = 3
+SAMPLED_LENGTH = 1024
 TERMS_AHEAD = 16
 
 
@@ -27,45 +28,51 @@ def transpose(vectors: list[Value]) -> list[Value]:
 
 
 @routine
-def pack(source: Matrix, terms: Value, columns: Value, packed: Panel) -> None:
+def pack(source: Matrix, terms: Value, columns: Value, packed: Panel, *, pairs: bool) -> None:
     """Copy `terms` rows of `source` to aligned, adjacent rows. A transposed source is turned on the way."""
-    lanes, together = program().lanes, terms_in_a_lane()
+    lanes = program().lanes
+    together = terms_in_a_lane(pairs)
+    width = minimum(packed.row_step, columns)
     for adjacent in either(as_value(source.column_step) == 1):
         if adjacent:
             for term in span(0, terms, together):
-                for column in vectors_over(minimum(packed.row_step, columns)):
+                for column in vectors_over(width):
                     for below in range(together):
                         source.at(term + TERMS_AHEAD + below, column).prefetch()
-                    packed.at(term // together)[column] = across(source, term, terms, column)
+                    packed.at(term // together)[column] = across(source, term, terms, column, pairs)
             continue
-        for column in vectors_over(packed.row_step):
+        for column in vectors_over(width):
             lines = [source.at(0, minimum(column + lane, columns - 1)) for lane in range(lanes)]
             for term in span(0, terms, lanes * together):
                 for line, further in product(lines, range(0, lanes * together, lanes)):
                     (line + (lanes * source.column_step + term + further)).prefetch()
-                for below, vector in enumerate(transpose([along(line, term, terms) for line in lines])):
+                for below, vector in enumerate(transpose([along(line, term, terms, pairs) for line in lines])):
                     packed.at(term // together + below)[column] = vector
 
 
 def pair_left(left: Matrix, rows: Value, terms: Value, memory: Pointer) -> Matrix:
     """A copy of `left` in pairs of terms, laid out in the same direction."""
-    lanes, by_rows = program().lanes, as_value(left.column_step) == 1
+    lanes = program().lanes
+    by_rows = as_value(left.column_step) == 1
     # An odd number of vectors keeps the lines off the same cache sets.
     stride = where(by_rows, ceil_divide(terms, 2 * lanes), ceil_divide(rows, lanes) | 1) * lanes
     for adjacent in either(by_rows):
         if not adjacent:
-            pack(Matrix(left.start, left.column_step), terms, rows, Panel(memory, stride))
+            pack(Matrix(left.start, left.column_step), terms, rows, Panel(memory, stride), pairs=True)
             continue
         for row in span(0, rows):
             for term in span(0, terms, 2 * lanes):
-                memory[row * stride + term // 2] = along(left.at(row), term, terms)
+                memory[row * stride + term // 2] = along(left.at(row), term, terms, pairs=True)
     return Matrix(memory, where(by_rows, stride, 1), where(by_rows, 1, stride))
 
 
 @routine
-def mark_nonzeros(left: Matrix, rows: Value, terms: Value, nonzeros: Pointer) -> None:
-    """Set bit t of `nonzeros[row]` where `left[row, t]` is not zero, for up to a word of terms."""
-    for adjacent in either(as_value(left.column_step) == 1):
+def mark_nonzeros(left: Addressed, terms_adjacent: Value, rows: Value, terms: Value, nonzeros: Pointer) -> None:
+    """Set bit t of `nonzeros[row]` where `left[row, t]` is not zero, for up to a word of terms.
+
+    Unless the terms are adjacent in memory, the rows are.
+    """
+    for adjacent in either(terms_adjacent):
         if adjacent:
             in_range = as_value(-1) >> (WORD - terms)
             for row in span(0, rows):
@@ -84,9 +91,10 @@ def mark_nonzeros(left: Matrix, rows: Value, terms: Value, nonzeros: Pointer) ->
 def sampled_density(left: Matrix, rows: Value, depth: Value) -> Value:
     """The share of nonzeros in a few lines of `left`, read in the direction in which they are adjacent."""
     by_rows = as_value(left.column_step) == 1
-    lines, step = where(by_rows, rows, depth), where(by_rows, left.row_step, left.column_step)
+    step = where(by_rows, left.row_step, left.column_step)
     length = minimum(where(by_rows, depth, rows), SAMPLED_LENGTH)
-    samples, count = minimum(lines, SAMPLED_LINES), Variable(0)
+    samples = minimum(where(by_rows, rows, depth), SAMPLED_LINES)
+    count = Variable(0)
     for line in span(0, samples):
         for index in vectors_over(length):
             found = ((left.start + line * step).vector(index) != 0) & first_lanes(length - index)

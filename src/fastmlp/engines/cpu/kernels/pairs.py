@@ -6,24 +6,26 @@ from fastmlp.engines.cpu.jit.values import Pointer, Value, first_lanes, minimum,
 from fastmlp.engines.cpu.kernels.tiles import Matrix
 
 
-def terms_in_a_lane() -> int:
-    return 2 if program().bfloat16 else 1
+def terms_in_a_lane(pairs: bool) -> int:
+    return 2 if pairs else 1
 
 
-def along(line: Pointer, term: Value, terms: Value) -> Value:
+def along(line: Pointer, term: Value, terms: Value, pairs: bool) -> Value:
     """A vector of a line's terms from `term` on. In pairs, those past the last are zero."""
-    if not program().bfloat16:
+    if not pairs:
         return line.vector(term)
     low, high = (line.vector(at, first_lanes(terms - at)) for at in (term, term + program().lanes))
     return rounded_halves(low, high).reinterpret(low.type)
 
 
-def across(source: Matrix, term: Value, terms: Value, column: Value) -> Value:
+def across(source: Matrix, term: Value, terms: Value, column: Value, pairs: bool) -> Value:
     """A vector of the row `term`. In pairs, each lane also holds the row below, or zero."""
-    first, lanes = source.at(term).vector(column), program().lanes
-    if not program().bfloat16:
+    first = source.at(term).vector(column)
+    lanes = program().lanes
+    if not pairs:
         return first
-    halves = rounded_halves(first, where(term + 1 < terms, source.at(minimum(term + 1, terms - 1)).vector(column), 0.0))
+    second = source.at(minimum(term + 1, terms - 1)).vector(column)
+    halves = rounded_halves(first, where(term + 1 < terms, second, 0.0))
     return halves.shuffle(halves, [lane + row for lane in range(lanes) for row in (0, lanes)]).reinterpret(first.type)
 
 

@@ -69,20 +69,20 @@ def _multiply_in_tiles(
     density = sampled_density(left, rows, depth)
     paired_density = density * (2 - density) if pairs else density
     distant = (as_value(left.column_step) == 1) & (rows * depth * program().dtype.itemsize > DISTANT_BYTES)
-    for skipping in either(_skipping_pays(paired_density, rows, ceil_divide(depth, terms_in_a_lane()), vectors)):
+    for skipping in either(_skipping_pays(paired_density, rows, ceil_divide(depth, terms_in_a_lane(pairs)), vectors)):
         packing = _packing_pays(right, large, rows.to(density.type) * (density if skipping else 0.5)) | pairs
         usual, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
-        block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * terms_in_a_lane())
+        block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * terms_in_a_lane(pairs))
         for first in span(0, depth, block):
             terms, factors = minimum(depth - first, block), left.from_corner(0, first)
-            steps = ceil_divide(terms, terms_in_a_lane())
+            steps = ceil_divide(terms, terms_in_a_lane(pairs))
             with when(distant & (first + block < depth)):
                 scratch.lookahead.clear()
                 scratch.lookahead.push_rows(factors.at(0, block), left.row_step, rows, block)
             if pairs:
                 factors = pair_left(factors, rows, terms, scratch.pairs)
             if skipping:
-                mark_nonzeros(factors, rows, steps, scratch.nonzeros)
+                mark_nonzeros(factors, as_value(factors.column_step) == 1, rows, steps, scratch.nonzeros)
             for column, width in panels(vectors, widest):
                 panel = _packed_if(packing, right.from_corner(first, column), terms, width, columns - column, scratch)
                 patch = Patch(factors, panel, out.from_corner(0, column), rows, steps, first > 0, scratch.lookahead)
@@ -119,7 +119,7 @@ def _cover_with_dense_tiles(patch: Patch, width: Value) -> None:
 def _packed_if(packing: Value, source: Matrix, terms: Value, width: Value, columns: Value, scratch: Scratch) -> Panel:
     stride = width * program().lanes
     with when(packing):
-        pack(source, terms, columns, Panel(scratch.packed, stride))
+        pack(source, terms, columns, Panel(scratch.packed, stride), pairs=program().bfloat16)
     return Panel(choose(packing, scratch.packed, source.start), where(packing, stride, source.row_step))
 
 

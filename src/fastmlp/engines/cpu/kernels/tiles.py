@@ -3,7 +3,8 @@
 Both tiles add their terms one by one in order of depth, so they give the same bits.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, when
@@ -16,6 +17,12 @@ from fastmlp.formulas.bfloat16 import nearest_bfloat16
 
 UNROLL = 4
 FETCHES_PER_ROW = 4
+
+
+class Addressed(Protocol):
+    """Any matrix that can say where an element lies."""
+
+    def at(self, row: Index, column: Index = 0) -> Pointer: ...
 
 
 class Matrix(NamedTuple):
@@ -54,18 +61,21 @@ class Panel(NamedTuple):
 class Sums:
     """A block of the result, held in registers."""
 
-    def __init__(self, out: Panel, rows: int, vectors: int, resume: Value, pairs: bool = False) -> None:
+    def __init__(self, out: Addressed, rows: int, vectors: int, resume: Value, pairs: bool = False) -> None:
         self.multiply_add = add_pair_products if pairs else multiply_add
-        self.out, self.columns = out, [vector * program().lanes for vector in range(vectors)]
+        self.out = out
+        self.columns = [vector * program().lanes for vector in range(vectors)]
         self.rows = [[Variable(zeros()) for _ in self.columns] for _ in range(rows)]
         with when(resume):
             for row, sums in enumerate(self.rows):
                 for column, total in zip(self.columns, sums, strict=True):
                     total.value = out.at(row).vector(column)
 
-    def add(self, factors: Panel, terms: Pointer) -> None:
+    def add(self, factors: Addressed, terms: Pointer) -> None:
         """Add `factors[r, 0] * terms[c]` to each sum (r, c)."""
-        vectors = [terms.vector(column) for column in self.columns]
+        self.add_vectors(factors, [terms.vector(column) for column in self.columns])
+
+    def add_vectors(self, factors: Addressed, vectors: Sequence[Value]) -> None:
         for row, sums in enumerate(self.rows):
             broadcast = factors.at(row)[0].splat()
             for vector, total in zip(vectors, sums, strict=True):
@@ -81,7 +91,9 @@ class Cursor:
     """A pointer that moves on by `step` each time it is used."""
 
     def __init__(self, start: Pointer, step: Index) -> None:
-        self.element, self.step, self.place = start.element, step, Variable(Value(start.node))
+        self.element = start.element
+        self.step = step
+        self.place = Variable(Value(start.node))
 
     def next(self) -> Pointer:
         here = in_register(Pointer(self.place.value.node, self.element))
@@ -109,14 +121,15 @@ class Patch(NamedTuple):
 @routine
 def dense_tiles(patch: Patch, *, rows: int, vectors: int) -> None:
     """For a patch whose rows are a multiple of `rows`."""
-    left, right, out = patch.left, patch.right, patch.out
+    left, right, out, *_ = patch
     rounds = patch.terms // UNROLL
     for row in span(0, patch.rows, rows):
         sums = Sums(out.from_corner(row), rows, vectors, patch.resume, program().bfloat16)
         wanted = patch.lookahead.top
         for below in range(rows):
             prefetch_vectors(out.at(row + rows + below), vectors)
-        factors, terms = Cursor(left.at(row), left.column_step), Cursor(right.start, right.row_step)
+        factors = Cursor(left.at(row), left.column_step)
+        terms = Cursor(right.start, right.row_step)
         for turn in span(0, rounds):
             fetch(wanted, turn)
             for _ in range(UNROLL):
@@ -130,7 +143,7 @@ def dense_tiles(patch: Patch, *, rows: int, vectors: int) -> None:
 @routine
 def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
     """Row by row, over the terms whose bit is set in `nonzeros[row]`."""
-    left, right, out = patch.left, patch.right, patch.out
+    left, right, out, *_ = patch
     for row in span(0, patch.rows):
         sums = Sums(out.from_corner(row), 1, vectors, patch.resume, program().bfloat16)
         prefetch_vectors(out.at(row + 1), vectors)
@@ -138,12 +151,18 @@ def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
         for line in range(FETCHES_PER_ROW):
             fetch(patch.lookahead.top, line)
         patch.lookahead.popped(FETCHES_PER_ROW)
-        terms = Variable(nonzeros[row])
-        for _ in repeat_while(lambda: terms.value != 0):  # noqa: B023
-            term = lowest_set_bit(terms.value)
-            terms.value &= terms.value - 1
+        for term in set_bits(nonzeros[row]):
             sums.add(Panel(left.at(row, term), 0), in_register(right.at(term)))
         sums.store()
+
+
+def set_bits(word: Value) -> Iterator[Value]:
+    """The place of each bit that is set, from the lowest on."""
+    rest = Variable(word)
+    for _ in repeat_while(lambda: rest.value != 0):
+        place = lowest_set_bit(rest.value)
+        rest.value &= rest.value - 1
+        yield place
 
 
 @routine

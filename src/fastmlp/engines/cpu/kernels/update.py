@@ -1,5 +1,8 @@
 """The second half of a step: a block of a layer's gradient, and its update while that is in cache."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from fastmlp.engines.cpu.jit.flow import either, exact_vectors_over, routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import FLOAT64, program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, choose, where, zeros
@@ -11,25 +14,43 @@ from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import SPARSE_KIND, StepJob, WeightBlock
 from fastmlp.formulas.optimizers import RULES, Settings, update
 
+# Writes the rows of a block's gradient, end to end.
+GradientFiller: TypeAlias = Callable[[Workspace, BatchRows, WeightBlock, Panel], None]
+
 
 @routine
 def update_block(
-    job: StepJob, space: Workspace, batch: BatchRows, block: WeightBlock, settings: Pointer, squares: Pointer
+    job: StepJob,
+    space: Workspace,
+    batch: BatchRows,
+    block: WeightBlock,
+    settings: Pointer,
+    squares: Pointer,
+    *,
+    fill: GradientFiller,
 ) -> None:
-    layer, width = block.layer, space.width(block.layer)
-    is_bias = block.first == space.width(layer - 1)
+    layer = job.plan.layers[block.layer]
     gradient = Panel(space.private(job.plan.gradient), block.stride)
-    offset, count = job.plan.layers[layer].parameters + block.first * width, block.count * width
-    _fill_gradient(space, batch, block, is_bias, gradient)
+    offset = layer.parameters + block.first * layer.units
+    count = block.count * layer.units
+    fill(space, batch, block, gradient)
     with when(job.masked != 0):
         for index, mask in exact_vectors_over(count):
             gradient.start[index] = gradient.start.vector(index) * job.mask.vector(offset + index, mask)
-    squares[0] = _descend(job, gradient.start, offset, count, settings, is_bias).to(FLOAT64)
+    squares[0] = _descend(job, gradient.start, offset, count, settings, holds_biases(space, block)).to(FLOAT64)
 
 
-def _fill_gradient(space: Workspace, batch: BatchRows, block: WeightBlock, is_bias: Value, out: Panel) -> None:
+def holds_biases(space: Workspace, block: WeightBlock) -> Value:
+    after_weights: Value = block.first == space.plan.layers[block.layer].fan_in
+    return after_weights
+
+
+def dense_gradient(space: Workspace, batch: BatchRows, block: WeightBlock, out: Panel) -> None:
     """The block's rows of aᵀ δ, where a is the layer below, end to end."""
-    layer, width, deltas = block.layer, space.width(block.layer), space.deltas(block.layer)
+    layer = block.layer
+    width = space.width(layer)
+    deltas = space.deltas(layer)
+    is_bias = holds_biases(space, block)
     below = space.values(layer - 1).from_corner(0, block.first)
     inputs = Panel(choose(is_bias, space.ones(), below.start), where(is_bias, 1, below.row_step))
     sparse = (layer == 1) & (space.plan.kind == SPARSE_KIND) & ~is_bias
@@ -41,10 +62,10 @@ def _fill_gradient(space: Workspace, batch: BatchRows, block: WeightBlock, is_bi
     with when(~sparse & ~turned):
         multiply(inputs.transposed(), deltas.matrix(), out, block.count, batch.length, width, space.scratch())
     with when(~turned & (block.stride != width)):
-        _close_gaps(out, block.count, width)
+        close_gaps(out, block.count, width)
 
 
-def _close_gaps(panel: Panel, rows: Value, width: Value) -> None:
+def close_gaps(panel: Panel, rows: Value, width: Value) -> None:
     """Slide padded rows together, so that the update is one flat loop with no idle lanes."""
     for row in span(1, rows):
         for column in vectors_over(width):
@@ -54,12 +75,14 @@ def _close_gaps(panel: Panel, rows: Value, width: Value) -> None:
 def _descend(job: StepJob, gradient: Pointer, offset: Value, count: Value, numbers: Pointer, is_bias: Value) -> Value:
     """Update `count` parameters from `offset` on. Returns their Σ w² from before, if they are regularised."""
     settings = Settings(*(numbers[field].to(program().real) for field in range(len(Settings._fields))))
-    parameters, squares = job.plan.parameters + offset, Variable(zeros())
+    parameters = job.plan.variables + offset
+    squares = Variable(zeros())
     for regularised in either(~is_bias & ((settings.l2 != 0) | (settings.decay != 0))):
         for rule in switch(job.rule, RULES.values()):
             states = [job.state + (offset + job.state_stride * number) for number in range(rule.states)]
             for index, mask in exact_vectors_over(count):
-                p, state = parameters.vector(index, mask), tuple(each.vector(index, mask) for each in states)
+                p = parameters.vector(index, mask)
+                state = tuple(each.vector(index, mask) for each in states)
                 if regularised:
                     squares.value += p * p
                 moved, state = update(VECTORS, rule, p, gradient.vector(index), state, settings, regularised)

@@ -9,7 +9,6 @@ import numpy as np
 from fastmlp.engines.cpu.jit.flow import span, vectors_over, when
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import (
-    Index,
     Operand,
     Pointer,
     Value,
@@ -122,7 +121,7 @@ class _RowPass(VectorMath):
 
 
 def over_rows(
-    first: Index, stop: Value, width: Value, totals: Pointer, formula: Callable[[VectorMath, Value, Value], Result]
+    rows: Value, width: Value, totals: Pointer, formula: Callable[[VectorMath, Value, Value], Result]
 ) -> Iterator[tuple[Value, Iterator[tuple[Value, Result]]]]:
     """Yield each row, with its vectors' columns and `formula(xp, row, column)`, which may sum over the row.
 
@@ -135,16 +134,18 @@ def over_rows(
     assert len(survey.wanted) <= MAX_REDUCTIONS
 
     def knowing(count: int, row: Value) -> list[Value]:
-        return [totals[(row - first) * MAX_REDUCTIONS + number].splat() for number in range(count)]
+        return [totals[row * MAX_REDUCTIONS + number].splat() for number in range(count)]
 
     for number, (_, combine, neutral) in enumerate(survey.wanted):
-        for row in span(first, stop):
-            total, known = Variable(zeros() + neutral), knowing(number, row)
+        for row in span(0, rows):
+            total = Variable(zeros() + neutral)
+            known = knowing(number, row)
             for column in vectors_over(width):
-                formula(row_pass := _RowPass(known), row, column)
+                row_pass = _RowPass(known)
+                formula(row_pass, row, column)
                 total.value = combine(total.value, where(first_lanes(width - column), row_pass.wanted[0][0], neutral))
-            totals[(row - first) * MAX_REDUCTIONS + number] = total.value.fold(combine).first_lane()
-    for row in span(first, stop):
+            totals[row * MAX_REDUCTIONS + number] = total.value.fold(combine).first_lane()
+    for row in span(0, rows):
         known = knowing(len(survey.wanted), row)
         yield row, ((column, formula(_RowPass(known), row, column)) for column in vectors_over(width))
 

@@ -29,7 +29,7 @@ class Workspace(NamedTuple):
 
     def weights(self, layer: Index) -> Panel:
         """Wᵀ, with the bias as one more row."""
-        return Panel(self.plan.parameters + self.plan.layers[layer].parameters, self.width(layer))
+        return Panel(self.plan.variables + self.plan.layers[layer].parameters, self.plan.layers[layer].units)
 
     def width(self, layer: Index) -> Value:
         width: Value = self.plan.layers[layer].width

@@ -1,4 +1,4 @@
-"""The scratch memory of `kernels/ctc.py`. It stands apart, as a process that finds the cache imports no kernel."""
+"""The scratch memory of `kernels/conv/ctc.py`. It stands apart, as a process that finds the cache imports no kernel."""
 
 
 def ctc_scratch(positions: int, longest: int, lanes: int) -> int:

@@ -44,7 +44,7 @@ def ctc_row(
     scratch: Pointer,
     loss: Pointer,
 ) -> None:
-    """Write the loss, and `factor` times its derivative. `z` and `deltas` have a row for each position, and may be one."""
+    """Write the loss, and `factor` times its derivative. `z` and `deltas`, a row a position, may be one."""
     spelling = Spelling(labels, 2 * _length(labels, longest) + 1)
     stride = ceil_divide(spelling.states + 2 * MARGIN, program().lanes) * program().lanes + program().lanes
     skip, beta, following = (scratch + (MARGIN + stride * number) for number in range(3))
@@ -95,8 +95,8 @@ def _emit(z: Pointer, delta: Pointer, classes: Value, spelling: Spelling, factor
 
 
 def _forward(alphas: Panel, emitted: Panel, skip: Pointer, positions: Value, states: Value) -> None:
-    for state in range(2):
-        alphas.start[state] = emitted.start[state]
+    for first in range(2):
+        alphas.start[first] = emitted.start[first]
     for position in span(1, positions):
         before = alphas.at(position - 1)
         for state in vectors_over(states):

@@ -1,0 +1,117 @@
+"""The records that describe a convolutional layer to the kernels.
+
+The kernels know no geometry. Borders, strides, pools and flipped filters are all in tables of offsets.
+"""
+
+from enum import IntEnum
+
+from fastmlp.engines.cpu.fields import Doubles, Int, Integers, Record, array_of, record
+
+BLOCK_ROWS = 256  # of a product, between two passes over its right operand
+MAX_RUNS = 3  # of a panel
+
+
+class PerChannel(IntEnum):
+    """A layer's vectors with a number for each channel, in the order in which they lie from `channel_vectors` on."""
+
+    MEAN = 0
+    INVERSE_DEVIATION = 1
+    SCALE = 2
+    BIAS = 3
+    BIAS_GRADIENT = 4
+    SCALE_GRADIENT = 5
+    MEAN_DELTA = 6
+    MEAN_PRODUCT = 7
+
+
+@record
+class OffsetTables(Record):
+    """Element (i, j) of a matrix lies `rows[i] + columns[j]` from its start."""
+
+    rows: Integers
+    columns: Integers
+
+
+@record
+class PanelRecord(Record):
+    """The columns that one tile holds: from vector `first` on, `runs` runs of `length` adjacent vectors."""
+
+    first: Int
+    runs: Int
+    length: Int
+    run_step: Int  # vectors from the start of one run to that of the next
+
+
+@record
+class ProductRecord(Record):
+    """left @ right for a group of pictures. `right` and `out` list only the first column of each vector."""
+
+    left: OffsetTables
+    right: OffsetTables
+    out: OffsetTables
+    rows: Int
+    terms: Int
+    sums_pictures: Int  # whether `terms` is counted for each picture; otherwise `rows` is
+    block: Int  # terms that a tile takes at once
+    panels: array_of(PanelRecord)  # type: ignore[valid-type]
+    panel_count: Int
+    skipping: Int  # whether the zeros of `left` are skipped
+
+
+@record
+class FilterRecord(Record):
+    """A copy of the weights in the arena: a row for each channel that is summed over, with all its taps."""
+
+    start: Int
+    row_step: Int
+    pitch: Int  # from one tap to the next
+
+
+@record
+class ConvRecord(Record):
+    """A map is a picture with a border, in a thread's scratch memory, whose pixels are padded to whole vectors."""
+
+    input_channels: Int
+    channels: Int
+    pitch: Int  # `channels`, padded
+    taps: Int  # pixels in a filter
+    positions: Int  # pixels that are left after pooling
+    # The maps of `group` pictures, as offsets into a thread's scratch memory.
+    group: Int
+    input_size: Int  # of one picture's map on the input side: the next three
+    inputs: Int
+    input_slopes: Int  # σ'(z) of the layer below
+    input_deltas: Int
+    output_size: Int  # and on the output side, before pooling: the next two
+    sums: Int
+    sum_deltas: Int
+    # Tables of offsets into one picture's map.
+    places: Integers  # on the input side, of each run of `run_length` inputs
+    run_length: Int
+    corners: Integers  # on the output side, of each pool
+    window: Integers  # from a pool's corner to each of its pixels
+    pool_size: Int
+    flat_places: Integers  # of each position in a flat row of the layer's outputs
+    # Offsets into the arena. Row r of a batch lies in place r % kept_rows: all positions of each vector of channels.
+    kept_rows: Int
+    pooled: Int
+    winners: Int
+    deltas: Int
+    channel_vectors: Int
+    # Normalisation. The two offsets are into the network's variables.
+    normalizes: Int
+    batch_statistics: Int
+    means: Int
+    variances: Int
+    totals: Doubles  # two sums for each chunk of rows and each channel
+    # The three products.
+    forward: ProductRecord
+    forward_filter: FilterRecord
+    pulls_back: Int  # whether anything below needs δ
+    backward: ProductRecord
+    backward_filter: FilterRecord
+    learns: Int
+    gradient: ProductRecord
+    by_filter: Int  # whether the gradient's rows are the filters, and not the input channels
+    gradient_pitch: Int
+    chunk_gradients: Int  # in the arena: one gradient for each chunk of rows

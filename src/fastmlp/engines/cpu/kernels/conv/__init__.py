@@ -1,0 +1,1 @@
+"""The kernels of convolutional layers. Start at `training.py`, then `passes.py`."""

@@ -1,0 +1,115 @@
+"""A convolutional layer's forward and backward passes over some rows of a batch, a group of pictures at a time."""
+
+from collections.abc import Iterator
+
+from fastmlp.engines.cpu.jit.flow import either, routine, span, when
+from fastmlp.engines.cpu.jit.values import Index, Value, as_value, choose, minimum
+from fastmlp.engines.cpu.kernels.conv.activation import Placed, activate, keep_deltas
+from fastmlp.engines.cpu.kernels.conv.filters import chunk_gradient, tap_gradient_size
+from fastmlp.engines.cpu.kernels.conv.inputs import flatten_input_deltas, place_inputs
+from fastmlp.engines.cpu.kernels.conv.layer import ConvView
+from fastmlp.engines.cpu.kernels.conv.normalization import add_moments, clear_totals
+from fastmlp.engines.cpu.kernels.conv.pooling import pool, unpool
+from fastmlp.engines.cpu.kernels.conv.product import clear, convolve
+from fastmlp.engines.cpu.kernels.inputs import BatchRows
+from fastmlp.engines.cpu.kernels.passes import Draws
+
+
+@routine
+def forward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -> None:
+    """Keep pool(W ∗ a), where a comes from what the layer below has kept."""
+    conv = layer.record
+    chunk = as_value(chunk)
+    sums = layer.output_map(conv.sums)
+    filters = layer.shared(conv.forward_filter.start)
+    with when(conv.batch_statistics != 0):
+        clear_totals(layer, chunk)
+    for first, pictures in _groups(layer, rows):
+        _fill_inputs(layer, first, pictures, draws, slopes=False)
+        with when(conv.forward.skipping != 0):
+            clear(sums, pictures * conv.output_size)
+        convolve(layer.space, conv.forward, pictures, layer.input_map(conv.inputs), filters, sums)
+        for picture in span(0, pictures):
+            pool(layer, first + picture, layer.output_map(conv.sums, picture))
+            with when(conv.batch_statistics != 0):
+                add_moments(layer, first + picture, chunk)
+
+
+@routine
+def backward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -> None:
+    """From the δ that the layer has kept: the chunk's gradient, and the δ of the layer below."""
+    conv = layer.record
+    chunk = as_value(chunk)
+    with when(conv.learns != 0):
+        clear(chunk_gradient(layer, chunk), tap_gradient_size(layer) * conv.taps)
+    with when((conv.pulls_back != 0) & (layer.number > 1)):
+        clear_totals(layer.below, chunk)
+    for first, pictures in _groups(layer, rows):
+        _fill_inputs(layer, first, pictures, draws, slopes=True)
+        for picture in span(0, pictures):
+            unpool(layer, first + picture, layer.output_map(conv.sum_deltas, picture))
+        with when(conv.learns != 0):
+            _add_gradient(layer, pictures, chunk)
+        with when(conv.pulls_back != 0):
+            _pull_back(layer, first, pictures, chunk)
+
+
+def flatten(layer: ConvView, rows: BatchRows, draws: Draws, *, slopes: bool) -> None:
+    """Fill in the layer's values, and with `slopes` its σ'(z), as a dense layer would have left them."""
+    space, number = layer
+    for row in span(rows.first, rows.stop):
+        out = Placed(space.values(number).at(row), space.deltas(number).at(row), layer.record.flat_places)
+        activate(layer, row, out, draws, slopes=slopes)
+
+
+def unflatten(layer: ConvView, rows: BatchRows, chunk: Value) -> None:
+    """Keep the δ that the dense layers or the loss have left for the last convolutional layer."""
+    clear_totals(layer, chunk)
+    for row in span(rows.first, rows.stop):
+        deltas = layer.space.deltas(layer.number).at(row)
+        keep_deltas(layer, row, chunk, Placed(deltas, deltas, layer.record.flat_places), slopes=False)
+
+
+def _groups(layer: ConvView, rows: BatchRows) -> Iterator[tuple[Value, Value]]:
+    for first in span(rows.first, rows.stop, layer.record.group):
+        yield first, minimum(rows.stop - first, layer.record.group)
+
+
+def _fill_inputs(layer: ConvView, first: Value, pictures: Value, draws: Draws, slopes: bool) -> None:
+    for picture in span(0, pictures):
+        out = _placed(layer, layer.record.inputs, picture)
+        for first_layer in either(layer.number == 1):
+            if first_layer:
+                place_inputs(layer, first + picture, out.values)
+            else:
+                activate(layer.below, first + picture, out, draws, slopes=slopes)
+
+
+def _placed(layer: ConvView, offset: Value, picture: Value) -> Placed:
+    slopes = layer.input_map(layer.record.input_slopes, picture)
+    return Placed(layer.input_map(offset, picture), slopes, layer.record.places)
+
+
+def _add_gradient(layer: ConvView, pictures: Value, chunk: Value) -> None:
+    conv = layer.record
+    inputs = layer.input_map(conv.inputs)
+    deltas = layer.output_map(conv.sum_deltas)
+    left = choose(conv.by_filter != 0, deltas, inputs)
+    right = choose(conv.by_filter != 0, inputs, deltas)
+    convolve(layer.space, conv.gradient, pictures, left, right, chunk_gradient(layer, chunk))
+
+
+def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value) -> None:
+    conv = layer.record
+    out = layer.input_map(conv.input_deltas)
+    filters = layer.shared(conv.backward_filter.start)
+    with when(conv.backward.skipping != 0):
+        clear(out, pictures * conv.input_size)
+    convolve(layer.space, conv.backward, pictures, layer.output_map(conv.sum_deltas), filters, out)
+    for picture in span(0, pictures):
+        source = _placed(layer, conv.input_deltas, picture)
+        for first_layer in either(layer.number == 1):
+            if first_layer:
+                flatten_input_deltas(layer, first + picture, source.values)
+            else:
+                keep_deltas(layer.below, first + picture, chunk, source, slopes=True)

@@ -1,0 +1,67 @@
+"""The one product of a convolutional layer. Its tables make it the forward pass, the backward pass or the gradient."""
+
+from collections.abc import Iterator
+
+from fastmlp.engines.cpu.conv_layout import BLOCK_ROWS, MAX_RUNS, PanelRecord, ProductRecord
+from fastmlp.engines.cpu.jit.flow import routine, span, switch, vectors_over, when
+from fastmlp.engines.cpu.jit.program import program
+from fastmlp.engines.cpu.jit.values import Pointer, Value, ceil_divide, maximum, minimum, where, zeros
+from fastmlp.engines.cpu.kernels.conv.tiles import Tabled, TabledPatch, gathering_tiles, window_tiles
+from fastmlp.engines.cpu.kernels.operands import mark_nonzeros
+from fastmlp.engines.cpu.kernels.workspace import Workspace
+
+
+@routine
+def clear(start: Pointer, count: Value) -> None:
+    for index in vectors_over(count):
+        start[index] = zeros()
+
+
+@routine
+def convolve(
+    space: Workspace, product: ProductRecord, pictures: Value, left: Pointer, right: Pointer, out: Pointer
+) -> None:
+    """out += left @ right. A product that neither skips zeros nor sums over the pictures overwrites `out`."""
+    sums_pictures = product.sums_pictures != 0
+    rows = product.rows * where(sums_pictures, 1, pictures)
+    terms = product.terms * where(sums_pictures, pictures, 1)
+    factors = Tabled(left, product.left.rows, product.left.columns)
+    vectors = Tabled(right, product.right.rows, product.right.columns)
+    sums = Tabled(out, product.out.rows, product.out.columns)
+    nonzeros = space.scratch().nonzeros
+    for row, height in _even_parts(rows, BLOCK_ROWS):
+        for term in span(0, terms, product.block):
+            depth = minimum(terms - term, product.block)
+            block = factors.from_corner(row, term)
+            with when(product.skipping != 0):
+                mark_nonzeros(block, ~sums_pictures, height, depth, nonzeros)
+            for number in span(0, product.panel_count):
+                panel = product.panels[number]
+                columns = vectors.from_corner(term, panel.first)
+                patch = TabledPatch(block, columns, sums.from_corner(row, panel.first), height, depth)
+                with when(product.skipping != 0):
+                    _cover_with_window_tiles(patch, panel, nonzeros, pairs=False)
+                with when(product.skipping == 0):
+                    _cover_with_gathering_tiles(patch, panel, sums_pictures | (term > 0), pairs=False)
+
+
+def _even_parts(count: Value, most: int) -> Iterator[tuple[Value, Value]]:
+    size = ceil_divide(count, ceil_divide(count, most))
+    for first in span(0, count, size):
+        yield first, minimum(count - first, size)
+
+
+def _cover_with_window_tiles(patch: TabledPatch, panel: PanelRecord, nonzeros: Pointer, pairs: bool) -> None:
+    widest = program().target.shapes.window_vectors
+    for runs in switch(panel.runs, range(1, MAX_RUNS + 1), first=1):
+        for length in switch(panel.length, range(1, widest // runs + 1), first=1):
+            window_tiles(patch, nonzeros, panel.run_step, runs=runs, length=length, pairs=pairs)
+
+
+def _cover_with_gathering_tiles(patch: TabledPatch, panel: PanelRecord, resume: Value, pairs: bool) -> None:
+    for vectors, tallest in switch(panel.length, enumerate(program().target.shapes.tile_rows, 1), first=1):
+        # A tile of less than half the height would be no quicker: it waits for its own results.
+        shortest = tallest // 2 + 1
+        height = maximum(ceil_divide(patch.rows, ceil_divide(patch.rows, tallest)), shortest)
+        for rows in switch(height, range(shortest, tallest + 1), first=shortest):
+            gathering_tiles(patch, resume, rows=rows, vectors=vectors, pairs=pairs)

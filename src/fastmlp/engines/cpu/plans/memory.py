@@ -1,0 +1,121 @@
+"""Lay a network's batch out in memory."""
+
+import math
+
+from fastmlp.core.arrays import padded_zeros
+from fastmlp.engines.cpu.conv_layout import BLOCK_ROWS
+from fastmlp.engines.cpu.layout import (
+    ACTIVATION_NAMES,
+    LOOKAHEAD_LINES,
+    LOOKAHEAD_MARGIN,
+    MAX_REDUCTIONS,
+    OBJECTIVE_NAMES,
+    WORD,
+    LayerRecord,
+    MemoryPlan,
+)
+from fastmlp.engines.cpu.plans.arena import Arena, round_up, spread_stride
+from fastmlp.engines.cpu.plans.conv_layers import place_convolutions
+from fastmlp.engines.cpu.plans.ctc import ctc_scratch
+from fastmlp.engines.cpu.plans.request import PlanRequest
+from fastmlp.formulas.activations import IDENTITY, SOFTMAX
+from fastmlp.formulas.draws import threshold
+from fastmlp.formulas.losses import CTC
+
+
+def fill_plan(plan: MemoryPlan, request: PlanRequest) -> None:
+    architecture = request.architecture
+    batch = request.batch
+    arena = Arena(request.variables.dtype)
+    scratch = Arena(request.variables.dtype)
+    layers = _describe_layers(request)
+    _place_layers(layers, request, arena)
+    _place_scratch(plan, layers, request, scratch)
+    if architecture.convolutions:
+        place_convolutions(plan, request, arena, scratch)
+    plan.layers = (LayerRecord * len(layers))(*layers)
+    plan.depth = len(layers) - 1
+    plan.variables = request.variables
+    plan.batch = batch
+    plan.input_scale = architecture.input_scale
+    plan.softmax = request.last is SOFTMAX
+    plan.objective = OBJECTIVE_NAMES.index(request.goal.name)
+    plan.loss_parameter = next(iter(request.goal.parameters), 0.0)
+    plan.first_output = request.first_output
+    plan.row_labels = request.row_labels
+    plan.targets = arena.take(batch * layers[-1].stride if request.backward_rows else 0)
+    plan.labels = arena.take(batch * request.row_labels)
+    plan.factors = arena.take(batch)
+    plan.losses = arena.take(batch)
+    ones = max(batch, *(layer.stride for layer in layers[1:]))
+    plan.ones = arena.take(ones)
+    plan.scratch_size = scratch.size
+    plan.scratch = arena.take(request.threads * scratch.size)
+    plan.arena = memory = padded_zeros(arena.size, arena.dtype)
+    memory[plan.ones : plan.ones + ones] = 1
+
+
+def _describe_layers(request: PlanRequest) -> list[LayerRecord]:
+    architecture = request.architecture
+    layers = [LayerRecord(width=width) for width in architecture.sizes]
+    applied = (*architecture.activations[:-1], IDENTITY if request.last is SOFTMAX else request.last)
+    for layer, slots, activation in zip(layers[1:], architecture.layer_slots, applied, strict=True):
+        weights = slots["weights"]
+        layer.parameters = weights.offset
+        layer.units = weights.shape[0]
+        layer.fan_in = math.prod(weights.shape[1:])
+        layer.activation = ACTIVATION_NAMES.index(activation.name)
+        layer.linear = activation is IDENTITY
+    for layer, rate in zip(layers[1:], request.method.dropout if request.method else (), strict=False):
+        layer.drop_below = threshold(rate)
+        layer.boost = 1 / (1 - rate)
+        layer.linear &= not layer.drop_below
+    return layers
+
+
+def _place_layers(layers: list[LayerRecord], request: PlanRequest, arena: Arena) -> None:
+    """The flat rows of values and δ. Of the convolutional layers only the last has any, unless all are asked for."""
+    convolutions = request.architecture.convolutions
+    for number, layer in enumerate(layers):
+        written_out = number >= request.first_output > 0
+        needed = written_out or number >= convolutions if number else not request.sparse
+        # A map is copied to a flat row in whole vectors, of which the last runs on past its end.
+        spare = request.lanes if convolutions and number <= convolutions else 0
+        layer.stride = spread_stride(layer.width + spare, arena.dtype.itemsize) if needed else 0
+        layer.values = arena.take(request.batch * layer.stride)
+    if request.backward_rows:
+        for layer in layers[1 if request.method else 0 : -1]:  # only an input gradient has a δ at layer 0
+            layer.deltas = arena.take(request.batch * layer.stride)
+        # Nothing reads the outputs once they are scored, so their δ can take their place in the cache.
+        last = layers[-1]
+        last.deltas = last.values if last.linear else arena.take(request.batch * last.stride)
+
+
+def _place_scratch(plan: MemoryPlan, layers: list[LayerRecord], request: PlanRequest, scratch: Arena) -> None:
+    shapes = request.target.shapes
+    lanes = request.lanes
+    reals_in_integer = 8 // scratch.dtype.itemsize
+    rows = max([request.backward_rows or request.batch, *(block.count for block in request.blocks)])
+    # The packed panel comes first.
+    scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
+    plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
+    plan.nonzeros = scratch.take(max(rows, BLOCK_ROWS) * reals_in_integer)
+    plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * reals_in_integer)
+    plan.reductions = scratch.take(max(rows, request.architecture.positions) * MAX_REDUCTIONS)
+    plan.gradient = scratch.take(_spare_size(layers, request))
+
+
+def _spare_size(layers: list[LayerRecord], request: PlanRequest) -> int:
+    """The most that `MemoryPlan.gradient` has to hold."""
+    architecture = request.architecture
+    lanes = request.lanes
+    lowest = max(architecture.convolutions, 1 if request.method else 0)
+    sizes = [layers[0].stride, request.backward_rows * max(layer.stride for layer in layers[lowest:])]
+    for block in request.blocks:
+        # A filter's gradient may be transposed, in squares of vectors.
+        sizes.append((block.count + (lanes if block.layer <= architecture.convolutions else 0)) * block.stride)
+    if architecture.takes_any_width:
+        sizes.append(architecture.positions * (round_up(architecture.channels, lanes) + 1))
+    if request.goal is CTC:
+        sizes.append(ctc_scratch(architecture.positions, request.row_labels, lanes))
+    return int(max(sizes))

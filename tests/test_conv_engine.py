@@ -1,0 +1,122 @@
+"""The compiled engine's convolutions against the array engine, for each set of tile shapes."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conv_problems import random_conv_problem
+from helpers import random_options
+
+import fastmlp
+from fastmlp import Conv
+from fastmlp.engines.arrays import ArrayEngine
+from fastmlp.engines.cpu import engine
+from fastmlp.engines.cpu.plans import conv_products
+from fastmlp.engines.cpu.targets import SHAPES, host
+
+TOLERANCES = {np.float32: 5e-4, np.float64: 1e-9}
+# Each library takes some seconds to compile, so each vector width is tried in one precision.
+LIBRARIES = [
+    (None, np.float32),
+    (None, np.float64),
+    ("avx2", np.float64),
+    ("neon", np.float32),
+    ("baseline", np.float64),
+]
+
+
+@pytest.fixture(params=LIBRARIES, ids=lambda each: f"{each[0] or 'host'}-{each[1].__name__}")
+def dtype(request, monkeypatch):
+    shapes, dtype = request.param
+    if shapes:
+        monkeypatch.setattr(engine, "host", lambda: replace(host(), shapes=SHAPES[shapes]))
+    return dtype
+
+
+@pytest.fixture
+def ways(monkeypatch):
+    """Take each product in a way drawn at random, not the cheapest. Gives the ways that were taken."""
+    rng = np.random.default_rng(0)
+    taken = set()
+
+    def any_of(candidates):
+        chosen = candidates[rng.integers(len(candidates))]
+        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.by_filter))
+        return chosen
+
+    monkeypatch.setattr(conv_products, "_cheapest", any_of)
+    return taken
+
+
+def assert_close(found, expected, dtype):
+    tolerance = TOLERANCES[dtype]
+    np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance * max(1e-3, np.abs(expected).max()))
+
+
+def assert_train_alike(net, X, Y, threads=None, **options):
+    oracle = copy.deepcopy(net)
+    start = net.variables.copy()
+    history = fastmlp.train(net, X, Y, **options, threads=threads, engine="compiled")
+    assert_close(history.loss, fastmlp.train(oracle, X, Y, **options, engine="arrays").loss, net.dtype.type)
+    assert_close(net.variables - start, oracle.variables - start, net.dtype.type)
+
+
+def test_the_engines_train_alike(dtype, ways):
+    for seed in range(40):
+        net, X, Y = random_conv_problem(seed, dtype, widest=70 if seed % 4 == 0 else 20)
+        options = random_options(seed, net, len(X))
+        if dtype is np.float32:  # longer runs magnify the rounding
+            options |= {"optimizer": fastmlp.SGD(0.01), "epochs": 1, "batch_size": len(X)}
+        assert_train_alike(net, X, Y, **options, threads=1 + seed % 3)
+    assert len(ways) == 5
+
+
+def test_the_engines_predict_alike(dtype, ways):
+    for seed in range(30):
+        net, X, _ = random_conv_problem(seed, dtype, widest=70 if seed % 4 == 0 else 20, most_rows=60)
+        X = X.reshape(len(X), -1)
+        oracle = ArrayEngine(net.architecture, net.variables)
+        for method in ("predict", "activations", "scored_outputs"):
+            assert_close(getattr(net.engine, method)(X), getattr(oracle, method)(X), dtype)
+        output = seed % net.sizes[-1]
+        assert_close(net.engine.input_gradient(X, output), oracle.input_gradient(X, output), dtype)
+    assert len(ways) == 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_seed_gives_the_same_bits_on_any_number_of_threads(seed):
+    results = []
+    for threads in (1, 2, 5, None):
+        net, X, Y = random_conv_problem(seed, np.float32, widest=40, most_rows=100)
+        history = fastmlp.train(net, X, Y, **random_options(seed, net, len(X)), threads=threads)
+        results.append((net.variables.tobytes(), history.loss, net(X, threads=threads).tobytes()))
+    assert results[1:] == results[:1] * 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_picture_gets_the_same_bits_alone_and_among_others(seed):
+    net, X, _ = random_conv_problem(seed, np.float32, widest=70, most_rows=300)
+    np.testing.assert_array_equal(net(X), np.vstack([net(row[None]) for row in X]))
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_every_kind_of_row_is_read_distorted_and_augmented(kind, rng):
+    sizes = [(9, 11, 3), Conv(5, pool=2, normalize=True), Conv(7), 4]
+    net = fastmlp.Network(sizes, loss="cross_entropy", seed=0, dtype=np.float64, input_scale=1 / 255)
+    X = kind(rng.integers(0, 256, (21, 297)) * (rng.random((21, 297)) < 0.8))
+    changes = {"distortion": 1.0, "augmentation": fastmlp.Augmentation(mirror=True, shift=2, cutout=3)}
+    assert_train_alike(net, X, rng.integers(4, size=21), optimizer=fastmlp.SGD(0.05), batch_size=8, epochs=2, **changes)
+
+
+@pytest.mark.parametrize("distortion", [0.0, 1.0])
+@pytest.mark.parametrize("layers", [[Conv(2, 1, pool=2, stride=2)], []])
+def test_a_nan_that_no_sum_reads_is_named(layers, distortion):
+    X = np.zeros((6, 9, 9, 1))
+    X[4, 8, 8] = np.nan
+    for seed in range(10):
+        net = fastmlp.Network([(9, 9, 1), *layers, 1], seed=seed)
+        with pytest.raises(ValueError, match="NaN"):
+            fastmlp.train(net, X, np.zeros(6), epochs=1, distortion=distortion)
+    with pytest.raises(ValueError, match="NaN"):
+        net(X)
