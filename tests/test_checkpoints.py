@@ -12,7 +12,7 @@ from helpers import bars, random_options, random_problem, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
-from fastmlp.estimators.image import classifier as image
+from fastmlp.estimators.image import presets as image
 from fastmlp.estimators.tabular import presets
 from fastmlp.training import checkpoints
 

@@ -128,6 +128,10 @@ class ImageSpec:
         """The rows of the same pictures, with left and right swapped."""
         return rows.reshape(len(rows), *self.shape)[:, :, ::-1].reshape(len(rows), self.width)
 
+    def views(self, rows: Array) -> list[Array]:
+        """The rows whose answers are averaged."""
+        return [rows, self.mirrored(rows)] if self.mirror else [rows]
+
     def from_ink(self, ink: Array) -> Array:
         """Pictures like those of training, from (n, height, width) amounts of ink between 0 and 1."""
         brightness = 1 - ink if self.light_background else ink
@@ -136,13 +140,18 @@ class ImageSpec:
 
     def rows(self, X: Any) -> PixelRows:
         """The network's rows for new pictures. Another scale or polarity is adapted, or else refused."""
+        found = self.adapted(X)
+        return found._replace(rows=self.encode(found.rows))
+
+    def adapted(self, X: Any) -> PixelRows:
+        """As `rows`, but not yet encoded."""
         rows = self._flat(checks.numbers("X", X))
         notes: list[str] = []
         warnings: list[str] = []
         low = float(rows.min()) if len(rows) else math.nan
         high = float(rows.max()) if len(rows) else math.nan
         if not math.isfinite(high - low):  # the network names the place
-            return PixelRows(self.encode(rows), notes, warnings)
+            return PixelRows(rows, notes, warnings)
         if self._is_other_scale(rows, low, high):
             rows = self._rescaled(rows, low, high)
             notes.append(f"{self._both_ranges(low, high)}, so they were brought to that scale.")
@@ -156,7 +165,7 @@ class ImageSpec:
             else:
                 rows = self._with_negatives(rows, opposite, levels)
                 notes.append(f"{found}, so they were inverted.")
-        return PixelRows(self.encode(rows), notes, warnings)
+        return PixelRows(rows, notes, warnings)
 
     def _flat(self, pictures: Array) -> Array:
         grey = self.shape[:2]

@@ -1,5 +1,6 @@
 """The inputs of a model of pictures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,8 @@ from fastmlp.features.pixels import ImageSpec
 from fastmlp.model.inputs import ModelInputs
 from fastmlp.model.members import Member
 
+MIRRORED_AT_ONCE = 2**23  # values
+
 
 class PixelCheck:
     """Brings new pictures to the scale and polarity of training, and keeps what there is to say about that."""
@@ -21,10 +24,10 @@ class PixelCheck:
         self._warnings: list[str] = []
 
     def add(self, rows: Array) -> Array:
-        found = self.spec.rows(rows)
+        found = self.spec.adapted(rows)
         self._notes += found.notes
         self._warnings += found.warnings
-        return self.spec.decode(found.rows)
+        return found.rows
 
     def notes(self) -> list[str]:
         return list(dict.fromkeys(self._notes))
@@ -66,6 +69,21 @@ class PixelInputs(ModelInputs):
 
     def network_inputs(self, rows: Array, member: Member) -> Inputs:
         return np.asarray(self.spec.encode(rows))
+
+    def outputs(self, rows: Array, ensembles: Sequence[Sequence[Member]], threads: int | None) -> list[Array]:
+        if not self.spec.mirror:
+            return super().outputs(rows, ensembles, threads)
+        # In pieces, so that the mirror images take no memory that grows with the rows.
+        size = max(1, MIRRORED_AT_ONCE // self.spec.width)
+        pieces = [
+            self._both_ways(rows[start : start + size], ensembles, threads) for start in range(0, len(rows) or 1, size)
+        ]
+        return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
+
+    def _both_ways(self, rows: Array, ensembles: Sequence[Sequence[Member]], threads: int | None) -> list[Array]:
+        plain = super().outputs(rows, ensembles, threads)
+        mirrored = super().outputs(self.spec.mirrored(rows), ensembles, threads)
+        return [(first + second) / 2 for first, second in zip(plain, mirrored, strict=True)]
 
     def fits(self, member: Member) -> bool:
         return self.spec.width == member.networks[0].sizes[0]

@@ -1,5 +1,6 @@
+from .download import fetch, is_fetched
 from .files import open_picture
 from .resizing import read_pictures
 from .sets import Pictures, PictureSet, holds_pictures
 
-__all__ = ["PictureSet", "Pictures", "holds_pictures", "open_picture", "read_pictures"]
+__all__ = ["PictureSet", "Pictures", "fetch", "holds_pictures", "is_fetched", "open_picture", "read_pictures"]

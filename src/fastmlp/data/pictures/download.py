@@ -46,7 +46,20 @@ SOURCES = {
 
 
 def fetch(name: str) -> Path:
-    """The folder that holds the named set's four IDX files."""
+    """Download a data set, unless a whole copy is in the cache folder.
+
+    Parameters
+    ----------
+    name : "mnist" or "fashion-mnist".
+
+    Returns
+    -------
+    The folder that holds its four IDX files.
+
+    Examples
+    --------
+    >>> folder = fetch("mnist") if is_fetched("mnist") else None
+    """
     folder = cache_folder() / "data" / name
     source = SOURCES[name]
     for file, expected in zip(FILES, source.sums, strict=True):
@@ -55,6 +68,25 @@ def fetch(name: str) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, _download([f"{mirror}{file}.gz" for mirror in source.mirrors], expected))
     return folder
+
+
+def is_fetched(name: str) -> bool:
+    """Whether a data set's files are in the cache folder. Their contents are not checked.
+
+    Parameters
+    ----------
+    name : as in `fetch`.
+
+    Returns
+    -------
+    True if all four are there.
+
+    Examples
+    --------
+    >>> is_fetched("no-such-set")
+    False
+    """
+    return all((cache_folder() / "data" / name / file).is_file() for file in FILES)
 
 
 def _download(addresses: list[str], expected: str) -> bytes:

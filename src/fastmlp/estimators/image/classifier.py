@@ -1,63 +1,61 @@
 """`ImageClassifier`: one network over the pixels."""
 
 import copy
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
 
-from fastmlp.cluster.connection import cluster_for, digest_on
+from fastmlp.cluster import cluster_for
 from fastmlp.cluster.partitions import over_partitions
-from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Shape
 from fastmlp.core.errors import Interrupted
 from fastmlp.engines import check_device
-from fastmlp.estimators.conventions import (
-    ShowsLayers,
-    draw_seed,
-    fit_facts,
-    plain_parameters,
-    restored_parameters,
-    store_parameters,
-    threads_for,
-)
-from fastmlp.estimators.image.distortion_choice import choose_strength
-from fastmlp.estimators.image.job import PictureJob
-from fastmlp.estimators.recipes import Recipe
-from fastmlp.model.parts import Parts, labels_from_json, labels_to_json
+from fastmlp.estimators.conventions import ModelEstimator, draw_seed, fit_facts, store_parameters, threads_for
+from fastmlp.estimators.image.fitting import PictureFit
+from fastmlp.estimators.image.trials import Resources
+from fastmlp.model import Model
 from fastmlp.network import Network
-from fastmlp.training.checkpoints import Where, checkpointing
-from fastmlp.training.history import History
-
-PRESETS = {
-    "classic": Recipe(
-        (16, 16), 3.0, 24, 16, activation="sigmoid", loss="quadratic", optimizer="sgd", schedule="cosine",
-        fewest_steps=30_000,
-    ),
-    # On so short a run, bfloat16 gains less than its first compilation costs.
-    "fast": Recipe((192,), 1e-2, 256, 3, precision="float32", fewest_steps=600),
-    "default": Recipe((384, 256, 256), 3e-3, 256, 36, distortion="auto", fewest_steps=3000),
-    "best": Recipe(
-        (768, 512, 512), 2e-3, 256, 320, activation="silu", distortion="auto", distortion_gain=1.3, fewest_steps=12_000,
-    ),
-}  # fmt: skip
+from fastmlp.training import checkpointing, digest
+from fastmlp.training.checkpoints import Where
 
 
-class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ignore[misc]
-    """Classify arrays of shape (n, height, width) or (n, height, width, channels).
+class ImageClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
+    """Classify pictures. A preset chooses the network and its training, and any other parameter overrides its part.
 
-    `preset` names a recipe, and each other parameter that is not None overrides its part of it.
-    `distortion` is a strength (0 for none, 1 for handwriting), or "auto" to choose one on held-out pictures.
-    Pixels are divided by the largest one in training, so give new pictures on the same scale.
+    Parameters
+    ----------
+    preset : "fast", "default", "best", or "classic" for the small sigmoid network of the textbooks.
+    conv : the number of filters in each convolutional block, such as (16, 32, 64), or () for none.
+    hidden : the widths of the dense hidden layers. Without `conv`, the network has only these.
+    activation : the hidden layers', as in `Network`.
+    loss : "cross_entropy" or "quadratic".
+    optimizer : "sgd", "momentum", "nesterov", "adam" or "adamw".
+    rate, batch_size, epochs : as in `train`.
+    distortion : a strength (0 for none, 1 for handwriting), or "auto" to choose on held-out pictures.
+    mirror : whether a picture's mirror image has its class. By default that is chosen with the distortion.
+    time_limit : the seconds that `fit` takes, unless `epochs` end sooner.
+    random_state : decides the starting weights and every random choice.
+    n_jobs : how many threads to use. By default the work decides.
+    progress : whether to show a bar. By default a long run does, on a terminal or in a notebook.
+    device : "cpu", or a GPU such as "cuda".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> images, labels = load_digits().images, load_digits().target
+    >>> model = ImageClassifier("fast", random_state=0).fit(images[:1500], labels[:1500])
+    >>> model.score(images[1500:], labels[1500:]) > 0.9
+    True
     """
+
+    KIND = "ImageClassifier"
 
     def __init__(
         self,
         preset: str = "default",
         *,
+        conv: Sequence[int] | None = None,
         hidden: Sequence[int] | None = None,
         activation: str | None = None,
         loss: str | None = None,
@@ -66,6 +64,8 @@ class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ign
         batch_size: int | None = None,
         epochs: int | None = None,
         distortion: float | str | None = None,
+        mirror: bool | None = None,
+        time_limit: float | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
@@ -74,69 +74,102 @@ class ImageClassifier(ClassifierMixin, ShowsLayers, BaseEstimator):  # type: ign
         store_parameters(self, locals())
 
     def fit(self, X: Any, y: Any, *, checkpoint: Where = None, client: Any = None) -> Self:
-        """`checkpoint` names a file that lets the same call carry on after a stop. `client` is a Dask client."""
-        check_device(self.device)
-        cluster, threads = cluster_for(client, X, y), threads_for(self.n_jobs)
-        job = PictureJob(X, y, cluster)
-        recipe = checks.choose("preset", self.preset, PRESETS).for_rows(len(job.rows)).overridden_by(self)
-        options = {"threads": threads, "progress": self.progress, "device": self.device}
-        recipe.training_options()  # a mistake in it should not wait for the trials
-        with checkpointing(checkpoint, lambda: fit_facts(self, digest_on(cluster, X, y))) as kept:
-            seed = kept.remember("seed", lambda: draw_seed(self.random_state))
-            recipe = recipe.as_begun(kept)
-            net = job.network(recipe, seed)
-            if isinstance(strength := recipe.distortion, str):
-                checks.choose("distortion", strength, {"auto": None})
-                chosen = kept.remember("distortion", lambda: choose_strength(job, seed, threads, cluster))
-                strength = recipe.distortion_gain * chosen
-            options |= {"checkpoint": kept.part("network"), "client": cluster and cluster.client}
-            try:
-                history = job.train(net, recipe, strength, slice(None), **options)
-            except KeyboardInterrupt:
-                raise Interrupted(copy.copy(self)._take(job, net, strength, History())) from None
-        return self._take(job, net, strength, history)
+        """Learn from labelled pictures.
 
-    def _take(self, job: PictureJob, net: Network, strength: float, history: History) -> Self:
-        self.network_, self.classes_, self.image_shape_ = job.for_original_pixels(net), job.classes, job.shape
-        self.distortion_, self.history_ = strength, history
+        Parameters
+        ----------
+        X : an array of the shape (n, height, width) or (n, height, width, channels), on any scale.
+        y : a label for each picture.
+        checkpoint : the name of a file that lets the same call carry on after a stop.
+        client : a Dask client, whose workers share the training.
+
+        Returns
+        -------
+        This estimator.
+
+        Examples
+        --------
+        >>> ImageClassifier("fast").fit([[[9, 0]], [[0, 9]]], ["left", "right"]).image_shape_
+        (1, 2)
+        """
+        check_device(self.device)
+        cluster = cluster_for(client, X, y)
+        resources = Resources(threads_for(self.n_jobs), self.progress, self.device, cluster)
+        fit = PictureFit(X, y, self.get_params(), resources)
+        with checkpointing(checkpoint, lambda: fit_facts(self, digest(X, y, cluster=cluster))) as kept:
+            seed = kept.remember("seed", lambda: draw_seed(self.random_state))
+            try:
+                fit.run(seed, kept)
+            except KeyboardInterrupt:
+                if fit.model is None:
+                    raise
+                so_far = copy.copy(self)
+                so_far.model_ = fit.model
+                raise Interrupted(so_far) from None
+        assert fit.model is not None
+        self.model_ = fit.model
         return self
 
     @over_partitions
     def predict_proba(self, X: Any) -> Array:
-        """Sigmoid outputs are divided by their sum."""
-        check_is_fitted(self)
-        images = checks.numbers("X", X)
-        if images.shape[1:] not in (self.image_shape_, (*self.image_shape_, 1), (self.network_.sizes[0],)):
-            wanted = ", ".join(map(str, self.image_shape_))
-            raise ValueError(f"the pictures have the shape {images.shape}, but the model takes (n, {wanted})")
-        outputs = self.network_(images.reshape(len(images), self.network_.sizes[0]), threads=threads_for(self.n_jobs))
-        outputs = np.maximum(outputs, np.finfo(outputs.dtype).tiny)
-        return np.asarray(outputs / outputs.sum(axis=1, keepdims=True))
+        """Each class's probability.
+
+        Parameters
+        ----------
+        X : pictures of the size of those in training. Another usual scale, or the other polarity, is adapted.
+
+        Returns
+        -------
+        An array of (n, classes), in the order of `classes_`.
+
+        Examples
+        --------
+        >>> ImageClassifier("fast").fit([[[9, 0]], [[0, 9]]], ["left", "right"]).predict_proba([[[9, 0]]]).shape
+        (1, 2)
+        """
+        return self._fitted_model().answers(X, threads_for(self.n_jobs))[0]
 
     @over_partitions
     def predict(self, X: Any) -> Array:
-        chosen = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[chosen])
+        """Each picture's class.
 
-    def to_parts(self) -> Parts:
-        check_is_fitted(self)
-        facts = {
-            "parameters": plain_parameters(self),
-            "classes": labels_to_json(self.classes_),
-            "image_shape": self.image_shape_,
-            "distortion": float(self.distortion_),
-            "loss_curve": self.history_.loss,
-        }
-        return Parts(facts, [self.network_])
+        Parameters
+        ----------
+        X : as in `predict_proba`.
 
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        model = cls(**restored_parameters(parts.facts["parameters"]))
-        (model.network_,) = parts.networks
-        model.classes_ = labels_from_json(parts.facts["classes"], model.network_.sizes[-1])
-        model.image_shape_ = tuple(checks.whole_number("a picture's size", size) for size in parts.facts["image_shape"])
-        model.distortion_ = float(parts.facts["distortion"])
-        model.history_ = History(list(map(float, parts.facts["loss_curve"])))
-        if len(model.image_shape_) not in (2, 3) or math.prod(model.image_shape_) != model.network_.sizes[0]:
-            raise ValueError("its picture size does not fit its network")
-        return model
+        Returns
+        -------
+        An array of n labels.
+
+        Examples
+        --------
+        >>> ImageClassifier("fast").fit([[[9, 0]], [[0, 9]]], ["left", "right"]).predict([[[0, 8]]]).tolist()
+        ['right']
+        """
+        return self._fitted_model().predict(X, threads_for(self.n_jobs))[0]
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in order."""
+        return self._fitted_model().head.classes[0]
+
+    @property
+    def network_(self) -> Network:
+        """The fitted network. It takes what `model_.network_inputs(X)` gives."""
+        return self._fitted_model().network
+
+    @property
+    def image_shape_(self) -> Shape:
+        """(height, width) or (height, width, channels)."""
+        pixels = self._fitted_model().pixels
+        assert pixels is not None
+        return pixels.shape
+
+    @property
+    def distortion_(self) -> float:
+        """The strength of distortion that training used."""
+        return float(self._fitted_model().metadata.get("distortion", 0))
+
+    def _check_model(self, model: Model) -> None:
+        if model.pixels is None or len(model.head.classes) != 1:
+            raise ValueError("an ImageClassifier's model reads pictures, and predicts one class for each")
