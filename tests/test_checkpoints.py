@@ -14,13 +14,14 @@ from test_tabular import houses
 import fastmlp
 from fastmlp.estimators.image import presets as image
 from fastmlp.estimators.tabular import presets
+from fastmlp.model import model_of
 from fastmlp.training import checkpoints
 
 FEW_STEPS = {"preset": "fast", "epochs": 2, "batch_size": 64, "n_jobs": 1}
 
 
 def parameters(model):
-    return np.concatenate([net.parameters for net in model.to_parts().networks])
+    return np.concatenate([net.parameters for net in model_of(model).networks])
 
 
 @pytest.mark.parametrize("seed", range(12))

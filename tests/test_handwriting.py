@@ -8,11 +8,13 @@ from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 import fastmlp
+from fastmlp.features.pixels import ImageSpec
 from fastmlp.handwriting import SHIPPED_READER, open_reader, read
 from fastmlp.handwriting.marks import stroke_width
 from fastmlp.handwriting.normalising import normalise
 from fastmlp.handwriting.reader import find_digits
 from fastmlp.handwriting.recogniser import Recogniser
+from fastmlp.model import Classes, Member, Model, PixelInputs
 
 TEXT = "20481\n97365"
 PAPERS = [kind for kind in KINDS if kind != "touching"]
@@ -184,12 +186,11 @@ def template_matcher(shape, white, classes):
     """A model that picks the nearest of the drawn digits."""
     templates = np.array([normalise(np.asarray(drawn(label), np.float32) / 255, shape[:2]) for label in "0123456789"])
     rows = templates.reshape(10, -1).repeat(np.prod(shape[2:], dtype=int), axis=1)
-    model = fastmlp.ImageClassifier()
-    model.network_ = fastmlp.Network([rows.shape[1], 10], loss="cross_entropy", input_scale=1 / white)
-    model.network_.weights[0][:], model.network_.biases[0][:] = 8 * rows, -4 * (rows**2).sum(axis=1)
-    model.classes_, model.image_shape_ = np.array(classes), shape
-    model.distortion_, model.history_ = 0.0, fastmlp.History()
-    return model
+    net = fastmlp.Network([rows.shape[1], 10], loss="cross_entropy", input_scale=1 / white)
+    net.weights[0][:] = 8 * rows
+    net.biases[0][:] = -4 * (rows**2).sum(axis=1)
+    inputs = PixelInputs(ImageSpec.of_scale(shape, 1 / white))
+    return fastmlp.ImageClassifier.from_model(Model(inputs, [Member([net])], Classes([np.array(classes)], True)))
 
 
 @pytest.mark.parametrize(("shape", "white"), [((8, 8), 16), ((40, 32), 1), ((20, 20, 3), 255)])

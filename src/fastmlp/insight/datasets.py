@@ -20,10 +20,11 @@ from fastmlp.evaluation.scores import class_columns
 from fastmlp.evaluation.splits import held_out_rows
 from fastmlp.features.bins import fit_bins
 from fastmlp.features.encoder import Encoder
+from fastmlp.features.pixels import ImageSpec
 from fastmlp.insight.drawing import enlarged_digits
 from fastmlp.insight.models import take
+from fastmlp.model import Classes, Member, Model, PixelInputs
 from fastmlp.network import Network
-from fastmlp.training.history import History
 
 MAX_CLASSES = 1000
 
@@ -106,8 +107,8 @@ class TableData(Dataset):
 
 def picture_model(net: Network, classes: Array, shape: tuple[int, ...]) -> ImageClassifier:
     model = ImageClassifier(hidden=net.sizes[1:-1])
-    model.network_, model.classes_, model.image_shape_ = net, classes, shape
-    model.distortion_, model.history_ = 0.0, History()
+    spec = ImageSpec.of_scale(shape, net.architecture.input_scale)
+    model.model_ = Model(PixelInputs(spec), [Member([net])], Classes([classes], normalize=True))
     return model
 
 
