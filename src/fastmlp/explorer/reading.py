@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.data.pictures.folders import read_pictures
+from fastmlp.data.pictures import read_pictures
 from fastmlp.explorer import wire
 from fastmlp.explorer.exhibits import PictureExhibit
 from fastmlp.insight import drawing, neurons
