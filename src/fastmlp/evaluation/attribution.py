@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
@@ -60,24 +59,23 @@ class Attribution:
             departures = (X if isinstance(X, np.ndarray) else X.toarray()) - mean
             slopes, answers = self._member_slopes(member, mean, departures, outputs)
             slopes *= departures
-            effects += member.share * (slopes @ owners)
+            starts = np.flatnonzero(np.diff(owners, prepend=-1))
+            np.add.at(effects.T, owners[starts], member.share * np.add.reduceat(slopes, starts, axis=1, dtype=float).T)
             blend += member.share * answers
         parts = effects[:, : len(self.places)]
         self._add_learned(parts, effects[:, len(self.places) :], rows)
         self._add_trend(parts, encoded, blend, outputs)
         return parts
 
-    def _owners(self, bins: Bins) -> scipy.sparse.csr_array:
-        """Sums the inputs of each column, and then those of each learned quantity."""
+    def _owners(self, bins: Bins) -> Array:
+        """Each input's column, or the number of its learned quantity after those of the columns."""
         encoder = self.encoder
         width = len(self.places) + len(encoder.offsets)
         of_quantities = [self.places[each.column] for each in encoder.quantities]
         of_z = np.array([*of_quantities, *range(len(self.places), width)], int)
         of_flags = [self.places[each.column] for each in encoder.quantities if each.flags_missing]
         of_levels = [self.places[each.column] for each in encoder.categories for _ in range(each.width)]
-        owners = np.array([*of_z, *of_flags, *of_z[bins.source], *of_levels], int)
-        entries = np.ones(len(owners), np.float32), (np.arange(len(owners)), owners)
-        return scipy.sparse.csr_array(entries, (len(owners), width))
+        return np.array([*of_z, *of_flags, *of_z[bins.source], *of_levels], int)
 
     def _member_slopes(self, member: Member, mean: Array, departures: Array, outputs: Array) -> tuple[Array, Array]:
         """The multipliers of its inputs, and its answers. All of its first layers are one product each way."""
