@@ -19,6 +19,7 @@ PARTS = (
     "reading",
     "tables",
     "tables_best",
+    "explanations",
     "commands",
     "explorer",
     "large_data",

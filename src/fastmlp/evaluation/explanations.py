@@ -144,7 +144,7 @@ def explain(
     >>> bool(np.isclose(found.baseline + found.contributions.sum(), model.predict([[90]])[0][0]))
     True
     """
-    table = require_table(model)
+    table = _table(model)
     rows = model.checked(X, check)
     answers = model.unchecked_answers(rows, threads)
     if target not in range(len(answers)):
@@ -165,7 +165,7 @@ def explain(
     return Explanation(contributions, baseline, list(table.columns), model.head.classes[target][outputs], rows)
 
 
-def require_table(model: Model) -> TableInputs:
+def _table(model: Model) -> TableInputs:
     if model.table is None:
         raise ValueError("explanations are for a model of tables, whose columns have names")
     return model.table
@@ -194,7 +194,7 @@ def _scores(model: Model, answers: list[Array], ensemble: int, outputs: Array) -
 
 def _reference(model: Model, sample: Table, threads: int | None) -> Reference:
     """With no centres yet, so the baselines are the answers for the mean inputs."""
-    table = require_table(model)
+    table = _table(model)
     means = mean_inputs(table.encoder, model.members, sample)
     outputs = [np.zeros((1, members[0].outputs)) for members in model.ensembles]
     for member, mean in zip(model.members, means.members, strict=True):
@@ -228,7 +228,7 @@ def _contributions(
     model: Model, reference: Reference, ensemble: int, rows: Table, outputs: Array, scores: Array, threads: int | None
 ) -> Array:
     """(rows, used columns). Each row adds up to its score less its baseline."""
-    table = require_table(model)
+    table = _table(model)
     members = model.ensembles[ensemble]
     pairs = zip(model.members, reference.means.members, strict=True)
     means = reference.means._replace(members=[mean for member, mean in pairs if member.target == ensemble])

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.data.tables import Table
+from fastmlp.data.tables import Column, Table, table_from_frame
 from fastmlp.data.targets import class_indices
-from fastmlp.evaluation.explanations import require_table
 from fastmlp.model import Model
 from fastmlp.model.inputs import DataCheck
 
@@ -19,16 +18,22 @@ MIN_PROBABILITY = 1e-15
 
 
 def importances(
-    model: Model, X: Any, y: Sequence[Array], threads: int | None = None, check: DataCheck | None = None
+    model: Model,
+    X: Any,
+    y: Sequence[Array],
+    threads: int | None = None,
+    check: DataCheck | None = None,
+    target: int | None = None,
 ) -> dict[str, float]:
     """How much the loss rises when each column is shuffled: the log loss, or the mean squared error.
 
     Parameters
     ----------
-    model : the `Model` of a table.
+    model : a `Model` of a table, or of rows of numbers.
     X : a frame, an array or a `Table`.
     y : an array of true values for each target. Several targets of numbers count in units of their variances.
     threads, check : as for `Model.answers`.
+    target : one of several targets, counted from 0. Then y holds only its values, and only its loss counts.
 
     Returns
     -------
@@ -42,9 +47,10 @@ def importances(
     >>> list(importances(model, X, [np.arange(100)]))
     ['2', '1']
     """
-    inputs = require_table(model)
-    table = model.checked(X, check)
-    truth = _truth(model, y, table.rows)
+    table, names, used = _columns(model, X, check)
+    count = len(model.head.classes) or model.main_member.outputs
+    targets = list(range(count)) if target is None else [target]
+    truth = _truth(model, y, targets, table.rows)
     known = np.flatnonzero((truth >= 0 if model.head.classifies else np.isfinite(truth)).all(axis=1))
     if len(known) < 2:
         raise ValueError("importances need two or more rows whose target is a number, or a class that the model knows")
@@ -52,29 +58,42 @@ def importances(
     repeats = int(np.clip(SCORED_ROWS // len(known), 1, MAX_REPEATS))
     chosen = np.tile(rng.permutation(known)[:SCORED_ROWS], repeats)
     table = table.take(chosen)
-    truth = truth[chosen]
-    usual = _loss(model, table, truth, threads)
-    rises = dict.fromkeys(inputs.columns, 0.0)
-    columns = {name: table.find(name) for name in inputs.used}
+    columns = {name: table.find(name) for name in used}
+
+    def loss(changed: dict[str, Column]) -> float:
+        answers = model.unchecked_answers(replace(table, columns=list((columns | changed).values())), threads)
+        return _loss([answers[each] for each in targets], truth[chosen], model.head.classifies)
+
+    usual = loss({})
+    rises = dict.fromkeys(names, 0.0)
     for name, column in columns.items():
-        shuffled = columns | {name: column.take(rng.permutation(table.rows))}
-        rises[name] = _loss(model, replace(table, columns=list(shuffled.values())), truth, threads) - usual
+        rises[name] = loss({name: column.take(rng.permutation(table.rows))}) - usual
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
 
 
-def _truth(model: Model, y: Sequence[Array], rows: int) -> Array:
+def _columns(model: Model, X: Any, check: DataCheck | None) -> tuple[Table, Sequence[str], Sequence[str]]:
+    """X as a table, the names of its columns, and those of the ones that the model reads."""
+    if model.table:
+        return model.checked(X, check), model.table.columns, model.table.used
+    if model.pixels:
+        raise ValueError("importances are for the columns of a table, but this model reads pictures")
+    table = X if isinstance(X, Table) else table_from_frame(X)
+    names = [column.name for column in table.columns]
+    return table, names, names
+
+
+def _truth(model: Model, y: Sequence[Array], targets: list[int], rows: int) -> Array:
     """(rows, targets) of numbers, or of the classes' columns."""
-    targets = len(model.head.classes) or model.main_member.outputs
-    if len(y) != targets or any(np.shape(each) != (rows,) for each in y):
-        raise ValueError(f"y must hold {targets} target(s), each with a value for all {rows:,} rows of X")
-    if model.head.classifies:
-        return np.column_stack(list(map(class_indices, model.head.classes, y)))
-    return np.column_stack(y).astype(np.float64)
+    if len(y) != len(targets) or any(np.shape(each) != (rows,) for each in y):
+        raise ValueError(f"y must hold {len(targets)} target(s), each with a value for all {rows:,} rows of X")
+    if not model.head.classifies:
+        return np.column_stack(y).astype(np.float64)
+    pairs = zip(targets, y, strict=True)
+    return np.column_stack([class_indices(model.head.classes[target], labels) for target, labels in pairs])
 
 
-def _loss(model: Model, table: Table, truth: Array, threads: int | None) -> float:
-    answers = model.unchecked_answers(table, threads)
-    if model.head.classifies:
+def _loss(answers: list[Array], truth: Array, classifies: bool) -> float:
+    if classifies:
         of_truth = [each[np.arange(len(each)), columns] for each, columns in zip(answers, truth.T, strict=True)]
         return float(-np.log(np.maximum(of_truth, MIN_PROBABILITY)).mean())
     errors = np.mean((np.column_stack(answers) - truth) ** 2, axis=0)

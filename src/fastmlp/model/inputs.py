@@ -132,7 +132,8 @@ class RawInputs(ModelInputs):
         return rows.reshape(len(rows), -1) if rows.ndim != 2 and rows.size else rows
 
     def _numbers(self, table: Table) -> Array:
-        columns = [table.find(name) for name in self.columns] or table.columns
+        is_named = bool(self.columns) and table.schema["header"]
+        columns = [table.find(name) for name in self.columns] if is_named else table.columns
         for column in columns:
             if column.kind == "text":
                 raise ValueError(f"this model takes only numbers, but the column {column.name!r} holds text")
