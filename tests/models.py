@@ -141,6 +141,13 @@ def _flagging():
     return model.set_params(threshold=0.25), X
 
 
+def _convolutional():
+    """Dark ink on light paper, which the model inverts."""
+    images, labels = bars(60)
+    model = fastmlp.ImageClassifier("fast", conv=(3,), hidden=(), epochs=3, distortion=0, mirror=True, random_state=0)
+    return model.fit(255 - images, labels), 255 - images
+
+
 def _grades(y):
     return pd.qcut(y, len(AWKWARD), AWKWARD).astype(str)
 
@@ -165,6 +172,7 @@ RECIPES = {
     "numeric table": lambda: _table(fastmlp.TabularRegressor, lambda y: np.c_[y, -y / 9], numeric),
     "two targets": lambda: _table(fastmlp.TabularClassifier, _two_grades, numeric),
     "every kind of input": _every_input,
+    "convolution, mirrored": _convolutional,
     "threshold": _flagging,
     "array as a table": lambda: _plain(fastmlp.TabularClassifier("fast", hidden=(6,), epochs=5), lambda X: X.argmax(1)),
 }

@@ -57,6 +57,9 @@ class ModelEstimator(ShowsLayers, BaseEstimator):  # type: ignore[misc]
     @model_.setter
     def model_(self, model: Model) -> None:
         self._check_model(model)
+        self._adopt(model)
+
+    def _adopt(self, model: Model) -> None:
         self._model = model
 
     @property

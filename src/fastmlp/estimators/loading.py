@@ -34,8 +34,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     # By name, so that a plain network does not wait for scikit-learn.
     estimator_class = getattr(import_module("fastmlp"), model.kind)
     with refusing_damage(path):
-        if not hasattr(estimator_class, "from_model"):
-            from fastmlp.model.bridge import from_parts
-
-            return from_parts(estimator_class, model)
         return estimator_class.from_model(model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,14 +90,20 @@ class Reference(NamedTuple):
     centres: list[Array]  # (outputs, used columns): the mean parts in training, which the baselines hold instead
 
     def to_json(self) -> dict[str, Any]:
-        arrays = self.means._asdict() | {"baselines": self.baselines, "centres": self.centres}
-        return {name: [each.tolist() for each in lists] for name, lists in arrays.items()}
+        return {name: [each.tolist() for each in arrays] for name, arrays in self._arrays().items()}
 
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
+    def with_stored(self, stored: Any) -> "Reference":
+        """The one that gave `to_json`, which must be for the same model as this one."""
         expect("reference", stored, STORED)
-        means = MeanInputs(*([np.array(each, np.float32) for each in stored[name]] for name in MeanInputs._fields))
-        return cls(means, *([np.array(each, float) for each in stored[name]] for name in cls._fields[1:]))
+        found = {}
+        for name, own in self._arrays().items():
+            found[name] = [np.array(values, each.dtype) for values, each in zip(stored[name], own, strict=False)]
+            if [each.shape for each in found[name]] != [each.shape for each in own]:
+                raise ValueError("what the model holds for explanations does not fit its networks; train it again")
+        return Reference(MeanInputs(found["parts"], found["members"]), found["baselines"], found["centres"])
+
+    def _arrays(self) -> dict[str, list[Array]]:
+        return self.means._asdict() | {"baselines": self.baselines, "centres": self.centres}
 
 
 def with_reference(model: Model, sample: Table, threads: int | None = None) -> Model:
@@ -152,7 +158,9 @@ def explain(
     ensemble = target if model.head.classifies else 0
     outputs = _explained_outputs(model, answers[target], target)
     stored = model.metadata.get("reference")
-    reference = _reference(model, _typical_row(table, rows), threads) if stored is None else Reference.from_json(stored)
+    reference = _reference(model, _typical_row(table, rows), threads)
+    if stored is not None:
+        reference = reference.with_stored(stored)
     scores = _scores(model, answers, ensemble, outputs)
     contributions = np.zeros((rows.rows, len(table.columns)))
     places = {name: place for place, name in enumerate(table.columns)}

@@ -18,7 +18,7 @@ def labels_to_json(labels: Array) -> dict[str, Any]:
     return {"dtype": "str" if labels.dtype.kind == "U" else labels.dtype.name, "values": values}
 
 
-def labels_from_json(stored: dict[str, Any], count: int | None = None) -> Array:
+def labels_from_json(stored: dict[str, Any]) -> Array:
     expect("classes", stored, {"dtype": LABEL_TYPES, "values": [str | int | float | bool]})
     values = stored["values"]
     dtype = np.dtype(stored["dtype"])

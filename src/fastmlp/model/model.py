@@ -183,10 +183,6 @@ def model_of(source: ModelSource) -> Model:
         return source
     if isinstance(source, Network):
         return Model(RawInputs(), [Member([source])], _usual_head(source), "Network")
-    if not hasattr(source, "model_") and hasattr(source, "to_parts"):
-        from fastmlp.model.bridge import model_of_parts
-
-        return model_of_parts(source)
     try:
         return source.model_
     except AttributeError as error:

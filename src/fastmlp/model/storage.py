@@ -80,7 +80,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         stated = description.pop("checksum", None)
         is_optional = stated is None and description["version"] == 1
         is_intact = is_optional or stated == tensorfile.checksum(description, tensors)
-        model = restore(migrated(description, tensors), tensors)  # first, as its errors say more
+        model = _restore(migrated(description, tensors), tensors)  # first, as its errors say more
         if not is_intact:
             raise ValueError("it has no checksum" if stated is None else "its content does not match its checksum")
         return model
@@ -124,7 +124,7 @@ def _describe(model: Model, tensors: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def restore(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
+def _restore(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
     form = {
         "networks": [dict],
         "inputs": {"type": set(INPUTS)},

@@ -77,11 +77,6 @@ class FittedTabular(ModelEstimator):
     schema_ = property(lambda self: self._table.schema)
     ensembles_ = property(lambda self: self._fitted_model().ensembles)
 
-    def to_parts(self) -> Any:
-        from fastmlp.model.parts import Parts
-
-        return Parts(self.model_.metadata, self.networks_)
-
     def explain(self, X: Any, target: int = 0) -> Explanation:
         """Share each row's answer among the columns.
 

@@ -84,7 +84,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     def classes_(self, classes: Any) -> None:
         model = self._fitted_model()
         labels = [np.asarray(each) for each in (classes if len(model.ensembles) > 1 else [classes])]
-        self.model_ = replace(model, head=replace(model.head, labels=labels))  # type: ignore[call-arg]
+        self._model = replace(model, head=replace(model.head, labels=labels))  # type: ignore[call-arg]
 
     @property
     def positive_class_(self) -> Any:
@@ -141,7 +141,12 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     def _fitted_model(self) -> Model:
         """It follows a threshold that was set after fitting."""
         model = super()._fitted_model()
-        return model if self.threshold is None else model.with_threshold(self.threshold)
+        return model if self.threshold == _threshold_of(model) else model.with_threshold(self.threshold)
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        if _threshold_of(model) is not None:
+            self.threshold = _threshold_of(model)
 
     def _check_settings(self, classes: list[Array] | None = None) -> None:
         check_threshold(self.threshold, classes)
@@ -278,6 +283,10 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
 
     def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
         return [], [y]
+
+
+def _threshold_of(model: Model) -> float | None:
+    return model.head.threshold if isinstance(model.head, Classes) else None
 
 
 def _side_by_side(targets: list[Array]) -> Array:
