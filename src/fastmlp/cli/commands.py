@@ -78,6 +78,10 @@ def predict(
     data: Annotated[list[str], Argument(metavar="DATA...", help=DATA_HELP)],
     output: Annotated[Path | None, Option("--output", "-o", help="Write a .csv, .parquet or .xlsx file.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    interval: Annotated[
+        float | None, Option(metavar="P", help="Add low and high, which hold the true number with this probability.")
+    ] = None,
+    reasons: Annotated[int | None, Option(min=1, metavar="N", help="Add each row's N strongest reasons.")] = None,
     threshold: Threshold = None,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Copy an input column. Repeatable.")] = None,
     sheet: Sheet = None,
@@ -103,10 +107,34 @@ def predict(
         with_patterns_expanded(data),
         output,
         probabilities=probabilities,
+        interval=interval,
+        reasons=reasons or 0,
         keep=keep or (),
         options=read_options(context.params),
         note=say,
     )
+
+
+@app.command()
+def explain(
+    context: Context,
+    model: ModelFile,
+    data: Annotated[str, Argument(metavar="DATA", help="A table file, or a folder of tables. It needs no target.")],
+    plot: Annotated[Path | None, Option("--plot", "-o", help="Draw the chart into a .png, .svg or .pdf file.")] = None,
+    sheet: Sheet = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank a table's columns by how far they move the model's answers."""
+    from fastmlp.cli import explaining
+
+    explaining.explain(model, data, read_options(context.params), plot, as_json)
 
 
 @app.command()

@@ -55,7 +55,7 @@ class Ranking:
         return ranking_scores(self.negatives, self.positives)
 
     def thresholds(self, current: float) -> dict[str, Any]:
-        """A table of thresholds, and the one with the best F1, which weighs a miss and a false alarm alike."""
+        """A table of thresholds, and the one with the best F1, the harmonic mean of recall and precision."""
         total = self.positives.sum()
         if not total or not self.negatives.sum():
             return {}

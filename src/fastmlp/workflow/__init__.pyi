@@ -1,3 +1,4 @@
+from .explaining import ColumnRanking, rank_columns
 from .fitting import fit_and_score
 from .holding import HoldOut, hold_out
 from .outputs import check_output
@@ -6,6 +7,7 @@ from .reports import Evaluation, TrainingReport, score_lines, scores_in_words
 from .scoring import evaluate, read_for, score, stored_scores
 
 __all__ = [
+    "ColumnRanking",
     "Evaluation",
     "HoldOut",
     "TrainingReport",
@@ -13,6 +15,7 @@ __all__ = [
     "evaluate",
     "fit_and_score",
     "hold_out",
+    "rank_columns",
     "read_for",
     "score",
     "score_lines",

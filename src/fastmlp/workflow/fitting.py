@@ -105,7 +105,7 @@ def fit_and_score(
             path = Path(output) if overwrite else unused_model_path(stem)
             save(model, path)
     tests = {name: scores for name, scores in run.scores.items() if name != TEST}
-    fitted = _estimator_of(type(estimator), model)
+    fitted = type(estimator).from_model(model)
     seconds = perf_counter() - began
     return TrainingReport(fitted, plan.rows, tests, worst(run.scores), notes.sentences, seconds, path, run.scored)
 
@@ -122,12 +122,6 @@ def _estimator(dataset: Dataset, settings: dict[str, Any], seed: int) -> Any:
         raise ValueError(f"{listed(foreign)} {'does' if len(foreign) == 1 else 'do'} not apply to {what}")
     check_device(settings.get("device", "cpu"))
     return kind(**{"random_state": seed} | settings)
-
-
-def _estimator_of(kind: Any, model: Model) -> Any:
-    from fastmlp.model.bridge import from_parts
-
-    return kind.from_model(model) if hasattr(kind, "from_model") else from_parts(kind, model)
 
 
 class TrainingRun:
@@ -170,7 +164,7 @@ class TrainingRun:
             if best is None:
                 raise
             self._keep(best, stem, ".interrupted", "The best model so far")
-            raise Interrupted(_estimator_of(type(self.estimator), best)) from None
+            raise Interrupted(type(self.estimator).from_model(best)) from None
         except ValueError:
             if self.latest and self.dataset.test:  # the fault is the test data's
                 self._keep(self._recorded(self.latest), stem, ".unscored", "The model, without a score,")
@@ -187,7 +181,7 @@ class TrainingRun:
             tallied.add(model, split)
             if not number:
                 shown = next(iter(self.dealt.held.values()), self.dealt.learned)
-                self.scored = (_estimator_of(type(self.estimator), model), shown)
+                self.scored = (type(self.estimator).from_model(model), shown)
         self.scores = tallied.scores()
         if self.dataset.test:
             pieces = self.dataset.test(needed_columns(model), self.notes)

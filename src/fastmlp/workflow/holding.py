@@ -86,13 +86,11 @@ class HoldOut:
             return f"How will it do where {self.group} is new?"
         of_known = f", where {self.group} is known" if self.group else ""
         if name == LATER:
-            return f"How will it do on a later {self.time}{of_known}?"
+            return f"How will it do on later rows{of_known}?"
         if name == TEST:
             return "How does it do on the test data?"
-        within = f" within the same span of {self.time}" if self.time else ""
-        return (
-            f"How will it do on more rows{within}{of_known}?" if within or of_known else "How will it do on more rows?"
-        )
+        within = " from the same period" if self.time else ""
+        return f"How will it do on more rows{within}{of_known}?"
 
 
 def hold_out(

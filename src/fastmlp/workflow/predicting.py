@@ -9,16 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from fastmlp import evaluation
+from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.data.dataset.rows import Labelled, Note
 from fastmlp.data.dataset.tables import is_path
 from fastmlp.data.tables import INFERRED, ReadOptions, check_table_suffix, is_large, write_pieces
 from fastmlp.model import Model, ModelSource, model_of
+from fastmlp.model.inputs import NoCheck
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.outputs import check_output
-from fastmlp.workflow.reading import NewRows, new_rows, require_readable
+from fastmlp.workflow.reading import NewRows, checked_rows, require_readable
 
 ANSWERED_AT_ONCE = 2**22  # probabilities or numbers
+MAX_REASONS = 1000
 NamedColumns = list[tuple[str, Array]]
 
 
@@ -28,6 +32,8 @@ def write_predictions(
     output: str | PathLike[str] | None = None,
     *,
     probabilities: bool = False,
+    interval: float | None = None,
+    reasons: int = 0,
     keep: Sequence[str] = (),
     options: ReadOptions = INFERRED,
     note: Note | None = None,
@@ -40,6 +46,8 @@ def write_predictions(
     sources : a path or a frame, or a list of those.
     output : a .csv, .parquet or .xlsx file. With None, CSV is printed.
     probabilities : add a column for each class.
+    interval : add the bounds between which the true number lies with this probability.
+    reasons : add so many of each row's strongest reasons.
     keep : input columns to copy.
     options : how to read a table file, if what is inferred is wrong.
     note : is called with each note and warning as it comes.
@@ -69,34 +77,28 @@ def write_predictions(
         require_readable(model, source)
     if probabilities and not model.head.classifies:
         raise ValueError("a regression model has no probabilities")
+    if reasons:
+        checks.whole_number("the number of reasons", reasons, most=MAX_REASONS)
+    keep = [keep] if isinstance(keep, str) else keep
     notes = Notes(note)
-    pieces: Iterable[NewRows] = _checked(model, sources, options, notes)
+    pieces: Iterable[NewRows] = checked_rows(model, sources, options, notes)
     has_files = False
     if model.pixels or not any(map(is_large, paths)):
         pieces = list(pieces)  # before the first line is printed, so that a fault leaves no half result
         has_files = any(piece.files for piece in pieces)
         for piece in pieces:
             _kept_columns(piece, keep)
-    layout = Layout(model, probabilities, [keep] if isinstance(keep, str) else keep, has_files)
+    layout = OutputColumns(model, probabilities, interval, reasons, keep, has_files)
     write_pieces((block for piece in pieces for block in layout.blocks(piece)), output)
     return notes.sentences
 
 
-def _checked(model: Model, sources: Sequence[Any], options: ReadOptions, notes: Notes) -> Iterator[NewRows]:
-    """Each source is checked by itself, as a sound one would hide a faulty one."""
-    for source in sources:
-        check = model.new_check()
-        for piece in new_rows(model, source, options, notes):
-            yield piece._replace(X=model.checked(piece.X, check))
-        notes.of_check(check)
-
-
 @dataclass
-class Layout:
-    """The columns of the output."""
-
+class OutputColumns:
     model: Model
     probabilities: bool
+    interval: float | None
+    reasons: int
     keep: Sequence[str]
     has_files: bool
 
@@ -107,7 +109,8 @@ class Layout:
         positions = piece.table.positions if piece.table else np.arange(rows)
         ends = np.append(positions[1:], piece.table.span if piece.table else rows)
         files = np.array([str(path) for path in piece.files] if piece.files else [None] * rows * self.has_files, object)
-        step = max(1, ANSWERED_AT_ONCE // sum(members[0].outputs for members in self.model.ensembles))
+        width = sum(members[0].outputs for members in self.model.ensembles)
+        step = max(1, ANSWERED_AT_ONCE // (width + (len(piece.table.names) if self.reasons and piece.table else 0)))
         for start in range(0, rows, step):
             part = np.arange(start, min(start + step, rows))
             X = piece.X if rows <= step else Labelled(piece.X, []).take(part).X
@@ -122,14 +125,22 @@ class Layout:
         answers = self.model.unchecked_answers(X)
         names = head.targets or range(1, len(answers) + 1)
         columns: NamedColumns = []
+        bounds = {}
+        if self.interval is not None:
+            low, high = evaluation.predict_interval(self.model, X, self.interval, check=NoCheck())
+            bounds = {"low": low, "high": high}
         for target, predicted in enumerate(head.decide(answers)):
             suffix = f"_{names[target]}" if len(answers) > 1 else ""
             if not head.classifies:
                 predicted = predicted.astype(_precise_enough(self.model, target))
             columns.append((f"prediction{suffix}", predicted))
+            columns += [(f"{side}{suffix}", each[target].astype(predicted.dtype)) for side, each in bounds.items()]
             if self.probabilities:
                 by_class = zip(head.classes[target], answers[target].astype(np.float32).T, strict=True)
                 columns += [(f"probability{suffix}_{label}", values) for label, values in by_class]
+            if self.reasons:
+                ranked = evaluation.explain(self.model, X, target, check=NoCheck()).reasons(self.reasons)
+                columns += [(f"reason{suffix}_{rank}", np.array(each, object)) for rank, each in enumerate(ranked, 1)]
         return columns
 
 

@@ -1,7 +1,7 @@
 """New rows without targets, as a model takes them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from fastmlp.data.dataset.tables import is_path, table_or_sample, tables_like
 from fastmlp.data.pictures import holds_pictures
 from fastmlp.data.tables import ReadOptions, Schema, Table
 from fastmlp.model import Labels, Model, RawInputs
+from fastmlp.workflow.notes import Notes
 
 
 class NewRows(NamedTuple):
@@ -53,7 +54,16 @@ def schema_for(model: Model, source: Any, targets: list[str], options: ReadOptio
     return schema | {"columns": [*kept, *found.values()]}, targets
 
 
-def new_rows(model: Model, source: Any, options: ReadOptions, note: Note) -> Iterator[NewRows]:
+def checked_rows(model: Model, sources: Sequence[Any], options: ReadOptions, notes: Notes) -> Iterator[NewRows]:
+    """Each source is checked by itself, as a sound one would hide a faulty one."""
+    for source in sources:
+        check = model.new_check()
+        for piece in _new_rows(model, source, options, notes):
+            yield piece._replace(X=model.checked(piece.X, check))
+        notes.of_check(check)
+
+
+def _new_rows(model: Model, source: Any, options: ReadOptions, note: Note) -> Iterator[NewRows]:
     if model.pixels:
         from fastmlp.data.dataset.pictures import unlabelled_pictures
 

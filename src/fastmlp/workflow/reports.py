@@ -14,7 +14,7 @@ from fastmlp.workflow.score_tables import class_table, threshold_table
 
 # Each score's name in words, and the formats of its value and of its margin.
 FORMATS = {
-    "rmse": ("RMSE", ",.6g", ",.3g"),
+    "rmse": ("RMSE", ",.4g", ",.3g"),
     "r2": ("R²", ".3f", ".3f"),
     "accuracy": ("accuracy", ".2%", ".2%"),
     "log_loss": ("log loss", ".4f", ".4f"),

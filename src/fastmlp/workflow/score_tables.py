@@ -46,7 +46,7 @@ def threshold_table(scores: Scores, rows: str) -> Iterator[str]:
         mark = ", ".join(word for word, threshold in marks.items() if threshold == each["threshold"])
         yield line(f"{each['threshold']:g}", *counts, _share(each["recall"]), _share(each["precision"]), mark).rstrip()
     if marks["suggested"] != marks["in use"]:
-        yield f"If a miss and a false alarm cost alike, give train or predict --threshold {marks['suggested']:g}."
+        yield f"To balance recall and precision best (by F1), give train or predict --threshold {marks['suggested']:g}."
 
 
 def _share(value: float | None) -> str:
