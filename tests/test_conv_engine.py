@@ -12,7 +12,7 @@ import fastmlp
 from fastmlp import Conv
 from fastmlp.engines.arrays import ArrayEngine
 from fastmlp.engines.cpu import engine
-from fastmlp.engines.cpu.plans import conv_products
+from fastmlp.engines.cpu.plans import conv_layers, conv_products
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 5e-4, np.float64: 1e-9}
@@ -42,7 +42,7 @@ def ways(monkeypatch):
 
     def any_of(candidates):
         chosen = candidates[rng.integers(len(candidates))]
-        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.by_filter))
+        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.product.paired, chosen.by_filter))
         return chosen
 
     monkeypatch.setattr(conv_products, "_cheapest", any_of)
@@ -120,3 +120,25 @@ def test_a_nan_that_no_sum_reads_is_named(layers, distortion):
             fastmlp.train(net, X, np.zeros(6), epochs=1, distortion=distortion)
     with pytest.raises(ValueError, match="NaN"):
         net(X)
+
+
+@pytest.mark.parametrize("tile", ["emulated", pytest.param("instruction", marks=pytest.mark.hardware)])
+def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, monkeypatch):
+    if tile == "instruction" and not host().multiplies_pairs:
+        pytest.skip("needs a CPU with AVX512-BF16")
+    if tile == "emulated":
+        monkeypatch.setattr(engine, "host", lambda: replace(host(), shapes=SHAPES["avx2"], multiplies_pairs=False))
+        monkeypatch.setattr(conv_layers, "_may_pair", lambda request: True)
+    gaps = []
+    for seed in range(60):
+        net, X, Y = random_conv_problem(seed, np.float32, widest=50)
+        oracle = copy.deepcopy(net)
+        start = net.parameters.copy()
+        options = {"optimizer": fastmlp.SGD(0.1), "epochs": 1, "batch_size": len(X), "precision": "bfloat16"}
+        fastmlp.train(net, X, Y, **options)
+        fastmlp.train(oracle, X, Y, **options, engine="arrays")
+        gaps.append(np.linalg.norm(net.parameters - oracle.parameters) / np.linalg.norm(oracle.parameters - start))
+    assert len(ways) == 10
+    # A sum that differs in its last bit can round to the next bfloat16, so a few runs drift a little.
+    assert np.median(gaps) < 1e-4
+    assert max(gaps) < 2e-2

@@ -43,6 +43,15 @@ class PanelRecord(Record):
 
 
 @record
+class OperandRecord(Record):
+    """What rounding to bfloat16 needs to know of an operand that is a map for each picture."""
+
+    size: Int  # of one map, or 0 for a filter
+    half: Int  # from a pixel to the one that it is paired with
+    pairs: Int  # the place of its paired copy in a thread's scratch memory
+
+
+@record
 class ProductRecord(Record):
     """left @ right for a group of pictures. `right` and `out` list only the first column of each vector."""
 
@@ -56,6 +65,9 @@ class ProductRecord(Record):
     panels: array_of(PanelRecord)  # type: ignore[valid-type]
     panel_count: Int
     skipping: Int  # whether the zeros of `left` are skipped
+    paired: Int  # whether each lane holds two terms in bfloat16
+    left_map: OperandRecord
+    right_map: OperandRecord
 
 
 @record
@@ -78,9 +90,8 @@ class ConvRecord(Record):
     positions: Int  # pixels that are left after pooling
     # The maps of `group` pictures, as offsets into a thread's scratch memory.
     group: Int
-    input_size: Int  # of one picture's map on the input side: the next three
+    input_size: Int  # of one picture's map on the input side: the next two
     inputs: Int
-    input_slopes: Int  # σ'(z) of the layer below
     input_deltas: Int
     output_size: Int  # and on the output side, before pooling: the next two
     sums: Int

@@ -46,7 +46,7 @@ class LayerRecord(Record):
     fan_in: Int  # the rows of Wᵀ
     units: Int  # its columns
     activation: Int
-    linear: Int  # whether σ' is 1 throughout, and so is not stored
+    linear: Int  # whether σ' counts as 1 throughout, and so is not stored
     drop_below: Int
     boost: Double
 

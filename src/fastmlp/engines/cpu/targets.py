@@ -17,15 +17,16 @@ class Shapes:
     tile_depth: int  # terms of the widest dense tile that the L1 cache holds
     row_vectors: int  # the widest one-row tile, which skips zeros
     window_vectors: int  # the widest of the convolutions' tiles that do
+    cached_bytes: int  # of a filter, that stay in the L1 cache while those tiles run
 
 
 SHAPES = {
     shapes.name: shapes
     for shapes in (
-        Shapes("avx512", 64, tile_rows=(8, 8, 8, 6), tile_depth=112, row_vectors=8, window_vectors=18),
-        Shapes("avx2", 32, tile_rows=(8, 6, 4), tile_depth=192, row_vectors=14, window_vectors=12),
-        Shapes("neon", 16, tile_rows=(8, 8, 6, 5), tile_depth=384, row_vectors=16, window_vectors=16),
-        Shapes("baseline", 16, tile_rows=(8, 4, 3), tile_depth=384, row_vectors=12, window_vectors=12),
+        Shapes("avx512", 64, (8, 8, 8, 6), tile_depth=112, row_vectors=8, window_vectors=18, cached_bytes=36864),
+        Shapes("avx2", 32, (8, 6, 4), tile_depth=192, row_vectors=14, window_vectors=12, cached_bytes=20480),
+        Shapes("neon", 16, (8, 8, 6, 5), tile_depth=384, row_vectors=16, window_vectors=16, cached_bytes=32768),
+        Shapes("baseline", 16, (8, 4, 3), tile_depth=384, row_vectors=12, window_vectors=12, cached_bytes=20480),
     )
 }
 

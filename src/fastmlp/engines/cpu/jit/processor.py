@@ -28,15 +28,21 @@ def add_pair_products(left: Value, right: Value, total: Value) -> Value:
     return multiply_add(lower[0], lower[1], multiply_add(upper[0], upper[1], total))
 
 
+def rounded(vector: Value) -> Value:
+    """Each lane rounded to bfloat16, and still a float32."""
+    bits: Value = nearest_bfloat16(vector.bits())
+    return bits.reinterpret(vector.type)
+
+
 def rounded_halves(low: Value, high: Value) -> Value:
     """The lanes of `low`, then those of `high`, rounded to bfloat16 and given as 16-bit integers."""
-    lanes, half = low.type.count, ir.IntType(16)
+    lanes = low.type.count
+    half = ir.IntType(16)
     if program().target.multiplies_pairs:
         signature = ir.FunctionType(ir.VectorType(half, 2 * lanes), [low.type] * 2)
         nodes = [low.node, high.node]
         return Value(builder().asm(signature, "vcvtne2ps2bf16 $1, $2, $0", "=v,v,v", nodes, side_effect=False))
-    rounded: Value = nearest_bfloat16(low.shuffle(high, range(2 * lanes)).bits())
-    return (rounded >> 16).to(half)
+    return (rounded(low.shuffle(high, range(2 * lanes))).bits() >> 16).to(half)
 
 
 def atomic_read(cell: Pointer) -> Value:

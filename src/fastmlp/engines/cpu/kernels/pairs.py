@@ -1,5 +1,8 @@
 """Reading an operand's terms: one to a lane, or for bfloat16 two, so that a tile runs on half the depth."""
 
+from collections.abc import Iterable
+
+from fastmlp.engines.cpu.jit.flow import either
 from fastmlp.engines.cpu.jit.processor import rounded_halves
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, first_lanes, minimum, where
@@ -27,6 +30,11 @@ def across(source: Matrix, term: Value, terms: Value, column: Value, pairs: bool
     second = source.at(minimum(term + 1, terms - 1)).vector(column)
     halves = rounded_halves(first, where(term + 1 < terms, second, 0.0))
     return halves.shuffle(halves, [lane + row for lane in range(lanes) for row in (0, lanes)]).reinterpret(first.type)
+
+
+def pairings(paired: Value) -> Iterable[bool]:
+    """Specialise for terms that are paired and for those that are not, as far as this library has both."""
+    return either(paired != 0) if program().bfloat16 else (False,)
 
 
 def nonzero(terms: Value) -> Value:

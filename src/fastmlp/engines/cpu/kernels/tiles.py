@@ -8,12 +8,11 @@ from typing import NamedTuple, Protocol
 
 from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, when
-from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add
+from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add, rounded
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, zeros
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead, fetch
 from fastmlp.engines.cpu.layout import WORD
-from fastmlp.formulas.bfloat16 import nearest_bfloat16
 
 UNROLL = 4
 FETCHES_PER_ROW = 4
@@ -173,6 +172,6 @@ def dot_products(left: Matrix, right: Pointer, out: Panel, rows: Value, depth: V
         for term, mask in exact_vectors_over(depth):
             factors = [line.vector(term, mask) for line in (left.at(row), right)]
             if program().bfloat16:
-                factors = [nearest_bfloat16(each.bits()).reinterpret(each.type) for each in factors]
+                factors = [rounded(each) for each in factors]
             total.value = multiply_add(factors[0], factors[1], total.value)
         out.at(row)[0] = total.value.fold(Value.__add__)

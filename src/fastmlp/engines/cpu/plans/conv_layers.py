@@ -74,6 +74,7 @@ class ConvPlanner:
         self._place_maps(scratch)
         self._place_kept(arena)
         self._plan_products(arena)
+        self._place_pairs(scratch)
 
     def _describe(self) -> None:
         conv = self.conv
@@ -117,7 +118,6 @@ class ConvPlanner:
         conv.input_size = self.geometry.inputs.size
         conv.output_size = self.geometry.sums.size
         conv.inputs = scratch.take(conv.group * conv.input_size)
-        conv.input_slopes = scratch.take(conv.group * conv.input_size * (backward and self.index > 0))
         conv.input_deltas = scratch.take(conv.group * conv.input_size * conv.pulls_back)
         conv.sums = scratch.take(conv.group * conv.output_size)
         conv.sum_deltas = scratch.take(conv.group * conv.output_size * backward)
@@ -132,7 +132,9 @@ class ConvPlanner:
 
     def _plan_products(self, arena: Arena) -> None:
         conv = self.conv
-        planner = ProductPlanner(self.request.target.shapes, self.request.lanes, conv.group, self.layer.height.size)
+        request = self.request
+        lines = self.layer.height.size
+        planner = ProductPlanner(request.target.shapes, request.lanes, conv.group, lines, _may_pair(request))
         inputs = self.geometry.input_side(_active_share(self.below) if self.below else 1.0)
         # Through a batch's statistics, δ also reaches the units that are not active.
         sums = self.geometry.sum_side((1.0 if conv.batch_statistics else _active_share(self.layer)) / conv.pool_size)
@@ -147,9 +149,22 @@ class ConvPlanner:
             conv.gradient_pitch = columns.pitch
             conv.chunk_gradients = arena.take(self.chunks * conv.taps * rows.channels * columns.pitch)
 
+    def _place_pairs(self, scratch: Arena) -> None:
+        conv = self.conv
+        products = [product for product in (conv.forward, conv.backward, conv.gradient) if product.paired]
+        for operands in ([product.left_map for product in products], [product.right_map for product in products]):
+            start = scratch.take(conv.group * max((operand.size for operand in operands), default=0))
+            for operand in operands:
+                operand.pairs = start
+
     def _filter(self, channels: int, pitch: int, arena: Arena) -> FilterRecord:
         row_step = spread_stride(self.conv.taps * pitch, arena.dtype.itemsize)
         return FilterRecord(arena.take(round_up(channels, self.request.lanes) * row_step), row_step, pitch)
+
+
+def _may_pair(request: PlanRequest) -> bool:
+    """Without the instruction, pairs would only be slower."""
+    return bool(request.method and request.method.bfloat16 and request.target.multiplies_pairs)
 
 
 def _active_share(layer: ConvLayer) -> float:

@@ -5,13 +5,15 @@ to the sums is flipped. So each product can run over the pixels of either side.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import CACHE_LINE, Array
-from fastmlp.engines.cpu.plans.arena import round_up
+from fastmlp.engines.cpu.plans.arena import ceil_divide, round_up
 from fastmlp.layers import ConvLayer
+
+MAX_LANES = CACHE_LINE // 4
 
 
 def each_with(outer: Array, inner: Array) -> Array:
@@ -28,11 +30,12 @@ class MapShape:
     pitch: int  # from one pixel to the next
     top: int
     left: int
+    tail: int  # pixels of zeros after the last, which fill up a short second half
 
     @property
     def size(self) -> int:
         """Whole cache lines, with room for a vector that starts at the last element."""
-        return round_up(self.height * self.width * self.pitch + CACHE_LINE // 4, CACHE_LINE // 4)
+        return round_up((self.height * self.width + self.tail) * self.pitch + MAX_LANES, MAX_LANES)
 
     def steps(self, rows: Array, columns: Array) -> Array:
         """The offset of each of these rows with each of these columns, from the border's corner."""
@@ -43,46 +46,71 @@ class MapShape:
         return self.steps(rows + self.top, columns + self.left)
 
 
+class Terms(NamedTuple):
+    offsets: Array
+    half: int  # from each to the other one of its pair
+
+
 @dataclass(frozen=True)
 class Side:
-    """One side of a layer, for a group of pictures."""
+    """One side of a layer. `pixels` and `corners` are (pictures, lines, pixels of a line)."""
 
     channels: int
     pitch: int
+    size: int  # of one picture's map
     density: float  # the share of its numbers that are expected not to be zero
     pixels: Array  # the offset of each pixel that takes part
     corners: Array  # for each of them, the offset of its window on the other side; empty if it has no fixed one
     taps: Array  # from a corner to the pixel that each of the filter's taps meets
+
+    @property
+    def can_be_halved(self) -> bool:
+        return bool(self.pixels.shape[1] > 1)
+
+    def terms(self, paired: bool) -> tuple[Terms, Terms]:
+        """The pixels and the corners, or in pairs those of each picture's first half."""
+        if not paired:
+            return Terms(self.pixels.ravel(), 0), Terms(self.corners.ravel(), 0)
+        lines = ceil_divide(self.pixels.shape[1], 2)
+        pixels, corners = (
+            Terms(each[:, :lines].ravel(), int(each[0, lines, 0] - each[0, 0, 0]))
+            for each in (self.pixels, self.corners)
+        )
+        return pixels, corners
 
 
 class ConvGeometry:
     def __init__(self, layer: ConvLayer, input_pitch: int, pitch: int, group: int) -> None:
         self.layer = layer
         self.group = group
-        down, across = self.axes = layer.height, layer.width
-        self.unstrided = down.stride == across.stride == 1
-        height, width = (axis.before + axis.length + axis.after for axis in self.axes)
-        self.inputs = MapShape(height, width, input_pitch, down.before, across.before)
+        self.axes = layer.height, layer.width
+        self.unstrided = all(axis.stride == 1 for axis in self.axes)
+        padded = [axis.before + axis.length + axis.after for axis in self.axes]
+        self.inputs = self._map(padded, input_pitch, [axis.before for axis in self.axes])
         if self.unstrided:  # with a border for the windows of the outermost inputs
-            height, width = (axis.length + axis.size - 1 for axis in self.axes)
-            self.sums = MapShape(height, width, pitch, *(axis.size - 1 - axis.before for axis in self.axes))
+            reached = [axis.length + axis.size - 1 for axis in self.axes]
+            self.sums = self._map(reached, pitch, [axis.size - 1 - axis.before for axis in self.axes])
         else:
-            self.sums = MapShape(down.used, across.used, pitch, 0, 0)
+            self.sums = self._map([axis.used for axis in self.axes], pitch, [0, 0])
 
     def input_side(self, density: float) -> Side:
         """Without the pixels that reach only sums that pooling drops."""
         reached = [np.arange(min(axis.length, axis.used + axis.size - 1 - axis.before)) for axis in self.axes]
-        pixels = self._for_group(self.inputs.pixels(*reached), self.inputs)
-        last_taps = (places + axis.size - 1 for places, axis in zip(reached, self.axes, strict=True))
-        corners = self._for_group(self.sums.steps(*last_taps), self.sums) if self.unstrided else pixels[:0]
-        taps = -self.sums.steps(*self._filter)
-        return Side(self.layer.input_channels, self.inputs.pitch, density, pixels, corners, taps)
+        pixels = self._for_group(self.inputs.pixels(*reached), self.inputs, len(reached[0]))
+        corners = pixels[:0]
+        if self.unstrided:
+            last_taps = (places + axis.size - 1 for places, axis in zip(reached, self.axes, strict=True))
+            corners = self._for_group(self.sums.steps(*last_taps), self.sums, len(reached[0]))
+        taps = -self._taps(self.sums)
+        return Side(self.layer.input_channels, self.inputs.pitch, self.inputs.size, density, pixels, corners, taps)
 
     def sum_side(self, density: float) -> Side:
-        pixels = self._for_group(self.sums.pixels(*(np.arange(axis.used) for axis in self.axes)), self.sums)
-        first_taps = (np.arange(axis.used) * axis.stride for axis in self.axes)
-        corners = self._for_group(self.inputs.steps(*first_taps), self.inputs)
-        return Side(self.layer.channels, self.sums.pitch, density, pixels, corners, self.inputs.steps(*self._filter))
+        used = [np.arange(axis.used) for axis in self.axes]
+        pixels = self._for_group(self.sums.pixels(*used), self.sums, len(used[0]))
+        first_taps = (places * axis.stride for places, axis in zip(used, self.axes, strict=True))
+        corners = self._for_group(self.inputs.steps(*first_taps), self.inputs, len(used[0]))
+        taps = self._taps(self.inputs)
+        return Side(self.layer.channels, self.sums.pitch, self.sums.size, density, pixels, corners, taps)
 
     def input_places(self, by_lines: bool) -> Array:
         down, across = self.axes
@@ -94,9 +122,21 @@ class ConvGeometry:
     def pool_window(self) -> Array:
         return self.sums.steps(*(np.arange(axis.pool) for axis in self.axes))
 
-    @cached_property
-    def _filter(self) -> list[Array]:
-        return [np.arange(axis.size) for axis in self.axes]
+    def _map(self, sides: list[int], pitch: int, corner: list[int]) -> MapShape:
+        height, width = sides
+        top, left = corner
+        down, across = self.axes
+        line = across.stride if self._is_flat else down.stride * width
+        return MapShape(height, width, pitch, top, left, min(line, height * width))
 
-    def _for_group(self, offsets: Array, shape: MapShape) -> Array:
-        return each_with(np.arange(self.group) * shape.size, offsets)
+    @property
+    def _is_flat(self) -> bool:
+        """Whether it is one line high, so that each pixel counts as a line."""
+        return self.layer.height.length == self.layer.height.size == 1
+
+    def _taps(self, shape: MapShape) -> Array:
+        return shape.steps(*(np.arange(axis.size) for axis in self.axes))
+
+    def _for_group(self, offsets: Array, shape: MapShape, lines: int) -> Array:
+        offsets = each_with(np.arange(self.group) * shape.size, offsets)
+        return offsets.reshape(self.group, -1, 1) if self._is_flat else offsets.reshape(self.group, lines, -1)

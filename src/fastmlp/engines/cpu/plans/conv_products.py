@@ -10,8 +10,9 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.engines.cpu.conv_layout import FilterRecord, OffsetTables, PanelRecord, ProductRecord
+from fastmlp.engines.cpu.plans.arena import ceil_divide
 from fastmlp.engines.cpu.plans.conv_maps import Side, each_with
-from fastmlp.engines.cpu.plans.conv_tilings import Tiling, gathering, spreading, windowed
+from fastmlp.engines.cpu.plans.conv_tilings import Tiler, Tiling
 from fastmlp.engines.cpu.targets import Shapes
 
 
@@ -26,71 +27,95 @@ class ProductPlanner(NamedTuple):
     lanes: int
     group: int
     lines: int  # of the filter
+    may_pair: bool
 
     def through_filter(self, source: Side, goal: Side, copy: FilterRecord) -> ProductRecord:
-        """The forward pass or the backward pass."""
-        candidates = [self._gathered(source, goal, copy)] if len(goal.corners) else []
-        if len(source.corners):
-            candidates.append(self._spread(source, goal, copy))
-        return _cheapest(candidates).product
+        """The forward pass or the backward pass. A pair of terms is two adjacent channels."""
+        candidates = []
+        for paired in self._pairings(source.pitch % 2 == 0):
+            if goal.corners.size:
+                candidates.append(self._gathered(source, goal, copy, paired))
+            if source.corners.size:
+                candidates.append(self._spread(source, goal, copy, paired))
+        product = _cheapest(candidates).product
+        product.left_map.size = source.size
+        return product
 
     def gradient(self, inputs: Side, sums: Side) -> Candidate:
-        """For each tap it has a row for each channel of one side, with the other side's channels."""
-        candidates = [self._gathered_gradient(inputs, sums)]
-        if len(inputs.corners):
-            candidates.append(self._skipping_gradient(inputs, sums))
-        if inputs.pitch % self.lanes == 0:
-            candidates.append(self._skipping_gradient(sums, inputs)._replace(by_filter=True))
+        """For each tap it has a row for each channel of one side, with the other side's channels.
+
+        A pair of terms is a pixel from each half of a picture.
+        """
+        candidates = []
+        for paired in self._pairings(sums.can_be_halved):
+            candidates.append(self._gathered_gradient(inputs, sums, paired))
+            if inputs.pitch % self.lanes == 0:
+                candidates.append(self._skipping_gradient(sums, inputs, paired)._replace(by_filter=True))
+        if inputs.corners.size:
+            candidates += [self._skipping_gradient(inputs, sums, each) for each in self._pairings(inputs.can_be_halved)]
         return _cheapest(candidates)
 
-    def _gathered(self, source: Side, goal: Side, copy: FilterRecord) -> Candidate:
+    def _gathered(self, source: Side, goal: Side, copy: FilterRecord, paired: bool) -> Candidate:
         """Each pixel of the goal is the sum over its window."""
-        channels = np.arange(source.channels)
+        together = 1 + paired
+        channels = np.arange(ceil_divide(source.channels, together))
         vectors = self._vectors(goal.pitch)
-        terms = each_with(goal.taps, channels)
-        left = OffsetTables(goal.corners, terms)
+        terms = each_with(goal.taps // together, channels)
+        left = OffsetTables(goal.corners.ravel() // together, terms)
         right = OffsetTables(each_with(np.arange(len(goal.taps)) * copy.pitch, channels * copy.row_step), vectors)
-        tiling = gathering(self.shapes, len(goal.pixels), len(terms), len(vectors))
-        return self._candidate(left, right, OffsetTables(goal.pixels, vectors), tiling, sums_pictures=False)
+        product = ProductRecord(left, right, OffsetTables(goal.pixels.ravel(), vectors), paired=paired)
+        return self._tiled(product, self._tiler(product).gathering(len(vectors)))
 
-    def _spread(self, source: Side, goal: Side, copy: FilterRecord) -> Candidate:
+    def _spread(self, source: Side, goal: Side, copy: FilterRecord, paired: bool) -> Candidate:
         """Each number of the source that is not zero adds its filter to its window."""
-        channels = np.arange(source.channels)
+        together = 1 + paired
+        channels = np.arange(ceil_divide(source.channels, together))
         window = each_with(source.taps, self._vectors(goal.pitch))
-        left = OffsetTables(source.pixels, channels)
+        left = OffsetTables(source.pixels.ravel() // together, channels)
         right = OffsetTables(channels * copy.row_step, np.arange(len(window)) * self.lanes)
-        tiling = spreading(self.shapes, len(source.pixels), source.channels, len(window), source.density)
-        return self._candidate(left, right, OffsetTables(source.corners, window), tiling, sums_pictures=False)
+        product = ProductRecord(left, right, OffsetTables(source.corners.ravel(), window), paired=paired)
+        return self._tiled(product, self._tiler(product).spreading(len(window), source.density))
 
-    def _gathered_gradient(self, inputs: Side, sums: Side) -> Candidate:
+    def _gathered_gradient(self, inputs: Side, sums: Side, paired: bool) -> Candidate:
+        pixels, corners = sums.terms(paired)
         vectors = self._vectors(sums.pitch)
         rows = each_with(sums.taps, np.arange(inputs.channels))
-        left = OffsetTables(rows, sums.corners)
+        left = OffsetTables(rows, corners.offsets)
+        right = OffsetTables(pixels.offsets, vectors)
         out = OffsetTables(np.arange(len(rows)) * sums.pitch, vectors)
-        tiling = gathering(self.shapes, len(rows), len(sums.pixels), len(vectors))
-        return self._candidate(left, OffsetTables(sums.pixels, vectors), out, tiling, sums_pictures=True)
+        product = ProductRecord(left, right, out, paired=paired, sums_pictures=True)
+        product.left_map = (inputs.size, corners.half)
+        product.right_map = (sums.size, pixels.half)
+        return self._tiled(product, self._tiler(product).gathering(len(vectors)))
 
-    def _skipping_gradient(self, source: Side, other: Side) -> Candidate:
+    def _skipping_gradient(self, source: Side, other: Side, paired: bool) -> Candidate:
         """Each number of the source that is not zero adds its window to its channel's gradient."""
+        pixels, corners = source.terms(paired)
         channels = np.arange(source.channels)
         vectors = self._vectors(other.pitch)
         taps = np.argsort(source.taps)  # as they lie in the map
-        left = OffsetTables(channels, source.pixels)
-        right = OffsetTables(source.corners, each_with(source.taps[taps], vectors))
+        left = OffsetTables(channels, pixels.offsets)
+        right = OffsetTables(corners.offsets, each_with(source.taps[taps], vectors))
         out = OffsetTables(channels * other.pitch, each_with(taps * source.channels * other.pitch, vectors))
+        product = ProductRecord(left, right, out, paired=paired, sums_pictures=True)
+        product.left_map = (source.size, pixels.half)
+        product.right_map = (other.size, corners.half)
         in_line = len(taps) // self.lines * len(vectors)
-        tiling = windowed(self.shapes, source.channels, len(source.pixels), self.lines, in_line, source.density)
-        return self._candidate(left, right, out, tiling, sums_pictures=True)
+        return self._tiled(product, self._tiler(product).windowed(self.lines, in_line, source.density))
+
+    def _pairings(self, possible: bool) -> tuple[bool, ...]:
+        return (False, True) if possible and self.may_pair else (False,)
 
     def _vectors(self, pitch: int) -> Array:
         return np.arange(0, pitch, self.lanes)
 
-    def _candidate(
-        self, left: OffsetTables, right: OffsetTables, out: OffsetTables, tiling: Tiling, sums_pictures: bool
-    ) -> Candidate:
-        product = ProductRecord(left, right, out, sums_pictures=sums_pictures)
-        product.rows = len(left.rows.value) // (1 if sums_pictures else self.group)
-        product.terms = len(left.columns.value) // (self.group if sums_pictures else 1)
+    def _tiler(self, product: ProductRecord) -> Tiler:
+        return Tiler(self.shapes, len(product.left.rows.value), len(product.left.columns.value), bool(product.paired))
+
+    def _tiled(self, product: ProductRecord, tiling: Tiling) -> Candidate:
+        _, rows, terms, _ = self._tiler(product)
+        product.rows = rows if product.sums_pictures else rows // self.group
+        product.terms = terms // self.group if product.sums_pictures else terms
         product.block = tiling.block
         product.panels = (PanelRecord * len(tiling.panels))(*tiling.panels)
         product.panel_count = len(tiling.panels)

@@ -10,10 +10,13 @@ from fastmlp.engines.cpu.plans.arena import ceil_divide
 from fastmlp.engines.cpu.targets import Shapes
 
 LATENCY = 4  # of a multiply-add: a tile with few sums waits for its own results
-GATHERING = 0.55  # for each vector that is multiplied and added
-SKIPPING = 0.6  # the same, where each one is loaded too
+PAIR_LATENCY = 6
+GATHERING = 0.52  # for each vector that is multiplied and added
+SKIPPING = 0.69  # the same, where each one is loaded too
+SKIPPING_TERM = 1.1  # and for each term besides
 ADDING_OUT = 1.0  # for each vector of a skipping tile, when it ends
-TILE_OVERHEAD = 18  # mostly the mispredicted end of its loop
+TILE_OVERHEAD = 6
+MARKING = 0.15  # for each element of the left operand
 
 
 class Tiling(NamedTuple):
@@ -23,53 +26,62 @@ class Tiling(NamedTuple):
     cycles: float
 
 
-def gathering(shapes: Shapes, rows: int, terms: int, vectors: int) -> Tiling:
-    widths = _even_parts(vectors, len(shapes.tile_rows))
-    panels = [PanelRecord(first, 1, length) for first, length in widths]
-    block = _even_size(terms, _cached_vectors(shapes) // max(panel.length for panel in panels))
-    cycles = 0.0
-    for panel in panels:
-        height = _even_size(rows, shapes.tile_rows[panel.length - 1])
-        each_term = max(GATHERING * height * panel.length, LATENCY)
-        cycles += ceil_divide(rows, height) * terms * each_term
-    return Tiling(False, block, panels, cycles)
+class Tiler(NamedTuple):
+    """For a left operand of `rows` by `terms`. If it is `paired`, a term is a pair."""
 
+    shapes: Shapes
+    rows: int
+    terms: int
+    paired: bool
 
-def spreading(shapes: Shapes, rows: int, terms: int, vectors: int, density: float) -> Tiling:
-    """Skipping tiles whose right operand is a filter, with all its vectors adjacent."""
-    tilings = []
-    for most_terms in (WORD, WORD // 2):
-        block = _even_size(terms, most_terms)
-        widest = min(shapes.window_vectors, _cached_vectors(shapes) // block)
-        panels = [PanelRecord(first, 1, length) for first, length in _even_parts(vectors, widest)]
-        tilings.append(_skipping(rows, terms, block, panels, density))
-    return min(tilings, key=lambda tiling: tiling.cycles)
+    def gathering(self, vectors: int) -> Tiling:
+        panels = [PanelRecord(first, 1, length) for first, length in _even_parts(vectors, len(self.shapes.tile_rows))]
+        block = _even_size(self.terms, self._cached_vectors // max(panel.length for panel in panels))
+        cycles = 0.0
+        for panel in panels:
+            height = _even_size(self.rows, self.shapes.tile_rows[panel.length - 1])
+            each_term = max(GATHERING * height * panel.length, self._latency)
+            cycles += ceil_divide(self.rows, height) * self.terms * each_term
+        return Tiling(False, block, panels, cycles)
 
+    def spreading(self, vectors: int, density: float) -> Tiling:
+        """Skipping tiles whose right operand is a filter, with all its vectors adjacent."""
+        tilings = []
+        for most_terms in (WORD, WORD // 2):
+            block = _even_size(self.terms, most_terms)
+            widest = min(self.shapes.window_vectors, self._cached_vectors // block)
+            panels = [PanelRecord(first, 1, length) for first, length in _even_parts(vectors, widest)]
+            tilings.append(self._skipping(block, panels, density))
+        return min(tilings, key=lambda tiling: tiling.cycles)
 
-def windowed(shapes: Shapes, rows: int, terms: int, lines: int, vectors: int, density: float) -> Tiling:
-    """Skipping tiles whose right operand is a window of a map: `lines` lines of `vectors` adjacent vectors."""
-    tilings = []
-    for most_runs in range(1, min(lines, MAX_RUNS) + 1):
-        panels = []
-        for line, runs in _even_parts(lines, most_runs):
-            widths = _even_parts(vectors, shapes.window_vectors // most_runs)
-            panels += [PanelRecord(line * vectors + first, runs, length, vectors) for first, length in widths]
-        tilings.append(_skipping(rows, terms, _even_size(terms, WORD), panels, density))
-    return min(tilings, key=lambda tiling: tiling.cycles)
+    def windowed(self, lines: int, vectors: int, density: float) -> Tiling:
+        """Skipping tiles whose right operand is a window of a map: `lines` lines of `vectors` adjacent vectors."""
+        tilings = []
+        for most_runs in range(1, min(lines, MAX_RUNS) + 1):
+            panels = []
+            for line, runs in _even_parts(lines, most_runs):
+                widths = _even_parts(vectors, self.shapes.window_vectors // most_runs)
+                panels += [PanelRecord(line * vectors + first, runs, length, vectors) for first, length in widths]
+            tilings.append(self._skipping(_even_size(self.terms, WORD), panels, density))
+        return min(tilings, key=lambda tiling: tiling.cycles)
 
+    def _skipping(self, block: int, panels: list[PanelRecord], density: float) -> Tiling:
+        visited = self.terms * (density * (2 - density) if self.paired else density)
+        cycles = MARKING * self.terms
+        for panel in panels:
+            vectors = panel.runs * panel.length
+            cycles += visited * max(SKIPPING * vectors + SKIPPING_TERM, self._latency)
+            cycles += ceil_divide(self.terms, block) * (ADDING_OUT * vectors + TILE_OVERHEAD)
+        return Tiling(True, block, panels, self.rows * cycles)
 
-def _skipping(rows: int, terms: int, block: int, panels: list[PanelRecord], density: float) -> Tiling:
-    cycles = 0.0
-    for panel in panels:
-        vectors = panel.runs * panel.length
-        cycles += density * terms * max(SKIPPING * vectors, LATENCY)
-        cycles += ceil_divide(terms, block) * (ADDING_OUT * vectors + TILE_OVERHEAD)
-    return Tiling(True, block, panels, rows * cycles)
+    @property
+    def _latency(self) -> int:
+        return PAIR_LATENCY if self.paired else LATENCY
 
-
-def _cached_vectors(shapes: Shapes) -> int:
-    """Of the right operand, that the L1 cache holds."""
-    return shapes.tile_depth * len(shapes.tile_rows)
+    @property
+    def _cached_vectors(self) -> int:
+        """Of the right operand, that the L1 cache holds."""
+        return self.shapes.cached_bytes // self.shapes.vector_bytes
 
 
 def _even_size(count: int, most: int) -> int:

@@ -70,6 +70,8 @@ def _describe_layers(request: PlanRequest) -> list[LayerRecord]:
         layer.drop_below = threshold(rate)
         layer.boost = 1 / (1 - rate)
         layer.linear &= not layer.drop_below
+    for layer in layers[1 : architecture.convolutions + 1]:
+        layer.linear = True  # to the dense layers and the loss, as a convolutional layer applies its own σ'(z)
     return layers
 
 

@@ -52,7 +52,7 @@ class StepLayout:
             sparse, threads, backward_rows, method, blocks,
         )  # fmt: skip
         fill_plan(self.job.plan, request)
-        tasks = max(self.min_row_tasks + threads, len(blocks), self.job.plan.chunks, architecture.convolutions)
+        tasks = max(self.min_row_tasks + threads, len(blocks), self.job.plan.chunks, 2 * architecture.convolutions)
         self.job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)
 
     def prepare(self, start: int, stop: int, threads: int) -> None:

@@ -1,28 +1,40 @@
 """A layer's weights into the order of its products, and its gradient back into the order of the weights."""
 
-from fastmlp.engines.cpu.conv_layout import FilterRecord, PerChannel
+from fastmlp.engines.cpu.conv_layout import FilterRecord, PerChannel, ProductRecord
 from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over, when
+from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, where
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
+from fastmlp.engines.cpu.kernels.conv.rounding import round_in_place
 from fastmlp.engines.cpu.kernels.operands import pack
+from fastmlp.engines.cpu.kernels.pairs import pairings
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
 from fastmlp.engines.cpu.kernels.update import close_gaps, holds_biases
 from fastmlp.engines.cpu.layout import WeightBlock
 
 
 @routine
-def pack_filters(layer: ConvView) -> None:
+def pack_filter(layer: ConvView, backward: Value) -> None:
+    """Copy the weights for the forward pass, or transposed for the backward pass."""
     conv = layer.record
     weights = layer.space.weights(layer.number)
-    for tap in span(0, conv.taps):
-        own = weights.from_corner(tap * conv.input_channels)
-        _pack_tap(layer, conv.forward_filter, tap, own.matrix(), conv.input_channels, conv.channels)
-        with when(conv.pulls_back != 0):
-            _pack_tap(layer, conv.backward_filter, tap, own.transposed(), conv.channels, conv.input_channels)
+    with when(~backward):
+        _pack_taps(layer, conv.forward, conv.forward_filter, weights.matrix(), conv.input_channels, conv.channels)
+    with when(backward & (conv.pulls_back != 0)):
+        _pack_taps(layer, conv.backward, conv.backward_filter, weights.transposed(), conv.channels, conv.input_channels)
 
 
-def _pack_tap(layer: ConvView, copy: FilterRecord, tap: Value, weights: Matrix, terms: Value, columns: Value) -> None:
-    pack(weights, terms, columns, Panel(layer.shared(copy.start + tap * copy.pitch), copy.row_step), pairs=False)
+@routine
+def _pack_taps(
+    layer: ConvView, product: ProductRecord, copy: FilterRecord, first: Matrix, terms: Value, columns: Value
+) -> None:
+    start = layer.shared(copy.start)
+    for pairs in pairings(product.paired):
+        for tap in span(0, layer.record.taps):
+            own = first._replace(start=first.start + tap * terms * columns)
+            pack(own, terms, columns, Panel(start + tap * copy.pitch, copy.row_step), pairs=pairs)
+        if program().bfloat16 and not pairs:
+            round_in_place(start, terms * copy.row_step)
 
 
 def tap_gradient_size(layer: ConvView) -> Value:

@@ -25,7 +25,7 @@ def forward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -
     with when(conv.batch_statistics != 0):
         clear_totals(layer, chunk)
     for first, pictures in _groups(layer, rows):
-        _fill_inputs(layer, first, pictures, draws, slopes=False)
+        _fill_inputs(layer, first, pictures, draws)
         with when(conv.forward.skipping != 0):
             clear(sums, pictures * conv.output_size)
         convolve(layer.space, conv.forward, pictures, layer.input_map(conv.inputs), filters, sums)
@@ -45,29 +45,27 @@ def backward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) 
     with when((conv.pulls_back != 0) & (layer.number > 1)):
         clear_totals(layer.below, chunk)
     for first, pictures in _groups(layer, rows):
-        _fill_inputs(layer, first, pictures, draws, slopes=True)
         for picture in span(0, pictures):
             unpool(layer, first + picture, layer.output_map(conv.sum_deltas, picture))
         with when(conv.learns != 0):
+            _fill_inputs(layer, first, pictures, draws)
             _add_gradient(layer, pictures, chunk)
         with when(conv.pulls_back != 0):
-            _pull_back(layer, first, pictures, chunk)
+            _pull_back(layer, first, pictures, chunk, draws)
 
 
-def flatten(layer: ConvView, rows: BatchRows, draws: Draws, *, slopes: bool) -> None:
-    """Fill in the layer's values, and with `slopes` its σ'(z), as a dense layer would have left them."""
-    space, number = layer
+def flatten(layer: ConvView, rows: BatchRows, draws: Draws) -> None:
+    """Fill in the layer's values, as a dense layer would have left them."""
     for row in span(rows.first, rows.stop):
-        out = Placed(space.values(number).at(row), space.deltas(number).at(row), layer.record.flat_places)
-        activate(layer, row, out, draws, slopes=slopes)
+        activate(layer, row, Placed(layer.space.values(layer.number).at(row), layer.record.flat_places), draws)
 
 
-def unflatten(layer: ConvView, rows: BatchRows, chunk: Value) -> None:
-    """Keep the δ that the dense layers or the loss have left for the last convolutional layer."""
+def unflatten(layer: ConvView, rows: BatchRows, chunk: Value, draws: Draws) -> None:
+    """Keep the last convolutional layer's δ, from the ∂C/∂a that the dense layers or the loss have left."""
     clear_totals(layer, chunk)
     for row in span(rows.first, rows.stop):
         deltas = layer.space.deltas(layer.number).at(row)
-        keep_deltas(layer, row, chunk, Placed(deltas, deltas, layer.record.flat_places), slopes=False)
+        keep_deltas(layer, row, chunk, Placed(deltas, layer.record.flat_places), draws)
 
 
 def _groups(layer: ConvView, rows: BatchRows) -> Iterator[tuple[Value, Value]]:
@@ -75,19 +73,18 @@ def _groups(layer: ConvView, rows: BatchRows) -> Iterator[tuple[Value, Value]]:
         yield first, minimum(rows.stop - first, layer.record.group)
 
 
-def _fill_inputs(layer: ConvView, first: Value, pictures: Value, draws: Draws, slopes: bool) -> None:
+def _fill_inputs(layer: ConvView, first: Value, pictures: Value, draws: Draws) -> None:
     for picture in span(0, pictures):
         out = _placed(layer, layer.record.inputs, picture)
         for first_layer in either(layer.number == 1):
             if first_layer:
                 place_inputs(layer, first + picture, out.values)
             else:
-                activate(layer.below, first + picture, out, draws, slopes=slopes)
+                activate(layer.below, first + picture, out, draws)
 
 
 def _placed(layer: ConvView, offset: Value, picture: Value) -> Placed:
-    slopes = layer.input_map(layer.record.input_slopes, picture)
-    return Placed(layer.input_map(offset, picture), slopes, layer.record.places)
+    return Placed(layer.input_map(offset, picture), layer.record.places)
 
 
 def _add_gradient(layer: ConvView, pictures: Value, chunk: Value) -> None:
@@ -99,7 +96,7 @@ def _add_gradient(layer: ConvView, pictures: Value, chunk: Value) -> None:
     convolve(layer.space, conv.gradient, pictures, left, right, chunk_gradient(layer, chunk))
 
 
-def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value) -> None:
+def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value, draws: Draws) -> None:
     conv = layer.record
     out = layer.input_map(conv.input_deltas)
     filters = layer.shared(conv.backward_filter.start)
@@ -112,4 +109,4 @@ def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value) -> 
             if first_layer:
                 flatten_input_deltas(layer, first + picture, source.values)
             else:
-                keep_deltas(layer.below, first + picture, chunk, source, slopes=True)
+                keep_deltas(layer.below, first + picture, chunk, source, draws)

@@ -5,7 +5,7 @@ from fastmlp.engines.cpu.jit.processor import denormals_flushed
 from fastmlp.engines.cpu.jit.program import INT32
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Value, Variable, as_value, minimum, where
-from fastmlp.engines.cpu.kernels.conv.filters import pack_filters
+from fastmlp.engines.cpu.kernels.conv.filters import pack_filter
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import set_statistics
@@ -25,11 +25,12 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     space.lookahead().fill_margin()
     with denormals_flushed():
         for number in span(1, plan.convolutions + 1):
-            pack_filters(ConvView(space, number))
+            for backward_pass in (False, True):
+                pack_filter(ConvView(space, number), as_value(backward_pass))
             set_statistics(ConvView(space, number), as_value(0), as_value(0))
         for rows in batches(plan, X, out):
+            trouble.value |= _convolve(space, rows)
             for pulling_back in either(plan.first_output == 0):
-                trouble.value |= _convolve(space, rows, slopes=pulling_back)
                 forward(space, rows, space.values(plan.convolutions), NO_DRAWS, slopes=pulling_back)
                 if pulling_back:
                     _pull_back(space, rows, out)
@@ -40,7 +41,7 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     return trouble.value
 
 
-def _convolve(space: Workspace, batch: BatchRows, slopes: bool) -> Value:
+def _convolve(space: Workspace, batch: BatchRows) -> Value:
     """A few rows at a time go through all the convolutional layers, and so stay in the cache."""
     trouble = Variable(0)
     together = space.plan.convs[0].kept_rows
@@ -50,7 +51,7 @@ def _convolve(space: Workspace, batch: BatchRows, slopes: bool) -> Value:
         for number in span(1, space.plan.convolutions + 1):
             forward_conv(ConvView(space, number), rows, 0, NO_DRAWS)
             with when(space.plan.layers[number].stride > 0):
-                flatten(ConvView(space, number), rows, NO_DRAWS, slopes=slopes)
+                flatten(ConvView(space, number), rows, NO_DRAWS)
     return trouble.value
 
 
@@ -64,7 +65,7 @@ def _pull_back(space: Workspace, rows: BatchRows, out: NumPyArray) -> None:
             space.labels()[row * plan.row_labels + place] = label.to(INT32)
     score_outputs(space, rows, as_value(True))
     backward(space, rows, plan.convolutions)
-    unflatten(ConvView(space, plan.convolutions), rows, as_value(0))
+    unflatten(ConvView(space, plan.convolutions), rows, as_value(0), NO_DRAWS)
     for done in span(0, plan.convolutions):
         backward_conv(ConvView(space, plan.convolutions - done), rows, 0, NO_DRAWS)
     copy_out(space.deltas(0), space.width(0), rows, out, 0)

@@ -6,8 +6,10 @@ from fastmlp.engines.cpu.conv_layout import BLOCK_ROWS, MAX_RUNS, PanelRecord, P
 from fastmlp.engines.cpu.jit.flow import routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Pointer, Value, ceil_divide, maximum, minimum, where, zeros
+from fastmlp.engines.cpu.kernels.conv.rounding import rounded_operands
 from fastmlp.engines.cpu.kernels.conv.tiles import Tabled, TabledPatch, gathering_tiles, window_tiles
 from fastmlp.engines.cpu.kernels.operands import mark_nonzeros
+from fastmlp.engines.cpu.kernels.pairs import pairings
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 
 
@@ -22,6 +24,8 @@ def convolve(
     space: Workspace, product: ProductRecord, pictures: Value, left: Pointer, right: Pointer, out: Pointer
 ) -> None:
     """out += left @ right. A product that neither skips zeros nor sums over the pictures overwrites `out`."""
+    if program().bfloat16:
+        left, right = rounded_operands(space, product, pictures, left, right)
     sums_pictures = product.sums_pictures != 0
     rows = product.rows * where(sums_pictures, 1, pictures)
     terms = product.terms * where(sums_pictures, pictures, 1)
@@ -39,10 +43,11 @@ def convolve(
                 panel = product.panels[number]
                 columns = vectors.from_corner(term, panel.first)
                 patch = TabledPatch(block, columns, sums.from_corner(row, panel.first), height, depth)
-                with when(product.skipping != 0):
-                    _cover_with_window_tiles(patch, panel, nonzeros, pairs=False)
-                with when(product.skipping == 0):
-                    _cover_with_gathering_tiles(patch, panel, sums_pictures | (term > 0), pairs=False)
+                for pairs in pairings(product.paired):
+                    with when(product.skipping != 0):
+                        _cover_with_window_tiles(patch, panel, nonzeros, pairs)
+                    with when(product.skipping == 0):
+                        _cover_with_gathering_tiles(patch, panel, sums_pictures | (term > 0), pairs)
 
 
 def _even_parts(count: Value, most: int) -> Iterator[tuple[Value, Value]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fastmlp.engines.cpu.jit.flow import either, routine, span, when
 from fastmlp.engines.cpu.jit.values import Index, Value, as_value, minimum
 from fastmlp.engines.cpu.kernels.barrier import Worker
-from fastmlp.engines.cpu.kernels.conv.filters import filter_gradient, pack_filters
+from fastmlp.engines.cpu.kernels.conv.filters import filter_gradient, pack_filter
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import set_delta_statistics, set_statistics
@@ -43,8 +43,8 @@ def train(job: StepJob, thread: Value) -> Value:
 
 def _forward(worker: Worker, step: StepView) -> None:
     job, space, _ = step
-    for task in _phase(worker, step, job.plan.convolutions):
-        pack_filters(ConvView(space, task + 1))
+    for task in _phase(worker, step, 2 * job.plan.convolutions):
+        pack_filter(ConvView(space, task % job.plan.convolutions + 1), task >= job.plan.convolutions)
     for number in span(1, job.plan.convolutions + 1):
         layer = ConvView(space, number)
         for chunk, rows in _chunk_phase(worker, step):
@@ -61,7 +61,7 @@ def _forward(worker: Worker, step: StepView) -> None:
 def _load_dense_inputs(step: StepView, task: Value, tasks: Value) -> Value:
     rows = step.batch.part(task, tasks)
     gather_targets(step, rows)
-    flatten(ConvView(step.space, step.job.plan.convolutions), rows, step.draws, slopes=True)
+    flatten(ConvView(step.space, step.job.plan.convolutions), rows, step.draws)
     return as_value(0)
 
 
@@ -69,7 +69,7 @@ def _backward(worker: Worker, step: StepView) -> None:
     job, space, _ = step
     last = job.plan.convolutions
     for chunk, rows in _chunk_phase(worker, step):
-        unflatten(ConvView(space, last), rows, chunk)
+        unflatten(ConvView(space, last), rows, chunk, step.draws)
     for done in span(0, last + 1 - job.lowest_layer):
         layer = ConvView(space, last - done)
         for _ in _phase(worker, step, 1):
