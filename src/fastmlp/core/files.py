@@ -91,12 +91,20 @@ def require_writable(path: Path) -> None:
     >>> require_writable(Path("model.safetensors"))
     """
     _require_plain_file(path)
-    trial = _partial_beside(path.resolve())  # on Windows, tempfile may try name after name in a forbidden folder
+    resolved = path.resolve()
     try:
-        trial.touch(exist_ok=False)
-        trial.unlink()
+        _create_and_delete(_partial_beside(resolved))  # on Windows, tempfile may try name after name
+        if resolved.exists():
+            resolved.rename(resolved)  # Windows refuses this for an open file, as it would refuse to replace it
+        else:
+            _create_and_delete(resolved)  # the name itself may be illegal
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _create_and_delete(path: Path) -> None:
+    path.touch(exist_ok=False)
+    path.unlink()
 
 
 def _require_plain_file(path: Path) -> None:
