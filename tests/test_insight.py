@@ -10,11 +10,11 @@ from explorers import SEVEN
 from sklearn.metrics import confusion_matrix
 
 import fastmlp
-from fastmlp.core.errors import DivergenceError
-from fastmlp.data.tables import table_from_frame
-from fastmlp.insight import datasets, descent, drawing, mistakes, neurons, points, surfaces
-from fastmlp.insight.models import answers
+from fastmlp import Conv
+from fastmlp.data.dataset import open_dataset
+from fastmlp.insight import backpropagation, datasets, descent, drawing, filters, mistakes, neurons, points, surfaces
 from fastmlp.insight.stepwise import Stepwise
+from fastmlp.model import load_model
 
 
 def small_problem(seed, rows=37):
@@ -48,10 +48,61 @@ def test_a_stop_from_another_thread_loses_no_step():
     np.testing.assert_array_equal(net.parameters, twin.parameters)
 
 
-def test_divergence_names_the_step_and_the_rate():
-    net, X = fastmlp.Network([4, 6, 1], "relu", seed=0), small_problem(0)[1]
-    with pytest.raises(DivergenceError, match=r"at or after step 1: .* below 1000"):
-        Stepwise(net, X, X[:, 0], optimizer=fastmlp.SGD(1000), batch_size=4).advance(500)
+def test_an_overflow_makes_the_cost_infinite_and_leaves_finite_weights():
+    net = fastmlp.Network([4, 6, 1], "relu", seed=0)
+    X = small_problem(0)[1]
+    run = Stepwise(net, X, X[:, 0], optimizer=fastmlp.SGD(1000), batch_size=4)
+    run.advance(500)
+    assert run.cost(run.batches.examples) == np.inf
+    assert np.isfinite(net.parameters).all()
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "relu", "silu"])
+def test_a_rows_pass_follows_the_equations_of_backpropagation(activation):
+    _, X, y = small_problem(5, rows=1)
+    net = fastmlp.Network([4, 5, 6, 3], activation, loss="cross_entropy", seed=0)
+    way = backpropagation.row_pass(net, X, y)
+    np.testing.assert_allclose(way.deltas[-1], way.a[-1] - way.y, atol=1e-6)
+    for layer, W in enumerate(net.weights):
+        np.testing.assert_allclose(way.z[layer], W @ way.a[layer] + net.biases[layer], atol=1e-6)
+        np.testing.assert_allclose(way.gradients[layer], np.outer(way.deltas[layer], [*way.a[layer], 1]), atol=1e-6)
+        if layer:
+            np.testing.assert_allclose(
+                way.deltas[layer - 1], way.slopes[layer - 1] * (way.deltas[layer] @ W), atol=1e-6
+            )
+    for source in (0, 5):
+        slope = backpropagation.nudge(net, X, y, 2, 1, source, 1e-4).slope
+        assert slope == pytest.approx(way.gradients[1][1, source], abs=1e-6)
+
+
+def random_conv_network(rng):
+    def conv():
+        size, pool, stride = (tuple(rng.integers(1, most, 2).tolist()) for most in (5, 3, 3))
+        return Conv(3, size, rng.choice(["same", "valid"]).item(), pool, bool(rng.integers(2)), stride)
+
+    net = fastmlp.Network([(37, 40, 2), conv(), conv(), 2], "tanh", seed=0, dtype=np.float64, input_scale=0.5)
+    net.variables[:] = rng.uniform(0.01, 0.1, net.variables.size)
+    return net
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_filters_sum_is_the_networks_own_and_only_its_receptive_field_moves_it(seed):
+    rng = np.random.default_rng(seed)
+    net = random_conv_network(rng)
+    picture = rng.random(net.shapes[0])
+    activations = net.activations(picture)
+    for layer in (1, 2):
+        rows, columns, _ = net.shapes[layer]
+        for position in (0, int(rng.integers(rows * columns)), rows * columns - 1):
+            work = filters.filter_sum(net, activations, layer, 1, position)
+            z = (work.total if work.normalised is None else work.normalised) + work.bias
+            assert np.tanh(z) == pytest.approx(activations[layer][..., 1].flat[position])
+            field = filters.receptive_field(net, layer)
+            top, left = field.corner(*divmod(position, columns))
+            inside = np.zeros(picture.shape, bool)
+            inside[max(top, 0) : top + field.size[0], max(left, 0) : left + field.size[1]] = True
+            assert net.activations(picture + 9 * ~inside)[layer][..., 1].flat[position] == work.activation
+            assert net.activations(picture - 9 * inside)[layer][..., 1].flat[position] != work.activation
 
 
 @pytest.mark.parametrize("layer", [1, 2])
@@ -59,8 +110,7 @@ def test_a_neurons_sum_is_the_networks_own_arithmetic(layer, rng):
     net = fastmlp.Network([9, 5, 3], "sigmoid", output_activation="sigmoid", seed=0, input_scale=1 / 255)
     net.biases, row = [rng.normal(size=5), rng.normal(size=3)], rng.integers(256, size=9)
     work = neurons.neuron_sum(net, net.activations(row), layer, 2)
-    assert work.z == pytest.approx(work.weights @ work.inputs + work.bias, abs=1e-6)
-    assert work.activation == pytest.approx(1 / (1 + np.exp(-work.z)), abs=1e-6)
+    assert work.activation == pytest.approx(1 / (1 + np.exp(-work.total - work.bias)), abs=1e-6)
 
 
 def test_favourites_are_the_rows_that_excite_a_neuron_most():
@@ -76,7 +126,7 @@ def test_the_evidence_adds_up_to_the_answers_lead():
         logits = np.log(net(row))
         return logits[1] - logits.mean()
 
-    shares = neurons.Evidence(net, blank=0.25)(X[0], 1)
+    shares = neurons.Attribution(net, blank=0.25)(X[0], 1)
     assert shares.sum() == pytest.approx(lead(X[0]) - lead(np.full(4, 0.25)), abs=5e-3)
 
 
@@ -139,30 +189,23 @@ def test_the_confusion_matrix_is_scikit_learns_and_its_cells_hold_their_rows():
     np.testing.assert_array_equal(counts, confusion_matrix(y, predicted, labels=shown))
 
 
-def test_importance_follows_the_weights_of_a_linear_model(rng):
-    net, X = fastmlp.Network([3, 1]), rng.standard_normal((900, 3))
-    net.weights, net.biases = [[[1, 0, 3]]], [[0]]
-    rises = mistakes.column_importance(net, table_from_frame(pd.DataFrame(X, columns=list("abc"))), net(X)[:, 0])
-    assert list(rises) == ["c", "a", "b"]
-    assert list(rises.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.1, abs=1e-6)
-
-
 @pytest.mark.parametrize("target", ["kind", "price"])
 def test_a_saved_table_model_answers_as_its_network_did(target, rng, tmp_path):
     frame = pd.DataFrame(
         {"x": rng.normal(size=80), "kind": rng.choice(list("uvw"), 80), "price": rng.normal(50, 9, 80)}
     )
-    data = datasets.table(table_from_frame(frame), target)
+    data = datasets.prepare(open_dataset(frame, target))
     net = fastmlp.Network(
         [data.X.shape[1], 4, data.outputs], loss="quadratic" if target == "price" else "cross_entropy"
     )
     fastmlp.save(data.model(net), tmp_path / "model")
-    expected = answers(net, data.validation[0]) * data.scale + data.offset
-    np.testing.assert_allclose(answers(fastmlp.load(tmp_path / "model"), data.held.X), expected, rtol=1e-5)
+    expected = net(data.validation[0]).squeeze() * data.scale + data.offset
+    given = load_model(tmp_path / "model").unchecked_answers(data.validation_rows.X)[0]
+    np.testing.assert_allclose(given, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", points.MAKERS)
 def test_each_set_of_points_fits_the_square_and_holds_out_a_fifth(name):
     data = points.made(name)
     assert np.abs(data.X).max() < 1
-    assert (len(data.Y), len(data.held.y)) == (320, 80)
+    assert (len(data.Y), len(data.validation_rows)) == (320, 80)

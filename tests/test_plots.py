@@ -12,12 +12,12 @@ from PIL import Image
 from sklearn.metrics import confusion_matrix
 
 import fastmlp
-from fastmlp import plot
+from fastmlp import Conv, plot
 from fastmlp.cli import plotting
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import table_from_frame
 from fastmlp.insight import points
-from fastmlp.network.notebook import layers_html
+from fastmlp.network.notebook import architectures_html
 from fastmlp.training.history import History
 
 AWKWARD = np.array([r"$\nocommand$", "_hidden"])
@@ -73,6 +73,35 @@ def test_the_network_shows_its_sizes_and_each_weights_sign():
     assert texts(ax.get_xticklabels()) == ["2\ninput", "40\ntanh", "1\nidentity"]
     last_links = [each for each in ax.collections if hasattr(each, "get_segments")][-1]
     assert all(red > blue for red, _, blue, _ in last_links.get_colors())
+
+
+@pytest.mark.parametrize("shape", [(12, 10, 3), (30, 2)])
+def test_a_convolutional_network_shows_its_filters_maps_and_cost(shape, rng):
+    net = fastmlp.Network([shape, Conv(4, 5, pool=2, normalize=True), Conv(20), 3], loss="cross_entropy", seed=0)
+    X = rng.random((8, *shape))
+    first = np.atleast_2d(net.weights[0][0].sum(axis=-1))
+    np.testing.assert_array_equal(drawn(plot.weight_images(net)).images[0].get_array()[: len(first), :5], first)
+    ax = drawn(plot.network(net, X[0]))
+    assert texts(ax.get_xticklabels())[1].startswith("×".join(map(str, net.shapes[1])) + "\nrelu\nfilters of 5")
+    maps = [artist.offsetbox.get_data() for artist in ax.artists]
+    assert len(maps) == shape[-1] + 4 + 16
+    np.testing.assert_allclose(maps[0], np.atleast_2d(X[0, ..., 0]), rtol=1e-6)
+    assert drawn(plot.cost_surface(net, X, np.arange(8) % 3)).get_title() == "Cost around the model"
+
+
+def test_importances_are_drawn_in_order_and_long_names_stay_apart():
+    ranking = {f"how satisfied are you with item {number}": 1 / number for number in range(1, 31)}
+    ax = drawn(plot.importances(ranking, "rise"))
+    assert [bar.get_width() for bar in ax.patches] == list(ranking.values())[:25]
+    assert len(set(texts(ax.get_yticklabels()))) == 25
+    assert "top 25 of 30" in ax.get_title()
+
+
+def test_importance_follows_the_weights_of_a_linear_network(rng):
+    net = fastmlp.Network([3, 1], init="zeros")
+    net.weights = [[[1, 0, 3]]]
+    X = pd.DataFrame(rng.standard_normal((900, 3)), columns=list("abc"))
+    assert texts(drawn(plot.column_importance(net, X, net(X)[:, 0])).get_yticklabels()) == ["c", "a", "b"]
 
 
 def test_the_confusion_matrix_counts_and_keeps_labels_as_text(classifier, frame):
@@ -163,6 +192,8 @@ def test_a_file_is_no_folder_for_plots(tmp_path):
 
 
 def test_a_notebook_gets_the_layers_with_the_title_as_text():
-    root = ElementTree.fromstring(layers_html([fastmlp.Network([784, 16, 16, 10], "sigmoid")], "<script>"))
+    root = ElementTree.fromstring(
+        architectures_html([fastmlp.Network([784, 16, 16, 10], "sigmoid").architecture], "<script>")
+    )
     assert "".join(root[0].itertext()) == "<script>: 13,002 parameters"
     assert [list(row.itertext()) for row in root.iter("tr")][2] == ["1", "16", "sigmoid", "12,560"]

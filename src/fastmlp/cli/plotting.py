@@ -1,18 +1,23 @@
-"""`train --plots`."""
+"""`train --plots`, and any other figure as a file."""
+
+from __future__ import annotations
 
 import io
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from fastmlp.core.extras import require
-from fastmlp.core.files import require_writable, write_atomically
+from fastmlp.core import require, require_writable, write_atomically
 from fastmlp.data.dataset import Labelled
-from fastmlp.insight.mistakes import MAX_COLUMNS
+from fastmlp.model import Model, ModelSource, model_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DOTS_PER_INCH = 130
+MAX_SHUFFLED_COLUMNS = 500
 
 
 def check(folder: Path) -> None:
@@ -26,39 +31,47 @@ def check(folder: Path) -> None:
     require_writable(folder / "network.png")
 
 
-def write_plots(folder: Path, model: Any, data: Labelled) -> list[Path]:
-    """One PNG for each picture that applies. `data` is what the model is judged on."""
-    check(folder)
+def write_figure(path: Path, draw: Callable[[], Figure]) -> None:
+    """In the format that the path's ending names, or else as PNG."""
     from matplotlib import pyplot
 
     pyplot.switch_backend("agg")  # files need no window
+    content = io.BytesIO()
+    # A label in a script that the font lacks is drawn as boxes, which needs no warning for each letter.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw()
+        figure.savefig(content, format=path.suffix[1:].lower() or "png", dpi=DOTS_PER_INCH)
+    pyplot.close(figure)
+    write_atomically(path, content.getvalue())
+
+
+def write_plots(folder: Path, source: ModelSource, rows: Labelled) -> list[Path]:
+    """One PNG for each picture that applies. `rows` are what the model is judged on."""
+    check(folder)
     paths = []
-    for name, draw in _pictures(model, data):
-        # A label in a script that the font lacks is drawn as boxes, which needs no warning for each letter.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure = draw()
-            figure.savefig(content := io.BytesIO(), format="png", dpi=DOTS_PER_INCH)
-        pyplot.close(figure)
+    for name, draw in _pictures(model_of(source), rows):
         paths.append(folder / f"{name}.png")
-        write_atomically(paths[-1], content.getvalue())
+        write_figure(paths[-1], draw)
     return paths
 
 
-def _pictures(model: Any, data: Labelled) -> Iterator[tuple[str, Callable[[], Any]]]:
+def _pictures(model: Model, rows: Labelled) -> Iterator[tuple[str, Callable[[], Figure]]]:
     from fastmlp import plot
-    from fastmlp.plot.surfaces import two_columns
 
-    if getattr(model, "history_", None) and model.history_.loss:
+    if model.history.loss:
         yield "learning-curves", partial(plot.learning_curves, model)
     yield "network", partial(plot.network, model)
-    if hasattr(model, "image_shape_"):
+    if model.pixels:
         yield "weight-images", partial(plot.weight_images, model)
-        yield "cost-surface", partial(plot.cost_surface, model, data.X, data.y[0])
-    judging = [plot.confusion_matrix if hasattr(model, "classes_") else plot.predicted_against_true]
-    judging += [plot.column_importance] * (hasattr(model, "encoder_") and len(model.encoder_.used) <= MAX_COLUMNS)
-    judging += [plot.decision_surface] * (two_columns(model, data.X) is not None)
-    for target, y in enumerate(data.y):
+        yield "cost-surface", partial(plot.cost_surface, model, rows.X, rows.y[0])
+    judging = [plot.confusion_matrix if model.head.classifies else plot.predicted_against_true]
+    used = model.table.used if model.table else []
+    if 0 < len(used) <= MAX_SHUFFLED_COLUMNS:
+        judging.append(plot.column_importance)
+    if [rows.X.find(name).kind for name in used[:3]] == ["number", "number"]:
+        judging.append(plot.decision_surface)
+    for target, y in enumerate(rows.y):
         for draw in judging:
-            name = draw.__name__.replace("_", "-") + (f"-{target + 1}" if len(data.y) > 1 else "")
-            yield name, partial(draw, model, data.X, y, target=target)
+            name = draw.__name__.replace("_", "-") + (f"-{target + 1}" if len(rows.y) > 1 else "")
+            yield name, partial(draw, model, rows.X, y, target=target)

@@ -1,121 +1,225 @@
-"""Data as a plain network learns from it, and the way back from that network to a model for the raw data."""
+"""Data as one plain network learns from it, and the way back from that network to a model of the raw data.
+
+Examples
+--------
+>>> from fastmlp.data.dataset import open_dataset
+>>> data = prepare(open_dataset("digits"))
+>>> data.X.shape, data.outputs
+((1438, 64), 10)
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastmlp.core.arrays import Array, Inputs
-from fastmlp.data.pictures.pixel_tables import as_pictures
-from fastmlp.data.pictures.sets import Look, PictureSet
+from fastmlp.core import Array, Inputs
+from fastmlp.core.wording import counted
+from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.tables import Column, Table
-from fastmlp.data.targets import Task, infer_task, target_values, tidy_labels
-from fastmlp.estimators.image.classifier import ImageClassifier
-from fastmlp.estimators.tabular.ensemble import Group
-from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
-from fastmlp.estimators.tabular.rows import Reading
-from fastmlp.evaluation.scores import class_columns
-from fastmlp.evaluation.splits import held_out_rows
-from fastmlp.features.bins import fit_bins
+from fastmlp.data.targets import class_indices
+from fastmlp.evaluation.explanations import with_reference
+from fastmlp.evaluation.hashes import row_hashes
+from fastmlp.evaluation.intervals import with_intervals
+from fastmlp.evaluation.record import TrainingRecord
+from fastmlp.evaluation.sketch import Sketch
+from fastmlp.evaluation.tally import baseline_of
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.pixels import ImageSpec
 from fastmlp.insight.drawing import enlarged_digits
-from fastmlp.insight.models import take
-from fastmlp.model import Classes, Member, Model, PixelInputs
+from fastmlp.model import Classes, Member, Model, ModelInputs, Numbers, PixelInputs, TableInputs
 from fastmlp.network import Network
+from fastmlp.workflow import hold_out
 
 MAX_CLASSES = 1000
+REFERENCE_ROWS = 2000
 
 
-@dataclass
-class Rows:
-    """As the user has them: X is pictures, a `Table` or points, and y is labels or numbers."""
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """`X` and `Y` are the `learned` rows for `fastmlp.train`, and `validation` is the first split of the `held` ones.
 
-    X: Any
-    y: Array
-
-    def take(self, rows: Array) -> "Rows":
-        return Rows(take(self.X, rows), self.y[rows])
-
-
-class Dataset:
-    """`X` and `Y` are the `learned` rows for `fastmlp.train`, and `validation` is the `held` ones, if any.
-
-    Classes become indices, and a number to predict is centred and scaled: it is output·scale + offset.
+    Classes become indices. A number to predict is output·scale + offset.
     """
 
-    input_scale, scale, offset = 1.0, 1.0, 0.0
+    inputs: ModelInputs
+    learned: Labelled
+    classifies: bool
+    held: dict[str, Labelled] = field(default_factory=dict)
+    questions: dict[str, str] = field(default_factory=dict)  # what the score on each split answers
+    notes: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    kind: str = "Model"  # what `fastmlp.load` makes of its model's file
+    scale: float = 1.0
+    offset: float = 0.0
 
-    def __init__(self, learned: Rows, held: Rows | None, classifies: bool) -> None:
-        self.learned, self.classes = learned, np.unique(learned.y) if classifies else None
+    def __post_init__(self) -> None:
         if self.classes is not None and not 2 <= len(self.classes) <= MAX_CLASSES:
             raise ValueError(f"there must be from 2 to {MAX_CLASSES:,} classes, not {len(self.classes):,}")
-        if held and self.classes is not None:
-            held = held.take(np.flatnonzero(self.targets(held.y) >= 0))
-        self.held = held if held and len(held.y) else None
-        self.X, self.Y = self.inputs(learned.X), self.targets(learned.y)
-        self.validation = (self.inputs(self.held.X), self.targets(self.held.y)) if self.held else None
+
+    @cached_property
+    def classes(self) -> Array | None:
+        return np.unique(self.learned.y[0]) if self.classifies else None
 
     @property
     def outputs(self) -> int:
         return 1 if self.classes is None else len(self.classes)
 
-    def inputs(self, X: Any) -> Inputs:
-        return X.reshape(len(X), -1)
+    @property
+    def spec(self) -> ImageSpec | None:
+        """Of pictures."""
+        return self.inputs.spec if isinstance(self.inputs, PixelInputs) else None
 
-    def targets(self, y: Array) -> Array:
-        return (y - self.offset) / self.scale if self.classes is None else class_columns(self.classes, y)
+    @property
+    def used(self) -> list[str]:
+        """Of a table, the columns that the network reads."""
+        return self.inputs.used if isinstance(self.inputs, TableInputs) else []
 
-    def model(self, net: Network) -> Any:
-        """What to save: it takes rows as they came, and answers with their labels."""
-        return net
+    @property
+    def nbytes(self) -> int:
+        """About as much memory as it holds: the rows as they came, and encoded."""
+        rows = len(self.learned) + sum(map(len, self.held.values()))
+        encoded: int = (self.X if isinstance(self.X, np.ndarray) else self.X.data).nbytes
+        return 3 * encoded * rows // len(self.learned)
+
+    @property
+    def input_scale(self) -> float:
+        return self.spec.input_scale if self.spec else 1.0
+
+    @cached_property
+    def X(self) -> Inputs:
+        return self.encoded(self.learned.X)
+
+    @cached_property
+    def Y(self) -> Array:
+        return self.encoded_targets(self.learned.y[0])
+
+    @cached_property
+    def validation_rows(self) -> Labelled | None:
+        """Without those of a class that was never learned, as they have no cost."""
+        rows = next(iter(self.held.values()), None)
+        if rows and self.classes is not None:
+            rows = of_classes(self.classes, rows)
+        return rows or None
+
+    @cached_property
+    def validation(self) -> tuple[Inputs, Array] | None:
+        rows = self.validation_rows
+        return (self.encoded(rows.X), self.encoded_targets(rows.y[0])) if rows else None
+
+    def encoded(self, X: Any) -> Inputs:
+        return self.inputs.network_inputs(self.inputs.read(X), Member([]))
+
+    def encoded_targets(self, y: Array) -> Array:
+        return (y - self.offset) / self.scale if self.classes is None else class_indices(self.classes, y)
+
+    def model(self, net: Network) -> Model:
+        """What to save. Like one of `fastmlp train`, it knows its training data, and gives reasons and intervals."""
+        model = self.plain_model(net)
+        sketch = Sketch()
+        sketch.add(row_hashes(self.learned.X, self.used))
+        model = TrainingRecord(baseline_of(model.head, self.learned.y), sketch).added_to(model)
+        table = model.table
+        if not table:
+            return model
+        model = with_reference(model, self.learned.X.take(some_rows(len(self.learned), REFERENCE_ROWS)))
+        held = self.validation_rows
+        if self.classifies or not held:
+            return model
+        (predicted,) = model.unchecked_answers(held.X)
+        return with_intervals(model, table.encoder.encode(held.X), predicted[:, None], held.y[0][:, None])
+
+    def plain_model(self, net: Network) -> Model:
+        """It takes rows as they came, and answers with their labels."""
+        if self.classes is None:
+            member = Member([net], scale=np.array([self.scale]), offset=np.array([self.offset]))
+            return Model(self.inputs, [member], Numbers(targets=self.targets), self.kind)
+        has_sigmoids = net.architecture.activations[-1].name == "sigmoid"
+        return Model(
+            self.inputs, [Member([net])], Classes([self.classes], has_sigmoids, targets=self.targets), self.kind
+        )
 
 
-class PictureData(Dataset):
-    def __init__(self, learned: Rows, held: Rows | None) -> None:
-        self.shape = learned.X.shape[1:]
-        if held and held.X.shape[1:] != self.shape:
-            raise ValueError(f"the test pictures have the shape {held.X.shape[1:]}, and the others {self.shape}")
-        self.input_scale = 1 / (max(float(learned.X.max()), -float(learned.X.min())) or 1.0)
-        super().__init__(learned, held, classifies=True)
-
-    def model(self, net: Network) -> ImageClassifier:
-        return picture_model(net, np.asarray(self.classes), self.shape)
-
-
-class TableData(Dataset):
-    def __init__(self, learned: Rows, held: Rows | None, target: str, classifies: bool) -> None:
-        self.target, self.encoder = target, Encoder.fit(learned.X.columns)
-        if not self.encoder.used:
-            raise ValueError("no column is left to learn from")
-        self.no_bins = fit_bins(np.zeros((1, 0)), (), 0)
-        if not classifies:
-            self.offset, self.scale = float(learned.y.mean()), float(learned.y.std()) or 1.0
-        super().__init__(learned, held, classifies)
-
-    def inputs(self, X: Any) -> Inputs:
-        """Of a table, or of an array with the same columns."""
-        return self.encoder.encode(X if isinstance(X, Table) else with_numbers(self.learned.X, X)).inputs(self.no_bins)
-
-    def model(self, net: Network) -> Any:
-        group = Group(self.no_bins, [net], *np.full((self.outputs, 2), [self.scale, self.offset]).T)
-        reading = Reading.of(self.learned.X, self.encoder, [] if self.classes is None else [self.classes])
-        return (TabularRegressor if self.classes is None else TabularClassifier).of_group(group, reading, self.target)
+def prepare(dataset: Dataset, plane: Sequence[str] = ()) -> TrainingData:
+    """Split as `fastmlp train` splits. With `plane`, only those two columns of a table are learned from."""
+    if plane:
+        return _on_plane(dataset, plane)
+    split = hold_out(dataset)
+    if dataset.table is None:
+        inputs = PixelInputs(ImageSpec.learn(split.learned.X))
+        data = TrainingData(inputs, split.learned, classifies=True, kind="ImageClassifier")
+    else:
+        data = _of_table(dataset, split.learned, Encoder.fit(split.learned.X.columns))
+    return replace(
+        data, held=split.held, questions={name: split.question(name) for name in split.held}, notes=split.notes
+    )
 
 
-def picture_model(net: Network, classes: Array, shape: tuple[int, ...]) -> ImageClassifier:
-    model = ImageClassifier(hidden=net.sizes[1:-1])
-    spec = ImageSpec.of_scale(shape, net.architecture.input_scale)
-    model.model_ = Model(PixelInputs(spec), [Member([net])], Classes([classes], normalize=True))
-    return model
+def large_digits() -> TrainingData:
+    """scikit-learn's digits, enlarged to MNIST's size."""
+    pictures, labels = enlarged_digits()
+    return prepare(Dataset(Labelled(pictures, [labels])))
 
 
-def with_numbers(table: Table, values: Array) -> Table:
-    """Other numbers in the same columns."""
-    columns = [Column(each.name, each.kind, column) for each, column in zip(table.columns, values.T, strict=True)]
-    return replace(table, columns=columns, positions=np.arange(len(values)))
+def _of_table(dataset: Dataset, learned: Labelled, encoder: Encoder) -> TrainingData:
+    if not encoder.used:
+        raise ValueError("no column is left to learn from")
+    inputs = TableInputs(encoder, learned.X.schema, [column.name for column in learned.X.columns])
+    data = TrainingData(inputs, learned, dataset.classifies, targets=dataset.targets, kind="TabularClassifier")
+    if dataset.classifies:
+        return data
+    (y,) = learned.y
+    return replace(data, kind="TabularRegressor", scale=float(y.std()) or 1.0, offset=float(y.mean()))
+
+
+def _on_plane(dataset: Dataset, names: Sequence[str]) -> TrainingData:
+    """The rows are split before the other columns go. Two alone would make most rows look like copies of others."""
+    names = _axes(dataset, names)
+    split = hold_out(dataset, time="none", group="none")
+
+    def projected(rows: Labelled) -> Labelled:
+        table = replace(rows.X, columns=[rows.X.find(name) for name in names])
+        return replace(rows, X=table).take(np.flatnonzero(~np.isnan(coordinates(table)).any(axis=1)))
+
+    learned = projected(split.learned)
+    if len(learned) < 2:
+        raise ValueError(f"fewer than 2 rows have both {names[0]!r} and {names[1]!r}")
+    encoder = Encoder.fit(learned.X.columns)
+    for name, reason in encoder.left_out.items():
+        raise ValueError(f"the column {name!r} is {reason}; choose another")
+    notes = list(dataset.notes)
+    missing = len(dataset.rows) - len(projected(dataset.rows))
+    if missing:
+        notes.append(f"{counted(missing, 'row lacks', 'rows lack')} {names[0]} or {names[1]}, and cannot be placed.")
+    held = {name: projected(rows) for name, rows in split.held.items()}
+    return replace(_of_table(dataset, learned, encoder), held=held, notes=notes)
+
+
+def _axes(dataset: Dataset, names: Sequence[str]) -> list[str]:
+    if dataset.table is None:
+        raise ValueError("pictures have no two columns to draw")
+    columns = [dataset.table.find(name) for name in names]
+    if len(columns) != 2 or len({*dataset.targets, *(column.name for column in columns)}) != 3:
+        raise ValueError("choose three different columns: one for each axis, and one to predict")
+    for column in columns:
+        if column.kind != "number":
+            raise ValueError(f"an axis needs numbers, but the column {column.name!r} holds {column.kind}")
+    return [column.name for column in columns]
+
+
+def of_classes(classes: Array, rows: Labelled) -> Labelled:
+    """Without the rows of any other class."""
+    return rows.take(np.flatnonzero(class_indices(classes, rows.y[0]) >= 0))
+
+
+def with_numbers(like: Any, values: Array) -> Any:
+    """Other numbers in the same columns, as a table if `like` is one."""
+    if not isinstance(like, Table):
+        return values
+    columns = [Column(each.name, each.kind, column) for each, column in zip(like.columns, values.T, strict=True)]
+    return replace(like, columns=columns, positions=np.arange(len(values)))
 
 
 def coordinates(X: Any) -> Array:
@@ -123,63 +227,6 @@ def coordinates(X: Any) -> Array:
     return np.column_stack([column.values for column in X.columns]) if isinstance(X, Table) else np.asarray(X)
 
 
-def split(rows: Rows, contents: Array, classifies: bool) -> tuple[Rows, Rows]:
-    held = held_out_rows(contents, rows.y if classifies else None, seed=0)
-    return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
-
-
-def _split_pictures(images: Array, labels: Array) -> PictureData:
-    learned, held = split(Rows(images, tidy_labels(labels)), images.reshape(len(images), -1), classifies=True)
-    return PictureData(learned, held)
-
-
-def digits() -> PictureData:
-    """scikit-learn's digits, enlarged to MNIST's size."""
-    return _split_pictures(*enlarged_digits())
-
-
-def pictures(source: str | Path) -> PictureData:
-    """A name, file or folder, as `fastmlp train` takes it. Without a test set of its own, a fifth is held out."""
-    found = PictureSet(source)
-    images, labels = found.read_labelled("train")
-    if len(found.parts) < 2:
-        return _split_pictures(images, labels)
-    test = found.read_labelled("test", Look(images.shape[1:], float(images.max())))
-    return PictureData(Rows(images, tidy_labels(labels)), Rows(*test))
-
-
-def pixels(source: Table, target: str | None = None) -> PictureData | None:
-    """None unless the table's rows are pictures."""
-    found = as_pictures(source, target)
-    if not found:
-        return None
-    labels, known = target_values(source, found[1], "classification")
-    return _split_pictures(found[0][known], labels[known])
-
-
-def table(
-    source: Table, target: str, task: Task | None = None, *, drop: Sequence[str] = (), plane: Sequence[str] = ()
-) -> TableData:
-    """Learn `target` from the other columns, or from the rows that have both of the two in `plane`."""
-    target, task = source.find(target).name, task or infer_task(source.find(target))
-    y, known = target_values(source, target, task)
-    aside = {target, *(source.find(name).name for name in drop)}
-    columns = _axes(source, plane, target) if plane else [each for each in source.columns if each.name not in aside]
-    rows = np.flatnonzero(np.all([known, *(~np.isnan(each.values) for each in columns if plane)], axis=0))
-    if len(rows) < 2 or not columns:
-        raise ValueError(f"training needs 2 rows with a value for {target!r}, and another column")
-    kept, classifies = Rows(replace(source, columns=columns).take(rows), tidy_labels(y[rows])), task != "regression"
-    seen = [kept.X.find(name).values for name in Encoder.fit(kept.X.columns).used]
-    data = TableData(*split(kept, np.column_stack([np.zeros(len(rows)), *seen]), classifies), target, classifies)
-    if plane and data.encoder.left_out:
-        raise ValueError("the column {!r} is {}; choose another".format(*next(iter(data.encoder.left_out.items()))))
-    return data
-
-
-def _axes(source: Table, names: Sequence[str], target: str) -> list[Column]:
-    columns = [source.find(name) for name in names]
-    if len(columns) != 2 or len({target, *(column.name for column in columns)}) != 3:
-        raise ValueError("choose three different columns: one for each axis, and one to predict")
-    if others := [column for column in columns if column.kind != "number"]:
-        raise ValueError(f"an axis needs numbers, but the column {others[0].name!r} holds {others[0].kind}")
-    return columns
+def some_rows(rows: int, most: int) -> Array:
+    """The same random ones every time, in their own order."""
+    return np.arange(rows) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -1,4 +1,10 @@
-"""The cost over a plane of parameters, and the path of a run projected on that plane."""
+"""The cost over a plane of parameters, and the path of a run projected on that plane.
+
+Examples
+--------
+>>> plane_of_path(np.array([[0, 0, 0], [1, 1, 0], [2, 0, 0]])).path.tolist()
+[[0.0, 0.0], [1.0, 1.0], [2.0, 0.0]]
+"""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -7,36 +13,58 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fastmlp.core.arrays import Array
+from fastmlp.core import Array
 from fastmlp.core.threads import single_threaded_blas
-from fastmlp.engines.contract import Examples
-from fastmlp.insight.models import some_rows
+from fastmlp.insight.datasets import some_rows
 from fastmlp.insight.surfaces import Extent
-from fastmlp.network import Network
-from fastmlp.training.history import Epoch
+from fastmlp.network import Examples, Network
+from fastmlp.training import Epoch
 
-SIDE, SMOOTHING = 25, 8  # the cost is measured on a grid of this side, and drawn this much finer
-MARGIN, MIN_HEIGHT = 0.2, 0.5  # the second is a share of the width
-WORK, MIN_ROWS, MAX_ROWS = 2e7, 100, 2000  # the first is rows × parameters for one cost
+SIDE = 25  # of the grid on which the cost is measured
+SMOOTHING = 8  # it is drawn this much finer
+MARGIN = 0.2
+MIN_HEIGHT = 0.5  # of the width
+WORK = 2e7  # multiply-adds for one cost
+MIN_ROWS = 100
+MAX_ROWS = 2000
 MAX_KEPT = 200
 MIN_COST = 1e-12
+BLOWN_UP = 100  # times the first cost
 
 
 class Trail:
     """A callback for `fastmlp.train` that records the parameters: at the start, and then after each epoch.
 
     A long run is thinned evenly, to keep at most 200 points.
+
+    Parameters
+    ----------
+    net : the network that is about to be trained.
+
+    Examples
+    --------
+    >>> import fastmlp
+    >>> net = fastmlp.Network([1, 1], seed=0)
+    >>> trail = Trail(net)
+    >>> _ = fastmlp.train(net, [1, 2], [2, 4], epochs=3, callbacks=trail)
+    >>> len(trail.points)
+    4
     """
 
     def __init__(self, net: Network) -> None:
-        self._kept, self._latest, self._epochs, self._every = [net.parameters.copy()], net.parameters.copy(), 0, 1
+        self._latest = net.parameters.copy()
+        self._kept = [self._latest]
+        self._epochs = 0
+        self._every = 1
 
     def __call__(self, epoch: Epoch) -> None:
-        self._latest, self._epochs = epoch.network.parameters.copy(), self._epochs + 1
+        self._latest = epoch.network.parameters.copy()
+        self._epochs += 1
         if self._epochs % self._every == 0:
             self._kept.append(self._latest)
         if len(self._kept) >= MAX_KEPT:
-            self._kept, self._every = self._kept[::2], 2 * self._every
+            self._kept = self._kept[::2]
+            self._every *= 2
 
     @property
     def points(self) -> list[Array]:
@@ -64,6 +92,11 @@ class Landscape(NamedTuple):
         return np.asarray(smooth.clip(heights.min(), heights.max()))
 
 
+def has_blown_up(cost: float, first_cost: float) -> bool:
+    """Dead or saturated neurons can bring such a cost down again, but the network learns nothing more."""
+    return not cost < BLOWN_UP * max(first_cost, 1)
+
+
 def plane_of_path(points: Sequence[Array]) -> Plane:
     """One axis runs from start to end, and the other along the main direction of what that leaves."""
     moves = np.array(points, np.float64) - points[0]
@@ -83,12 +116,14 @@ def plane_of_path(points: Sequence[Array]) -> Plane:
 
 def plane_around(net: Network) -> Plane:
     """For a model with no path: two random directions, in which each neuron's weights move in step with their size."""
-    directions = np.random.default_rng(0).standard_normal((2, net.n_parameters))
+    rng = np.random.default_rng(0)
+    directions = np.zeros((2, net.n_parameters))
     for direction in directions:
-        for W, move, bias_move in zip(net.weights, *net.architecture.split(direction), strict=True):
-            move *= np.linalg.norm(W, axis=1, keepdims=True) / np.linalg.norm(move, axis=1, keepdims=True)
-            bias_move[:] = 0
-    first, reach = _unit(directions[0]), float(np.linalg.norm(directions[0]))
+        for W, move in zip(net.weights, net.architecture.views(direction, "weights"), strict=True):
+            for unit, own in enumerate(W):
+                move[unit] = np.linalg.norm(own) * _unit(rng.standard_normal(own.shape))
+    first = _unit(directions[0])
+    reach = float(np.linalg.norm(directions[0]))
     axes = np.array([first, _at_right_angles(directions[1], first)])
     return Plane(net.parameters.astype(np.float64), axes, np.zeros((1, 2)), 1.0, Extent(-reach, reach, -reach, reach))
 
@@ -110,14 +145,16 @@ def _room_for(path: Array) -> Extent:
 def affordable_examples(net: Network, X: Any, Y: Any, work: float = WORK) -> Examples:
     """All the rows, or a fixed sample of them if they are many or the network is large."""
     X, Y, _ = net.examples(X, Y)
-    rows = some_rows(len(Y), int(np.clip(work // net.n_parameters, MIN_ROWS, MAX_ROWS)))
+    rows = some_rows(len(Y), int(np.clip(work // net.architecture.work, MIN_ROWS, MAX_ROWS)))
     return Examples(X[rows], Y[rows])
 
 
 def landscape(net: Network, examples: Examples, plane: Plane, carry_on: Callable[[], None] = lambda: None) -> Landscape:
     """`net` is left as it is. `carry_on` is called often, and may raise to end the work."""
-    probe, costs = copy.copy(net), []
-    origin, (along, across) = plane.origin.astype(net.dtype), plane.axes.astype(net.dtype)
+    probe = copy.copy(net)
+    origin = plane.origin.astype(net.dtype)
+    along, across = plane.axes.astype(net.dtype)
+    costs = []
     for x, y in plane.extent.grid(SIDE).tolist():
         carry_on()
         probe.parameters[:] = origin + x * along + y * across

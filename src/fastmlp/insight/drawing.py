@@ -1,4 +1,10 @@
-"""Pen strokes, photos and scikit-learn's digits as pictures like MNIST's, from 0 for paper to 1 for ink."""
+"""Pen strokes, photos and scikit-learn's digits as pictures like MNIST's, from 0 for paper to 1 for ink.
+
+Examples
+--------
+>>> from_strokes([np.array([[0.5, 0.1], [0.5, 0.9]])], (28, 28)).shape
+(28, 28)
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
-from fastmlp.core.arrays import Array
+from fastmlp.core import Array
 from fastmlp.data.pictures.files import open_picture
 from fastmlp.handwriting.normalising import WORKING_SIZE, normalise
 from fastmlp.handwriting.reader import LONGEST_SIDE, find_digits
@@ -23,9 +29,12 @@ def from_strokes(strokes: Sequence[Array], shape: tuple[int, int]) -> Array:
     """Each stroke is rows of (x, y), on a pad that runs from 0 to 1."""
     if not strokes:
         return np.zeros(shape, np.float32)
-    points, size = np.concatenate(strokes), FINENESS * WORKING_SIZE
-    radius, scale = PEN * size / 2, (1 - PEN) * size / max(np.ptp(points, axis=0).max(), SMALLEST_DRAWING)
-    page, corner = Image.new("L", (size, size)), points.min(axis=0)
+    points = np.concatenate(strokes)
+    corner = points.min(axis=0)
+    size = FINENESS * WORKING_SIZE
+    radius = PEN * size / 2
+    scale = (1 - PEN) * size / max(np.ptp(points, axis=0).max(), SMALLEST_DRAWING)
+    page = Image.new("L", (size, size))
     pen = ImageDraw.Draw(page)
     for stroke in strokes:
         places = (stroke - corner) * scale + radius
@@ -48,9 +57,21 @@ def enlarged_digits() -> tuple[Array, Array]:
     """scikit-learn's 1,797 digits of 8×8 as 28×28 bytes, and their labels."""
     digits = load_digits()
     boxes = [Image.fromarray(each).resize((24, 24), Image.Resampling.BICUBIC) for each in digits.images.astype("f4")]
-    inks = np.interp(np.array(boxes), [5, 13], [0, 1]).astype(
-        np.float32
-    )  # enlarging blurs, and this restores the edges
+    # Enlarging blurs, and this restores the edges.
+    inks = np.interp(np.array(boxes), [5, 13], [0, 1]).astype(np.float32)
     pictures = np.rint([255 * normalise(ink) for ink in inks]).astype(np.uint8)
     pictures.flags.writeable = False
     return pictures, digits.target
+
+
+@cache
+def digit_inks(shape: tuple[int, ...], most: int | None = None) -> tuple[Array, Array]:
+    """Those digits at any size. At their own 8×8 they stay as they are: enlarging and shrinking would cost dearly."""
+    if shape == (8, 8):
+        digits = load_digits()
+        return digits.images[:most].astype(np.float32) / 16, digits.target[:most]
+    pictures, labels = enlarged_digits()
+    inks = pictures[:most] / np.float32(255)
+    if shape != inks.shape[1:]:
+        inks = np.array([normalise(ink, (shape[0], shape[1])) for ink in inks])
+    return inks, labels[:most]

@@ -1,18 +1,25 @@
-"""Where a model goes wrong, and which columns it leans on."""
+"""Where a model goes wrong.
 
-from collections.abc import Callable
-from dataclasses import replace
+Examples
+--------
+>>> from fastmlp import Network
+>>> net = Network([2, 2], loss="cross_entropy")
+>>> net.weights = [np.eye(2)]
+>>> judge(net, [[3, 1], [0, 2], [5, 0]], [0, 1, 1]).confusion().counts.tolist()
+[[1, 0], [1, 1]]
+"""
+
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
-from fastmlp.data.tables import Table
-from fastmlp.evaluation.scores import class_columns, classification_scores, regression_scores
-from fastmlp.insight.models import answers, classes_of, some_rows
+from fastmlp.core import Array
+from fastmlp.data.targets import class_indices
+from fastmlp.evaluation.scores import classification_scores, regression_scores
+from fastmlp.model import Classes, Model, ModelSource, model_of
+from fastmlp.model.inputs import DataCheck
 
 MAX_CLASSES = 30
-IMPORTANCE_ROWS, MAX_COLUMNS = 1000, 500
 
 
 class Confusion(NamedTuple):
@@ -26,25 +33,22 @@ class Verdict(NamedTuple):
     """A model's answers beside the truth: numbers, or places in `classes` with -1 for a class that it never saw."""
 
     classes: Array | None
-    given: Array
+    given: Array  # numbers, or rows of probabilities
+    predicted: Array
     truth: Array
 
     @property
-    def predicted(self) -> Array:
-        return self.given if self.classes is None else np.asarray(self.given.argmax(axis=1))
-
-    @property
     def scores(self) -> dict[str, float]:
-        return (regression_scores if self.classes is None else classification_scores)(self.given, self.truth)
-
-    @property
-    def error(self) -> float:
-        return self.scores["rmse" if self.classes is None else "log_loss"]
+        if self.classes is None:
+            return regression_scores(self.given, self.truth)
+        accuracy = float(np.mean(self.predicted == self.truth))  # which follows the model's threshold
+        return classification_scores(self.given, self.truth) | {"accuracy": accuracy}
 
     def confusion(self, most: int = MAX_CLASSES) -> Confusion:
         """Of more than `most` classes, those that take part in the most mistakes."""
-        known, count = self.truth >= 0, self.given.shape[1]
-        truth, predicted = self.truth[known], self.predicted[known]
+        count = self.given.shape[1]
+        truth = self.truth[self.truth >= 0]
+        predicted = self.predicted[self.truth >= 0]
         wrong = truth != predicted
         trouble = np.bincount(np.append(truth[wrong], predicted[wrong]), minlength=count)
         shown = np.sort(np.argsort(-trouble, kind="stable")[:most])
@@ -64,42 +68,31 @@ class Verdict(NamedTuple):
         if self.classes is None:
             return np.argsort(-np.abs(self.given - self.truth), kind="stable")
         rows = np.flatnonzero(self.predicted != self.truth)
-        return np.asarray(rows[np.argsort(-self.given[rows].max(axis=1), kind="stable")])
+        return np.asarray(rows[np.argsort(-self.given[rows, self.predicted[rows]], kind="stable")])
 
 
-def judge(model: Any, X: Any, y: Any, target: int = 0) -> Verdict:
+def judge(source: ModelSource, X: Any, y: Any, target: int = 0, check: DataCheck | None = None) -> Verdict:
     """`y` holds the labels or numbers of one target, or a column for each target or class."""
-    classes, given, y = classes_of(model, target), answers(model, X, target), np.asarray(y)
-    if len(y) != len(given):
-        raise ValueError(f"X has {len(given):,} rows, but y has {len(y):,}")
-    if y.ndim == 2:
-        one_hot = classes is not None and y.shape[1] == len(classes) and not hasattr(model, "ensembles_")
-        if one_hot and (y.sum(axis=1) != 1).any():
+    model = model_of(source)
+    answers = model.answers(X, check=check)
+    y = np.asarray(y)
+    if len(y) != len(answers[target]):
+        raise ValueError(f"X has {len(answers[target]):,} rows, but y has {len(y):,}")
+    if y.ndim == 2 and model.head.classifies and y.shape[1] > len(answers):
+        if (y.sum(axis=1) != 1).any():
             raise ValueError("this needs one class for each row, but y has rows with several or none")
-        y = y.argmax(axis=1) if one_hot else y[:, target]
-    return Verdict(classes, given, y.astype(np.float64) if classes is None else class_columns(classes, y))
+        y = model.head.classes[target][y.argmax(axis=1)]
+    return verdict_on(model, answers[target], y[:, target] if y.ndim == 2 else y, target)
 
 
-def column_importance(
-    model: Any, table: Table, y: Array, target: int = 0, carry_on: Callable[[], None] = lambda: None
-) -> dict[str, float]:
-    """How much the log loss or the RMSE rises when one column is shuffled, the largest rise first."""
-    columns = used_columns(model, table)
-    if len(columns) > MAX_COLUMNS:
-        raise ValueError(f"importance is measured for up to {MAX_COLUMNS} columns, not {len(columns):,}")
-    rows = some_rows(table.rows, IMPORTANCE_ROWS)
-    sample, order = table.take(rows), np.random.default_rng(0).permutation(len(rows))
-    verdict, rises = judge(model, sample, y[rows], target), {}
-    for name in columns:
-        carry_on()
-        shuffled = replace(sample, columns=[each.take(order) if each.name == name else each for each in sample.columns])
-        rises[name] = verdict._replace(given=answers(model, shuffled, target)).error - verdict.error
-    return dict(sorted(rises.items(), key=lambda item: -item[1]))
+def verdict_on(model: Model, given: Array, y: Array, target: int = 0) -> Verdict:
+    """Of the answers that the model has given for one target."""
+    if not model.head.classifies:
+        return Verdict(None, given, given, y.astype(np.float64))
+    classes = model.head.classes[target]
+    return Verdict(classes, given, choices(model, given), class_indices(classes, y))
 
 
-def used_columns(model: Any, table: Table) -> list[str]:
-    """In the order that the user's table had them."""
-    if not hasattr(model, "encoder_"):
-        return [column.name for column in table.columns]
-    places = {column["name"]: place for place, column in enumerate(model.schema_["columns"])}
-    return sorted(model.encoder_.used, key=lambda name: places[name])
+def choices(model: Model, probabilities: Array) -> Array:
+    """The column of each row's predicted class, which follows the model's threshold."""
+    return model.head.choices(probabilities) if isinstance(model.head, Classes) else probabilities.argmax(axis=1)

@@ -1,26 +1,47 @@
-"""Inside a network. Layers count from 1, as in a_l = σ(W_l a_(l-1) + b_l)."""
+"""Inside a network. Layers count from 1, as in a_l = σ(W_l a_(l-1) + b_l).
+
+Examples
+--------
+>>> from fastmlp import Network
+>>> net = Network([2, 1], init="zeros")
+>>> net.weights[0] = [[2, -1]]
+>>> neuron_sum(net, net.activations([3, 4]), layer=1, neuron=0).products.tolist()
+[6.0, -4.0]
+"""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
+from fastmlp.core import Array
+from fastmlp.formulas.activations import IDENTITY
+from fastmlp.formulas.losses import LOSSES
+from fastmlp.layers import Architecture
 from fastmlp.network import Network
 
 PATH_POINTS = 24  # at which the slope is taken, between blank paper and a picture
 
 
-class Sum(NamedTuple):
-    """One neuron at work: activation = σ(Σ products + bias)."""
+class UnitSum(NamedTuple):
+    """One unit at work: activation = σ(total + bias), or σ(normalised + bias) in a layer that normalises."""
 
     weights: Array
     inputs: Array
-    products: Array
-    total: float
     bias: float
-    z: float
     activation: float
+    rivals: tuple[float, ...] = ()  # the totals that lost in its pool
+    normalised: float | None = None
+    corner: tuple[int, int] | None = None  # the row and column at which a filter's inputs start
+
+    @property
+    def products(self) -> Array:
+        return np.asarray(self.weights * self.inputs)
+
+    @property
+    def total(self) -> float:
+        return float(self.products.sum(dtype=np.float64))
 
 
 def square_shape(inputs: int) -> tuple[int, int] | None:
@@ -34,10 +55,13 @@ def as_picture(values: Array, shape: tuple[int, ...]) -> Array:
 
 
 def weight_pictures(net: Network, shape: tuple[int, ...], most: int) -> Array:
-    """(neurons, height, width) for the first layer's first `most` neurons."""
+    """(units, height, width) for the first layer's first `most` neurons or filters."""
+    weights = net.weights[0][:most]
+    if net.architecture.convolutions:
+        return np.asarray(weights.sum(axis=-1).reshape(len(weights), -1, weights.shape[-2]))
     if math.prod(shape) != net.sizes[0]:
         raise ValueError(f"pictures of the shape {shape} do not have the network's {net.sizes[0]:,} inputs")
-    return as_picture(net.weights[0][:most], shape)
+    return as_picture(weights, shape)
 
 
 def colour_limit(values: Array, share: float = 0.99) -> float:
@@ -54,31 +78,39 @@ def strongest_links(weights: Array, most: int) -> tuple[Array, Array]:
     return neurons, inputs
 
 
-def neuron_sum(net: Network, activations: list[Array], layer: int, neuron: int) -> Sum:
-    """`activations` is `net.activations` of one row."""
-    weights, inputs, bias = net.weights[layer - 1][neuron], activations[layer - 1], float(net.biases[layer - 1][neuron])
-    products = weights * inputs
-    total = float(products.sum(dtype=np.float64))
-    return Sum(weights, inputs, products, total, bias, total + bias, float(activations[layer][neuron]))
+def neuron_sum(net: Network, activations: list[Array], layer: int, neuron: int) -> UnitSum:
+    """Of a dense layer. `activations` is `net.activations` of one row."""
+    weights = net.weights[layer - 1][neuron]
+    bias = float(net.biases[layer - 1][neuron])
+    return UnitSum(weights, activations[layer - 1].ravel(), bias, float(activations[layer][neuron]))
 
 
 def favourites(net: Network, activations: list[Array], layer: int, neuron: int, most: int) -> Array:
     """The rows that excite a neuron most. They are ranked by z, which still tells apart rows that saturate σ."""
-    z = np.einsum("ri,i->r", activations[layer - 1], net.weights[layer - 1][neuron])
+    inputs = activations[layer - 1]
+    z = np.einsum("ri,i->r", inputs.reshape(len(inputs), -1), net.weights[layer - 1][neuron])
     return np.argsort(-z, kind="stable")[:most]
 
 
-class Evidence:
+def up_to_sums(net: Network, layer: int) -> Network:
+    """A copy of the layers up to this one, whose outputs are its z."""
+    *before, last = net.architecture.layers[:layer]
+    layers = (*before, replace(last, activation=IDENTITY))
+    architecture = Architecture(layers, LOSSES["quadratic"], net.architecture.input_scale)
+    own = [net.architecture.layer_slots[slot.layer][slot.role].span for slot in architecture.slots]
+    return Network.from_architecture(architecture, np.concatenate([net.variables[span] for span in own]))
+
+
+class Attribution:
     """How much each input added to an output's lead, by integrated gradients (Sundararajan et al., 2017).
 
     The lead is the output's z minus the mean z of all outputs: a probability would be too flat near 0 and 1.
     The inputs' shares add up to the lead for the row minus the lead for `blank`.
     """
 
-    def __init__(self, net: Network, blank: float = 0.0) -> None:
-        hidden, scale = net.architecture.activations[:-1], net.architecture.input_scale
-        self.leads = Network(net.sizes, [*hidden, "identity"], init="zeros", dtype=net.dtype, input_scale=scale)
-        self.leads.parameters, self.blank = net.parameters, blank
+    def __init__(self, net: Network, blank: Array | float = 0.0) -> None:
+        self.blank = blank
+        self.leads = up_to_sums(net, len(net.architecture.layers))
         self.leads.weights[-1] -= net.weights[-1].mean(axis=0)
         self.leads.biases[-1] -= net.biases[-1].mean()
 

@@ -1,14 +1,24 @@
-"""Small problems with two inputs, on which all that a network does can be seen."""
+"""Small problems with two inputs, on which all that a network does can be seen.
+
+Examples
+--------
+>>> made("spiral").X.shape, highams().X.shape
+((320, 2), (10, 2))
+"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fastmlp.core import checks
-from fastmlp.core.arrays import Array
-from fastmlp.insight.datasets import Dataset, Rows, split
+from fastmlp.core import Array, checks
+from fastmlp.data.dataset import Labelled
+from fastmlp.insight.datasets import TrainingData
+from fastmlp.model import RawInputs
 
 ROWS = 400
+HELD_ROWS = 80
+AXES = ("x1", "x2")
 Maker = Callable[[np.random.Generator], tuple[Array, Array]]
 
 
@@ -28,7 +38,8 @@ def _xor(rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def _spiral(rng: np.random.Generator) -> tuple[Array, Array]:
-    arm, radius = np.arange(ROWS) % 2, 0.92 * np.linspace(0.02, 1, ROWS) ** 0.7
+    arm = np.arange(ROWS) % 2
+    radius = 0.92 * np.linspace(0.02, 1, ROWS) ** 0.7
     return _on_circles(radius, 3.6 * np.pi * radius + np.pi * arm), arm
 
 
@@ -45,25 +56,30 @@ def _slope(rng: np.random.Generator) -> tuple[Array, Array]:
 MAKERS: dict[str, Maker] = {"circle": _circle, "xor": _xor, "spiral": _spiral, "hills": _hills, "slope": _slope}
 
 
-def made(name: str, noise: float = 0.0) -> Dataset:
+def made(name: str, noise: float = 0.0) -> TrainingData:
     """One of `MAKERS`, between −1 and 1. Each point is then moved at random, by about `noise` along each axis."""
     rng = np.random.default_rng(0)
     X, y = checks.choose("set of points", name, MAKERS)(rng)
-    X, classifies = X + rng.normal(0, noise, X.shape), y.dtype.kind == "i"
-    return Dataset(*split(Rows(X, y), X, classifies), classifies)
+    rows = Labelled(X + rng.normal(0, noise, X.shape), [y])
+    held, learned = np.split(rng.permutation(ROWS), [HELD_ROWS])
+    return replace(_all_learned(rows.take(learned)), held={"random": rows.take(held)})
 
 
-def highams() -> Dataset:
+def highams() -> TrainingData:
     """The ten points of Higham and Higham, "Deep Learning: An Introduction for Applied Mathematicians"."""
     x1 = [0.1, 0.3, 0.1, 0.6, 0.4, 0.6, 0.5, 0.9, 0.4, 0.7]
     x2 = [0.1, 0.4, 0.5, 0.9, 0.2, 0.3, 0.6, 0.2, 0.4, 0.6]
     return placed(list(zip(x1, x2, [0] * 5 + [1] * 5, strict=True)))
 
 
-def placed(points: Sequence[Sequence[float]], classifies: bool = True) -> Dataset:
+def placed(points: Sequence[Sequence[float]], classifies: bool = True) -> TrainingData:
     """Rows of (x, y, class or number), all of which are learned from."""
     rows = checks.numbers("the points", points).reshape(-1, 3).astype(np.float64)
     if len(np.unique(rows[:, 2])) < (2 if classifies else 1):
         raise ValueError("place points of two or more classes" if classifies else "place some points")
     checks.require_finite("the points", rows, np.dtype(np.float32))
-    return Dataset(Rows(rows[:, :2], rows[:, 2].astype(int) if classifies else rows[:, 2]), None, classifies)
+    return _all_learned(Labelled(rows[:, :2], [rows[:, 2].astype(int if classifies else float)]))
+
+
+def _all_learned(rows: Labelled) -> TrainingData:
+    return TrainingData(RawInputs(AXES), rows, classifies=rows.y[0].dtype.kind == "i", targets=["y"])

@@ -1,68 +1,68 @@
-"""Training that can stop after any step, and reaches the same weights as `fastmlp.train`."""
+"""Training that can stop after any step, and reaches the same weights as `fastmlp.train`.
 
+Examples
+--------
+>>> from fastmlp import SGD, Network
+>>> run = Stepwise(Network([1, 1], seed=0), [1, 2, 3], [2, 4, 6], optimizer=SGD(0.05), batch_size=2)
+>>> run.advance(5)
+>>> run.steps, run.epoch_steps
+(5, 2)
+"""
+
+import copy
+import math
 import threading
 from typing import Any
 
-import numpy as np
-
-from fastmlp.core import checks
-from fastmlp.core.arrays import Array
-from fastmlp.core.errors import DivergenceError
-from fastmlp.engines.contract import Examples
+from fastmlp.core import Array, DivergenceError, checks
 from fastmlp.formulas.optimizers import Optimizer
-from fastmlp.network import Network
-from fastmlp.training.train import dropout_rates
-from fastmlp.training.trainer import RandomOrder, Trainer, in_order
+from fastmlp.network import Examples, Network
+from fastmlp.training import InMemory, Monitor, RandomOrder, RunConfig, TrainingState, advance
 
 
 class Stepwise:
     """`advance(steps)` trains `net` in place. Setting `stop`, from another thread, makes it return early."""
 
     def __init__(self, net: Network, X: Any, Y: Any, *, optimizer: Optimizer, batch_size: int) -> None:
-        self.examples, self.stop = net.examples(X, Y), threading.Event()
-        self.rows = len(self.examples.Y)
-        self.batch_size = min(checks.whole_number("batch_size", batch_size), self.rows)
-        self.epoch_steps = -(-self.rows // self.batch_size)
-        order_seed, _ = net.rng.integers(2**31, size=2)  # as `train` draws it
-        self._random = RandomOrder(int(order_seed))
-        # An interrupted run has drawn orders that it did not reach. They are kept, from epoch `_first` on.
-        self._orders, self._first, self._next = np.empty((0, self.rows), np.int64), 0, 0
-        no_dropout = dropout_rates(0, len(net.sizes) - 2)
-        self._trainer = Trainer(net, optimizer, self.batch_size, in_order, no_dropout, cancel=self.stop)
+        order_seed, seed = net.rng.integers(2**31, size=2).tolist()  # as `train` draws them
+        self.net = net
+        self.batches = InMemory(net.examples(X, Y), RandomOrder(order_seed))
+        self.state = TrainingState(net, RunConfig(optimizer, checks.whole_number("batch_size", batch_size), seed=seed))
+        self.epoch_steps = self.state.config.epoch_steps(self.batches.rows)
+        self.stop = threading.Event()
+        self.worst_cost = 0.0  # of an epoch so far, or of a step in the unfinished one
 
     @property
     def steps(self) -> int:
-        return self._trainer.steps_taken
+        return self.state.steps
 
     def advance(self, steps: int) -> None:
-        first = self.steps
-        goal = first + checks.whole_number("steps", steps, least=0)
+        """If the weights overflow, they go back to what they were, and the run cannot go on."""
+        first_epoch = self.state.epoch
         try:
-            while self.steps < goal:
-                self._some_of(goal - self.steps)
-        except KeyboardInterrupt:
-            if not self.stop.is_set():
-                raise
-        except DivergenceError:  # its epoch counts from this call's start, not the run's
-            advice = f"Try a rate below {self._trainer.optimizer.rate:g}."
-            raise DivergenceError(
-                f"training diverged at or after step {first + 1:,}: the cost blew up. {advice}"
-            ) from None
-
-    def _some_of(self, steps: int) -> None:
-        self._next, done = divmod(self.steps, self.epoch_steps)
-        if not done and steps >= self.epoch_steps:
-            self._trainer.shuffler = self._coming_orders
-            self._trainer.run(self.examples, steps // self.epoch_steps)
+            advance(self.state, self.batches, checks.whole_number("steps", steps, least=0), Monitor(stop=self.stop))
+        except DivergenceError:
+            self.worst_cost = math.inf
             return
-        rows = self._coming_orders(self.rows, 1)[done * self.batch_size : (done + steps) * self.batch_size]
-        self._trainer.shuffler = in_order
-        self._trainer.run(Examples(self.examples.X[rows], self.examples.Y[rows]), 1)
+        self.worst_cost = max(
+            [self.worst_cost, *self.state.history.loss[first_epoch:], self.state.step_losses.max(initial=0)]
+        )
 
-    def _coming_orders(self, rows: int, epochs: int) -> Array:
-        current = self.steps // self.epoch_steps
-        self._orders, self._first = self._orders[current - self._first :], current
-        start, self._next = self._next - current, self._next + epochs
-        if (lacking := start + epochs - len(self._orders)) > 0:
-            self._orders = np.concatenate([self._orders, self._random(rows, lacking).reshape(lacking, rows)])
-        return self._orders[start : start + epochs].ravel()
+    def cost(self, examples: Examples) -> float:
+        """It is infinite once anything has overflowed."""
+        try:
+            return math.inf if self.worst_cost == math.inf else self.net.mean_loss(examples)
+        except ValueError:
+            return math.inf
+
+    def next_rows(self) -> Array:
+        """Those of the next step's batch."""
+        epoch, taken = divmod(self.steps, self.epoch_steps)
+        size = self.state.config.batch_size
+        return self.batches.order(epoch)[taken * size : (taken + 1) * size]
+
+    def after_next_step(self) -> Network:
+        """A copy of the network, one step on."""
+        state = copy.deepcopy(self.state)
+        advance(state, self.batches, 1)
+        return state.net

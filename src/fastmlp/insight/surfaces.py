@@ -1,12 +1,17 @@
-"""A model's answers, and each neuron's, over a plane of two inputs."""
+"""A model's answers, and each neuron's, over a plane of two inputs.
+
+Examples
+--------
+>>> decision_surface(lambda points: points[:, 1], Extent(0, 2, 0, 2), side=2).values.tolist()
+[[1.5, 1.5], [0.5, 0.5]]
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmlp.core.arrays import Array, Inputs
-from fastmlp.network import Network
+from fastmlp.core import Array
 
 MARGIN = 0.06
 
@@ -19,9 +24,11 @@ class Extent(NamedTuple):
 
     @classmethod
     def around(cls, points: Array, margin: float = MARGIN) -> "Extent":
-        low, high = np.nanmin(points, axis=0).astype(float), np.nanmax(points, axis=0).astype(float)
+        low = np.nanmin(points, axis=0).astype(float)
+        high = np.nanmax(points, axis=0).astype(float)
         room = np.where(high > low, margin * (high - low), 1.0)
-        (left, bottom), (right, top) = (low - room).tolist(), (high + room).tolist()
+        left, bottom = (low - room).tolist()
+        right, top = (high + room).tolist()
         return cls(left, right, bottom, top)
 
     def grid(self, side: int) -> Array:
@@ -45,8 +52,3 @@ def decision_surface(answer: Callable[[Array], Array], extent: Extent, side: int
         return Surface(None, given.reshape(side, side))
     ranked = np.sort(given, axis=1)
     return Surface(given.argmax(axis=1).reshape(side, side), (ranked[:, -1] - ranked[:, -2]).reshape(side, side))
-
-
-def neuron_surfaces(net: Network, inputs: Callable[[Array], Inputs], extent: Extent, side: int) -> list[Array]:
-    """For each layer from the inputs on, (neurons, side, side). `inputs` turns rows of (x, y) into the network's."""
-    return [layer.T.reshape(-1, side, side) for layer in net.activations(inputs(extent.grid(side)), threads=1)]

@@ -9,6 +9,7 @@ from fastmlp.plot.layers import network, weight_images  # noqa: E402
 from fastmlp.plot.results import (  # noqa: E402
     column_importance,
     confusion_matrix,
+    importances,
     learning_curves,
     predicted_against_true,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "confusion_matrix",
     "cost_surface",
     "decision_surface",
+    "importances",
     "learning_curves",
     "network",
     "predicted_against_true",

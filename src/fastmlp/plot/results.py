@@ -1,5 +1,7 @@
 """How training went, and where the model is wrong."""
 
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,24 +10,42 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fastmlp.insight import mistakes
-from fastmlp.insight.models import classes_of, history_of, some_rows, table_for
-from fastmlp.plot.style import BLUE, ORANGE, axes, literal
+from fastmlp.evaluation import permutation
+from fastmlp.insight.datasets import some_rows
+from fastmlp.insight.mistakes import judge
+from fastmlp.model import ModelSource, model_of
+from fastmlp.plot.style import BLUE, ORANGE, axes, literals
+from fastmlp.training import History
 
-MAX_POINTS, MAX_BARS = 5000, 25
+MAX_POINTS = 5000
+MAX_BARS = 25
 
 
-def learning_curves(model: Any, *, ax: Axes | None = None) -> Figure:
-    """The loss in each epoch, of a fitted model or of the `History` that `fastmlp.train` returns."""
-    history = history_of(model)
+def learning_curves(model: ModelSource | History, *, ax: Axes | None = None) -> Figure:
+    """The loss in each epoch.
+
+    Parameters
+    ----------
+    model : a fitted estimator, or the `History` that `fastmlp.train` returns.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> len(learning_curves(History([0.9, 0.5, 0.4])).axes[0].lines)
+    1
+    """
+    history = model if isinstance(model, History) else model_of(model).history
     if not history.loss:
-        raise ValueError("this model has no record of its epochs")
+        raise ValueError("this model has no record of its epochs; give the History that fastmlp.train returns")
     figure, ax = axes(ax, height=4)
-    curves = [
-        ("training", [], history.loss, BLUE, "-"),
-        ("validation", history.validation_epochs, history.validation_loss, ORANGE, "--"),
-    ]
-    for name, epochs, losses, colour, dashes in (curve for curve in curves if curve[2]):
+    curves: list[tuple[str, list[int], list[float], str, str]] = [("training", [], history.loss, BLUE, "-")]
+    if history.validation_loss:
+        curves.append(("validation", history.validation_epochs, history.validation_loss, ORANGE, "--"))
+    for name, epochs, losses, colour, dashes in curves:
         marker = "o" if len(losses) < 30 else ""
         ax.plot(epochs or range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker=marker, ms=4)
     spans_decades = 0 < 10 * min(history.loss) < max(history.loss)
@@ -36,9 +56,28 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def confusion_matrix(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
-    """Of more than 30 classes, the 30 that take part in the most mistakes."""
-    verdict = mistakes.judge(model, X, y, target)
+def confusion_matrix(model: ModelSource, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
+    """True against predicted classes. Of more than 30, the 30 that take part in the most mistakes.
+
+    Parameters
+    ----------
+    model : a classifier.
+    X, y : rows, and their true classes.
+    target : the position of one, if the model has several.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> net = Network([1, 2], loss="cross_entropy", init="zeros")
+    >>> confusion_matrix(net, [[1], [2]], [0, 1]).axes[0].get_title()
+    '50.00% of 2 rows are right'
+    """
+    verdict = judge(model, X, y, target)
     if verdict.classes is None:
         raise ValueError("a confusion matrix needs a classifier; for regression use predicted_against_true")
     shown, counts = verdict.confusion()
@@ -46,12 +85,11 @@ def confusion_matrix(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
     figure, ax = axes(ax, side, side)
     shade = PowerNorm(0.4, 0, max(1, counts.max()))  # or the diagonal would leave every mistake white
     ax.imshow(counts, "Blues", shade)
+    size = 12 if len(shown) < 6 else 8
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if shade(count) > 0.6 else "black"
-        ax.text(
-            column, row, str(count or ""), ha="center", va="center", color=colour, fontsize=12 if len(shown) < 6 else 8
-        )
-    names = list(map(literal, verdict.classes[shown].tolist()))
+        ax.text(column, row, str(count or ""), ha="center", va="center", color=colour, fontsize=size)
+    names = literals(verdict.classes[shown].tolist())
     upright = max(map(len, names)) * len(names) <= 40
     ax.set_xticks(range(len(names)), names, rotation=0 if upright else 90)
     ax.set_yticks(range(len(names)), names)
@@ -61,25 +99,89 @@ def confusion_matrix(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
     return figure
 
 
-def predicted_against_true(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
-    verdict = mistakes.judge(model, X, y, target)
+def predicted_against_true(model: ModelSource, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
+    """A point for each of up to 5,000 rows, with the RMSE and R² of all.
+
+    Parameters
+    ----------
+    model : a regressor.
+    X, y : rows, and their true numbers.
+    target : the position of one, if the model has several.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> predicted_against_true(Network([1, 1], init="zeros"), [[1], [2]], [-3, 3]).axes[0].get_title()
+    'RMSE 3, R² 0.000'
+    """
+    verdict = judge(model, X, y, target)
     if verdict.classes is not None:
         raise ValueError("this needs a model that predicts numbers; for classes use confusion_matrix")
-    (figure, ax), rows, scores = axes(ax, 5, 5), some_rows(len(verdict.truth), MAX_POINTS), verdict.scores
+    figure, ax = axes(ax, 5, 5)
+    rows = some_rows(len(verdict.truth), MAX_POINTS)
     ax.scatter(verdict.truth[rows], verdict.given[rows], 12, BLUE, alpha=0.45, linewidths=0)
     ax.axline((verdict.truth.mean(),) * 2, slope=1, color="grey", linewidth=1, linestyle="--")
+    scores = verdict.scores
     ax.set(title=f"RMSE {scores['rmse']:,.5g}, R² {scores['r2']:.3f}", xlabel="true", ylabel="predicted")
     ax.set_aspect("equal", "datalim")
     return figure
 
 
-def column_importance(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
-    """How much the error rises when one column is shuffled, for the 25 that matter most."""
-    rises = list(mistakes.column_importance(model, table_for(model, X), np.asarray(y), target).items())[:MAX_BARS]
-    figure, ax = axes(ax, height=1.4 + 0.25 * len(rises))
-    ax.barh(range(len(rises)), [rise for _, rise in rises], color=BLUE)
-    ax.set_yticks(range(len(rises)), [literal(name) for name, _ in rises])
+def column_importance(model: ModelSource, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
+    """How much the error rises when one column is shuffled, for the 25 that matter most.
+
+    Parameters
+    ----------
+    model : a `Network` or a fitted estimator of a table.
+    X, y : rows, and their true classes or numbers.
+    target : the position of one, if the model has several.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> len(column_importance(Network([2, 1], seed=0), np.eye(2), [1, 2]).axes[0].patches)
+    2
+    """
+    model = model_of(model)
+    error = "log loss" if model.head.classifies else "mean squared error"
+    y = np.asarray(y)
+    rises = permutation.importances(model, X, [y[:, target] if y.ndim == 2 else y], target=target)
+    return importances(rises, f"rise in {error} when the column is shuffled", ax=ax)
+
+
+def importances(ranking: Mapping[str, float], measure: str, *, ax: Axes | None = None) -> Figure:
+    """A bar for each of the first 25 columns of a ranking.
+
+    Parameters
+    ----------
+    ranking : each column's importance, the largest first, as a table model's `importances` gives it.
+    measure : what the numbers are, for the axis.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> importances({"area": 0.4, "floor": 0.1}, "rise in loss").axes[0].get_title()
+    'Importance of each column'
+    """
+    shown = dict(islice(ranking.items(), MAX_BARS))
+    figure, ax = axes(ax, height=1.4 + 0.25 * len(shown))
+    ax.barh(range(len(shown)), list(shown.values()), color=BLUE)
+    ax.set_yticks(range(len(shown)), literals(shown))
     ax.invert_yaxis()
-    error = "RMSE" if classes_of(model, target) is None else "log loss"
-    ax.set(title="Importance of each column", xlabel=f"rise in {error} when the column is shuffled")
+    columns = "each column" if len(shown) == len(ranking) else f"the top {len(shown)} of {len(ranking):,} columns"
+    ax.set(title=f"Importance of {columns}", xlabel=measure)
     return figure

@@ -10,27 +10,55 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from fastmlp.core.arrays import Array
-from fastmlp.data.tables import Table
-from fastmlp.evaluation.scores import class_columns
+from fastmlp.core import Array
+from fastmlp.data.tables import Table, table_from_frame
+from fastmlp.data.targets import class_indices
 from fastmlp.insight import descent, surfaces
-from fastmlp.insight.datasets import coordinates, with_numbers
+from fastmlp.insight.datasets import coordinates, some_rows, with_numbers
 from fastmlp.insight.mistakes import Verdict, judge
-from fastmlp.insight.models import answers, classes_of, network_of, some_rows, table_for
-from fastmlp.network import Network
-from fastmlp.plot.style import CLASS_COLOURS, MARKERS, SIGNED, axes, literal
+from fastmlp.model import Model, ModelSource, model_of
+from fastmlp.plot.style import CLASS_COLOURS, MARKERS, SIGNED, axes, literals
 
-SIDE, MAX_POINTS, BANDS = 300, 2000, 16
+SIDE = 300
+MAX_POINTS = 2000
+MAX_KEYED_CLASSES = 20
+BANDS = 16
 
 
-def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
-    """The answers of a model of two numeric columns, with the rows on top. The paler the colour, the less sure."""
-    table = two_columns(model, X)
+def decision_surface(model: ModelSource, X: Any, y: Any, *, target: int = 0, ax: Axes | None = None) -> Figure:
+    """The answer at every point, with the rows on top. The paler the colour, the less sure.
+
+    Parameters
+    ----------
+    model : a `Network` or a fitted estimator of two numeric columns.
+    X, y : rows, and their true classes or numbers.
+    target : the position of one, if the model has several.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> net = Network([2, 2], loss="cross_entropy", seed=0)
+    >>> decision_surface(net, [[0.5, 1], [2, 0]], [0, 1]).axes[0].get_title()
+    'Decision surface'
+    """
+    model = model_of(model)
+    table = _two_columns(model, X)
     if table is None:
         raise ValueError("a decision surface needs a model of exactly two numeric columns")
-    points, verdict = coordinates(table), judge(model, table, y, target)
-    extent, rows = surfaces.Extent.around(points), some_rows(len(points), MAX_POINTS)
-    surface = surfaces.decision_surface(lambda grid: answers(model, with_numbers(table, grid), target), extent, SIDE)
+    points = coordinates(table)
+    verdict = judge(model, table, y, target)
+    extent = surfaces.Extent.around(points)
+    rows = some_rows(len(points), MAX_POINTS)
+
+    def answer(grid: Array) -> Array:
+        return model.unchecked_answers(with_numbers(table, grid))[target]
+
+    surface = surfaces.decision_surface(answer, extent, SIDE)
     figure, ax = axes(ax, 6, 5)
     if verdict.classes is None:
         shade = Normalize(verdict.truth.min(), verdict.truth.max())
@@ -39,21 +67,22 @@ def decision_surface(model: Any, X: Any, y: Any, *, target: int = 0, ax: Axes | 
         ax.scatter(points[rows, 0], points[rows, 1], 20, colours, edgecolors="#333", linewidths=0.5)
     else:
         _draw_classes(ax, surface, extent, verdict, points, rows)
-    across, up = (
-        literal(column.name) if table.schema["header"] else f"x{n}" for n, column in enumerate(table.columns, 1)
-    )
+    across, up = literals(column.name for column in table.columns) if table.schema["header"] else ("x1", "x2")
     title = "Predicted surface" if verdict.classes is None else "Decision surface"
     ax.set(title=title, xlabel=across, ylabel=up, xlim=extent[:2], ylim=extent[2:])
     return figure
 
 
-def two_columns(model: Any, X: Any) -> Table | None:
+def _two_columns(model: Model, X: Any) -> Table | None:
     """The model's inputs, if they are two columns of numbers."""
-    is_for_tables = hasattr(model, "encoder_")
-    if not is_for_tables and (network_of(model).sizes[0] != 2 or hasattr(model, "image_shape_")):
+    if model.table:
+        table = model.table.read(X)
+        columns = [table.find(name) for name in model.table.used]
+    elif model.pixels or model.network.sizes[0] != 2:
         return None
-    table = table_for(model, X)
-    columns = list(map(table.find, model.encoder_.used)) if is_for_tables else table.columns
+    else:
+        table = X if isinstance(X, Table) else table_from_frame(X)
+        columns = table.columns
     return replace(table, columns=columns) if [each.kind for each in columns] == ["number"] * 2 else None
 
 
@@ -63,26 +92,50 @@ def _draw_classes(
     colours = to_rgba_array(CLASS_COLOURS)[np.asarray(surface.classes) % len(CLASS_COLOURS)]
     colours[..., 3] = 0.05 + 0.45 * surface.values
     ax.imshow(colours, extent=extent, aspect="auto")
-    marks, labels = [], []
-    for place, label in enumerate(np.asarray(verdict.classes).tolist()):
+    labels = literals(np.asarray(verdict.classes)[:MAX_KEYED_CLASSES].tolist())
+    marks = []
+    for place in range(verdict.given.shape[1]):
         turn, colour = divmod(place, len(CLASS_COLOURS))
         look: dict[str, Any] = {"color": CLASS_COLOURS[colour], "marker": MARKERS[(colour + turn) % len(MARKERS)]}
         own = points[rows][verdict.truth[rows] == place]
         marks.append(ax.scatter(own[:, 0], own[:, 1], 26, edgecolors="white", linewidths=0.6, **look))
-        labels.append(literal(label))
-    ax.legend(marks[:20], labels[:20], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.legend(marks[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def cost_surface(
-    model: Any, X: Any, y: Any, trail: descent.Trail | Sequence[Array] | None = None, *, ax: Axes | None = None
+    model: ModelSource,
+    X: Any,
+    y: Any,
+    trail: descent.Trail | Sequence[Array] | None = None,
+    *,
+    ax: Axes | None = None,
 ) -> Figure:
-    """The cost over the plane that shows a `trail` best; without one, over a random plane through the model."""
-    net = network_of(model)
-    if hasattr(model, "ensembles_"):
+    """The cost over the plane that shows a path of training best, or else over a random plane through the model.
+
+    Parameters
+    ----------
+    model : a `Network`, or a fitted estimator that is no blend.
+    X, y : the rows on which the cost is measured.
+    trail : a `Trail`, or the parameters at each point of the path.
+    ax : axes to draw on.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> from fastmlp import Network
+    >>> cost_surface(Network([2, 1], seed=0), [[0, 1], [1, 0]], [1, 2]).axes[0].get_title()
+    'Cost around the model'
+    """
+    model = model_of(model)
+    net = model.network
+    if model.table:
         raise ValueError("a table model is a blend of networks, and has no one cost surface")
     points = trail.points if isinstance(trail, descent.Trail) else trail
     plane = descent.plane_around(net) if points is None else descent.plane_of_path(points)
-    land = descent.landscape(net, descent.affordable_examples(net, *_examples(model, net, X, y)), plane)
+    land = descent.landscape(net, descent.affordable_examples(net, *_examples(model, X, y)), plane)
     figure, ax = axes(ax)
     bands = ax.contourf(land.smooth_logarithms(), BANDS, cmap="viridis", origin="upper", extent=plane.extent)
     figure.colorbar(bands, ax=ax, label="cost", format=FuncFormatter(lambda height, _: f"{10**height:.2g}"))
@@ -99,11 +152,12 @@ def cost_surface(
     return figure
 
 
-def _examples(model: Any, net: Network, X: Any, y: Any) -> tuple[Any, Array]:
+def _examples(model: Model, X: Any, y: Any) -> tuple[Any, Array]:
     """As the network takes them. Rows of a class that the model never saw have no cost."""
-    X = X if hasattr(X, "tocsr") else np.reshape(np.asarray(X), (len(X), -1))
-    classes, y = None if model is net else classes_of(model), np.asarray(y)
-    if classes is None or y.ndim == 2:
+    X = model.network_inputs(X)
+    y = np.asarray(y)
+    if not model.head.classifies or y.ndim == 2:
         return X, y
-    places = class_columns(classes, y)
-    return X[places >= 0], places[places >= 0]
+    places = class_indices(model.head.classes[0], y)
+    is_soft = y.dtype.kind == "f" and ((y > 0) & (y < 1)).any()  # a lone sigmoid's targets may be probabilities
+    return (X, y) if is_soft and (places < 0).any() else (X[places >= 0], places[places >= 0])

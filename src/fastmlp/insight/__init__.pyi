@@ -1,0 +1,11 @@
+from . import backpropagation as backpropagation
+from . import datasets as datasets
+from . import descent as descent
+from . import design as design
+from . import drawing as drawing
+from . import filters as filters
+from . import mistakes as mistakes
+from . import neurons as neurons
+from . import points as points
+from . import stepwise as stepwise
+from . import surfaces as surfaces
