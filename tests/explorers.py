@@ -10,8 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 from websockets.sync.client import connect
 
-from fastmlp.cli.exploring import stock
-from fastmlp.explorer.server import Explorer
+from fastmlp.explorer import Explorer
 
 SEVEN = [[[0.25, 0.2], [0.75, 0.2], [0.6, 0.5], [0.45, 0.85]]]
 DESIGN = {
@@ -23,12 +22,17 @@ DESIGN = {
     "rate": 0.01,
     "batch_size": 50,
 }
+DROP = """(element, [name, content]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
+  element.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @contextmanager
 def serving(model=None, data=None, targets=()):
-    explorer = Explorer(stock(model, data and str(data), list(targets)))
+    explorer = Explorer(model, data and str(data), list(targets))
     thread = threading.Thread(target=explorer.run)
     thread.start()
     try:
@@ -39,7 +43,11 @@ def serving(model=None, data=None, targets=()):
 
 
 class RefusedError(Exception):
-    """The message that the page would show."""
+    """The message that the page would show, and any choices that it would offer."""
+
+    def __init__(self, answer):
+        super().__init__(answer["error"])
+        self.choices = dict(answer.get("choices", []))
 
 
 def socket_of(address):
@@ -47,18 +55,36 @@ def socket_of(address):
 
 
 @contextmanager
-def visiting(explorer):
-    """Gives `ask(name, **details)`, which is what one tab can do."""
-    with connect(socket_of(explorer.address), proxy=None, max_size=None) as line:
+def visiting(explorer, key=""):
+    """Gives `ask(name, **details)`, which is what one tab can do. `ask.key` finds the same tab again."""
+    with connect(f"{socket_of(explorer.address)}?tab={key}", proxy=None, max_size=None) as line:
 
         def ask(request, /, **details):
             line.send(json.dumps({"id": 1, "ask": request, "with": details}))
             answer = json.loads(line.recv(60))
             if "error" in answer:
-                raise RefusedError(answer["error"])
+                raise RefusedError(answer)
             return answer["reply"]
 
+        ask.key = json.loads(line.recv(60))["tab"]
         yield ask
+
+
+def finish(ask, epochs, view="train"):
+    """The frames of a whole run."""
+    frames = [ask("run", view=view, pace="full", epochs=epochs)]
+    while not frames[-1]["finished"]:
+        frames.append(ask("run", view=view, pace="full", epochs=epochs))
+    return frames
+
+
+def last_point(ask, view="train"):
+    return ask("resume", view=view)["frame"]["curve"][-1]
+
+
+def uploaded(ask, frame, name="rows.csv"):
+    """Gives the table's key."""
+    return ask("upload", **packed(name, frame.to_csv(index=False).encode()))["key"]
 
 
 def packed(name, content):
@@ -87,11 +113,13 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
-def draw(page, strokes):
+def draw(page, strokes, pad=0):
     """With the mouse, on the Read view's pad."""
-    box = page.locator(".pad canvas").bounding_box()
+    canvas = page.locator(".pad canvas").nth(pad)
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
     for stroke in strokes:
-        places = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in stroke]
+        places = [(box["x"] + x * box["height"], box["y"] + y * box["height"]) for x, y in stroke]
         page.mouse.move(*places[0])
         page.mouse.down()
         for place in places[1:]:

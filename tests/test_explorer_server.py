@@ -10,14 +10,15 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from explorers import DESIGN, RefusedError, eventually, packed, serving, socket_of, visiting
-from websockets.exceptions import InvalidStatus
+from explorers import DESIGN, RefusedError, eventually, finish, packed, serving, socket_of, visiting
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from fastmlp.explorer import uploads
+from fastmlp.explorer import tabs, uploads
 from fastmlp.explorer.server import STATIC
 
 CIRCLE = {"key": "circle"}
+TABLE = b"x,y\n1,2.5\n3,5\n4,6\n"
 
 
 @pytest.fixture(scope="module")
@@ -82,8 +83,8 @@ def test_no_name_from_the_page_is_a_path(ask, tmp_path):
     for request, details in {"describe": {"data": {"key": str(path)}}, "review": {"model": str(path)}}.items():
         with pytest.raises(RefusedError):
             ask(request, **details)
-    ask("upload", **packed(str(path), b"x,y\n1,2\n3,5\n"))
-    assert [column["name"] for column in ask("catalogue")["sources"][-1]["columns"]] == ["x", "y"]
+    ask("upload", **packed(str(path), TABLE))
+    assert [column["name"] for column in ask("catalog")["sources"][-1]["columns"]] == ["x", "y"]
     assert path.read_text().startswith("secret")
 
 
@@ -93,6 +94,7 @@ def test_no_name_from_the_page_is_a_path(ask, tmp_path):
         ({"hidden": [10**9]}, "layer's size"),
         ({"hidden": [4] * 9}, "hidden layers"),
         ({"hidden": [2048] * 3}, "parameters"),
+        ({"conv": [129]}, "filters"),
         ({"batch_size": 0}, "batch size"),
         ({"rate": ""}, "rate must be a number"),
         ({"activation": "magic"}, "activation"),
@@ -100,7 +102,7 @@ def test_no_name_from_the_page_is_a_path(ask, tmp_path):
 )
 def test_a_network_past_the_limits_is_refused(ask, change, reason):
     with pytest.raises(RefusedError, match=reason):
-        ask("build", bench="train", data=CIRCLE | {"key": "digits"}, design=DESIGN | change)
+        ask("build", view="train", data=CIRCLE | {"key": "digits"}, design=DESIGN | change)
 
 
 def test_work_past_the_limits_is_refused(ask):
@@ -123,28 +125,63 @@ def test_uploads_past_the_limits_are_refused(ask, monkeypatch):
         ask("upload", **packed("empty.csv", b""))
 
 
-def test_a_closed_tab_stops_its_training(explorer):
-    eventually(lambda: not explorer.tabs)
+def test_a_tab_that_goes_away_stops_training_and_finds_its_work_again(explorer):
     with visiting(explorer) as ask:
-        ask("build", bench="train", data={"key": "digits"}, design=DESIGN)
-        ask("run", bench="train", pace="full", epochs=10**6)
-        bench = next(iter(explorer.tabs)).benches["train"]
-        assert not bench.job.done()
-    eventually(lambda: bench.job.done() and not explorer.tabs)
+        ask("upload", **packed("mine.csv", TABLE))
+        ask("build", view="train", data={"key": "digits"}, design=DESIGN)
+        ask("run", view="train", pace="full", epochs=10**6)
+        session = explorer.tabs.by_key[ask.key].sessions["train"]
+        eventually(lambda: session.steps > 100)
+        assert not session.job.done()
+    eventually(session.job.done)
+    steps = session.steps
+    with visiting(explorer, ask.key) as again:
+        found = again("resume", view="train")
+        assert (found["running"], found["design"], found["frame"]["steps"]) == (True, DESIGN, steps)
+        assert found["frame"]["curve"][0]["steps"] == 0
+        assert again("catalog")["sources"][-1]["label"] == "mine.csv"
+        assert again("step", view="train")["steps"] == steps + 1
+
+
+def test_a_newer_connection_takes_a_tab_over(explorer):
+    with visiting(explorer) as first, visiting(explorer, first.key) as second:
+        with pytest.raises(ConnectionClosed, match="4000"):
+            first("catalog")
+        second("build", view="plane", data=CIRCLE, design=DESIGN)
+        assert finish(second, 2, "plane")[-1]["steps"] == 14
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "kept"),
+    [("MAX_TABS_AWAY", 2, [0, 1, 1]), ("MAX_BYTES_AWAY", 1000, [0, 0, 1]), ("MAX_SECONDS_AWAY", 0, [0, 0, 0])],
+)
+def test_tabs_that_are_away_are_kept_within_limits(limit, value, kept, monkeypatch):
+    monkeypatch.setattr(tabs, limit, value)
+    keys = []
+    with serving() as explorer:
+        for _ in kept:
+            with visiting(explorer) as ask:
+                ask("build", view="plane", data=CIRCLE, design=DESIGN)
+                tab = explorer.tabs.by_key[ask.key]
+            eventually(lambda tab=tab: not tab.is_attended)
+            keys.append(ask.key)
+        with visiting(explorer, keys[0]) as ask:
+            assert ask.key not in keys
+            assert [key in explorer.tabs.by_key for key in keys] == kept
 
 
 def test_two_tabs_do_not_disturb_each_other(explorer, ask):
     def three_steps(asking, between):
-        asking("build", bench="plane", data=CIRCLE, design=DESIGN)
+        asking("build", view="plane", data=CIRCLE, design=DESIGN, fresh=True)
         between()
-        return [asking("step", bench="plane") for _ in range(3)]
+        return [asking("step", view="plane") for _ in range(3)]
 
     def disturb():
-        other("upload", **packed("mine.csv", b"x,y\n1,2\n3,5\n"))
-        other("build", bench="plane", data={"key": "spiral"}, design=DESIGN | {"seed": 1})
-        other("run", bench="plane", pace="full", epochs=10**6)
+        other("upload", **packed("mine.csv", TABLE))
+        other("build", view="plane", data={"key": "spiral"}, design=DESIGN | {"seed": 1})
+        other("run", view="plane", pace="full", epochs=10**6)
 
     alone = three_steps(ask, lambda: None)
     with visiting(explorer) as other:
         assert three_steps(ask, disturb) == alone
-        assert "mine.csv" not in str(ask("catalogue"))
+        assert "mine.csv" not in str(ask("catalog"))

@@ -1,59 +1,65 @@
-"""From what the page has chosen to a data set, and the Python that makes the same one."""
+"""From what the page has chosen to training data, and the Python that makes the same."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastmlp.core import checks
-from fastmlp.explorer.shelf import IMPORT_TABLES, PictureSource, TableSource
-from fastmlp.insight import datasets, points
-from fastmlp.insight.datasets import Dataset, PictureData
-from fastmlp.insight.surfaces import Extent
+from fastmlp.explorer.sources import MAX_PLANE_CLASSES, DataSource, PictureSource, TableSource
+from fastmlp.insight import datasets, points, surfaces
 
-MAX_PLACED, MAX_PLANE_CLASSES = 1000, 8
-SQUARE, UNIT_SQUARE = Extent(-1, 1, -1, 1), Extent(0, 1, 0, 1)
-TASKS: dict[str, Any] = {"": None, "classification": "classification", "regression": "regression"}
+MAX_PLACED = 1000
+SQUARE = surfaces.Extent(-1, 1, -1, 1)
+UNIT_SQUARE = surfaces.Extent(0, 1, 0, 1)
 
 
-class Chosen(NamedTuple):
+class ChosenData(NamedTuple):
     label: str
-    data: Dataset
+    data: datasets.TrainingData
     python: str
-    extent: Extent | None = None  # if there are two inputs
-    axes: tuple[str, ...] = ("x₁", "x₂")
+    extent: surfaces.Extent | None = None  # if there are two inputs
+    axes: Sequence[str] = points.AXES
 
 
-def choose(sources: Mapping[str, PictureSource | TableSource], key: str, **details: Any) -> Chosen:
+def choose(sources: Mapping[str, DataSource], key: str, **details: Any) -> ChosenData:
     source = sources.get(key)
     if isinstance(source, PictureSource):
-        pictures: PictureData = source.load()
-        return Chosen(source.label, pictures, source.python)
+        return ChosenData(source.label, source.load(), source.python)
     if source:
         return _from_table(source, **details)
     return _from_points(key, **details)
 
 
 def _from_table(
-    source: TableSource, target: str, task: str = "", drop: tuple[str, ...] = (), plane: tuple[str, ...] = ()
-) -> Chosen:
-    others = [name for name in source.targets if name != target] if target in source.targets else []
-    options = {"task": checks.choose("task", task, TASKS), "drop": [*others, *drop], "plane": list(plane)}
-    data = datasets.table(source.table, target, **options)
-    keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-    python = f"{IMPORT_TABLES}\ndata = datasets.table({source.reading}, {target!r}{keywords})"
+    source: TableSource, target: str, task: str = "", drop: Sequence[str] = (), plane: Sequence[str] = ()
+) -> ChosenData:
+    choices = {"target": target, "task": task or None, "drop": [name for name in drop if name != target]}
+    data = datasets.prepare(source.file.open(**choices), plane)
+    chosen = ChosenData(source.label, data, source.file.python(plane, **choices))
     if not plane:
-        return Chosen(source.label, data, python)
+        return chosen
     if data.outputs > MAX_PLANE_CLASSES:
         raise ValueError(f"the plane has colours for {MAX_PLANE_CLASSES} classes, but {target!r} has {data.outputs}")
-    return Chosen(source.label, data, python, Extent.around(datasets.coordinates(data.learned.X)), tuple(plane))
+    return chosen._replace(extent=surfaces.Extent.around(_all_points(data)), axes=plane)
 
 
-def _from_points(key: str, noise: float = 0, placed: Any = (), classifies: bool = True) -> Chosen:
+def _from_points(key: str, noise: float = 0, placed: Any = ()) -> ChosenData:
     if key == "highams":
-        data, call = points.highams(), "highams()"
-    elif key == "placed":
+        return ChosenData(key, points.highams(), _python("highams()"), UNIT_SQUARE)
+    if key in ("placed", "placed numbers"):
         checks.whole_number("the number of points", len(placed), least=0, most=MAX_PLACED)
-        data, call = points.placed(placed, classifies), f"placed({placed!r}, classifies={classifies!r})"
-    else:
-        data, call = points.made(key, noise), f"made({key!r}, noise={noise!r})"
-    python = f"from fastmlp.insight import points\n\ndata = points.{call}"
-    return Chosen(key, data, python, UNIT_SQUARE if key == "highams" else SQUARE)
+        classifies = key == "placed"
+        return ChosenData(key, points.placed(placed, classifies), _python(f"placed({placed!r}, {classifies=})"), SQUARE)
+    data = points.made(key, noise)
+    reach = max(1.0, 1.03 * float(np.abs(_all_points(data)).max()))  # noise moves points out of the square
+    extent = surfaces.Extent(-reach, reach, -reach, reach)
+    return ChosenData(key, data, _python(f"made({key!r}, {noise=})"), extent)
+
+
+def _python(call: str) -> str:
+    return f"from fastmlp.insight import points\n\ndata = points.{call}"
+
+
+def _all_points(data: datasets.TrainingData) -> Any:
+    return np.vstack([datasets.coordinates(rows.X) for rows in (data.learned, *data.held.values())])

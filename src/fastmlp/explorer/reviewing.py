@@ -1,69 +1,139 @@
-"""The Mistakes view: a model's answers beside the truth, and one row of a table to play with."""
+"""The Mistakes view: a model's scores, its answers beside the truth, and one row of a table to play with."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.data.tables import Column, Table
+from fastmlp.data.tables import Column, Table, table_from_texts
+from fastmlp.evaluation import explain, importances, predict_interval
 from fastmlp.explorer import reading, wire
-from fastmlp.explorer.exhibits import Exhibit, PictureExhibit
-from fastmlp.insight.mistakes import used_columns
-from fastmlp.insight.models import answers, some_rows
+from fastmlp.explorer.model_views import ModelView, PictureView
+from fastmlp.insight import datasets, mistakes
+from fastmlp.workflow import score, stored_scores
 
-MAX_EXAMPLES, MAX_POINTS = 60, 3000
-LISTED_COLUMNS, EDITED_COLUMNS, MAX_LEVELS, LIKELIEST = 12, 500, 200, 8
-DAY = np.timedelta64(86_400, "s")
-EPOCH = np.datetime64(0, "s")
+PAGE = 60  # examples
+MAX_POINTS = 3000
+LISTED_COLUMNS = 12
+EDITED_COLUMNS = 500
+MAX_LEVELS = 200
+LIKELIEST = 8
+REASONS = 5
+INTERVAL = 0.9
+THRESHOLDS = np.arange(1, 1000) / 1000
 
 
-def overview(shown: Exhibit) -> wire.Reply:
-    verdict = shown.verdict
-    facts = {
-        "scores": verdict.scores,
-        "classes": wire.labels(verdict.classes),
-        "is_table": isinstance(shown.needed_rows.X, Table),
-        "rows_label": shown.rows_label,
+def describe(view: ModelView) -> wire.Reply:
+    """`saved` are the scores that came with the model's file, whose rows are not at hand."""
+    classes = view.model.head.classes
+    return {
+        "classes": wire.labels(classes[view.target]) if classes else None,
+        "identity": view.identity,
+        "has_rows": bool(view.splits),
+        "is_table": bool(view.splits) and isinstance(view.rows().X, Table),
+        "is_pictures": isinstance(view, PictureView),
+        "rows_label": view.rows_label,
+        "notes": list(view.notes),
+        "saved": list(stored_scores(view.model).values()),
     }
+
+
+def overview(view: ModelView, split: str | None, threshold: float | None) -> wire.Reply:
+    """The scores of every split, and the answers on one."""
+    split = view.split_name(split)
+    verdict = view.verdict(split, threshold)
+    scores = {name: _scores(view, name, threshold) for name in view.splits}
+    facts = {"split": split, "scores": scores}
     if verdict.classes is None:
-        rows = some_rows(len(verdict.truth), MAX_POINTS)
+        rows = datasets.some_rows(len(verdict.truth), MAX_POINTS)
         return facts | {"rows": rows, "truth": verdict.truth[rows], "predicted": verdict.given[rows]}
-    return facts | verdict.confusion()._asdict() | {"unknown": np.count_nonzero(verdict.truth < 0)}
+    if "threshold" in scores[split] and len(view.model.head.classes) == 1:
+        facts["flagging"] = _flagging(verdict, verdict.classes.tolist().index(scores[split]["positive"]))
+    return facts | verdict.confusion()._asdict()
 
 
-def examples(shown: Exhibit, cell: list[int] | None) -> wire.Reply:
-    """Of one cell of the matrix, or else the worst."""
-    X, rows = shown.needed_rows.X, shown.verdict.cell(*cell) if cell else shown.verdict.worst()
-    columns = _columns(shown)[:LISTED_COLUMNS] if isinstance(X, Table) else []
-    listed = [_outcome(shown, row) for row in rows[:MAX_EXAMPLES].tolist()]
-    for each in listed:
-        if isinstance(shown, PictureExhibit):
-            each["picture"] = reading.picture(shown, X[each["row"]])
-        each["cells"] = [_spelled(column, each["row"]) for column in columns]
+def _scores(view: ModelView, split: str, threshold: float | None) -> wire.Reply:
+    model = view.model if threshold is None else view.model.with_threshold(threshold)
+    scores = score(model, view.rows(split))
+    own = list(scores["targets"].values())[view.target] if "targets" in scores else scores
+    return {name: value for name, value in own.items() if name != "classes"} | {"question": view.questions.get(split)}
+
+
+def _flagging(verdict: mistakes.Verdict, positive: int) -> wire.Reply:
+    """How many rows of each kind reach each of the `THRESHOLDS`."""
+
+    def reaching(rows: Any) -> Any:
+        probabilities = np.sort(verdict.given[rows, positive])
+        return len(probabilities) - np.searchsorted(probabilities, THRESHOLDS)
+
+    is_positive = verdict.truth == positive
+    return {
+        "positives": np.count_nonzero(is_positive),
+        "negatives": np.count_nonzero(~is_positive),
+        "caught": reaching(is_positive),
+        "false_alarms": reaching(~is_positive),
+    }
+
+
+def examples(
+    view: ModelView, split: str | None = None, threshold: float | None = None, cell: Any = None, start: int = 0
+) -> wire.Reply:
+    """One page of those in a cell of the matrix, or else of the worst."""
+    verdict = view.verdict(split, threshold)
+    rows = verdict.cell(*cell) if cell else verdict.worst()
+    start = checks.whole_number("the first example", start, least=0)
+    shown = rows[start : start + PAGE]
+    page = view.rows(split).take(shown)
+    columns = _typed_columns(view, page.X)[:LISTED_COLUMNS] if isinstance(page.X, Table) else []
+    listed = []
+    for place, row in enumerate(shown.tolist()):
+        entry = {"row": row, "truth": _truth(view, page.y[view.target][place])} | _outcome(verdict, row)
+        if isinstance(view, PictureView):
+            entry["picture"] = reading.picture(view, view.adapted(page.X[place : place + 1])[0])
+        listed.append(entry | {"cells": [_cell(column, place) for column in columns]})
     return {"count": len(rows), "columns": [column.name for column in columns], "examples": listed}
 
 
-def _outcome(shown: Exhibit, row: int) -> wire.Reply:
-    (classes, given, _), truth = shown.verdict, shown.needed_rows.y[row]
-    if classes is None:
-        return {"row": row, "truth": float(truth), "predicted": given[row]}
-    return {"row": row, "truth": str(truth), "predicted": str(classes[given[row].argmax()]), "share": given[row].max()}
+def _truth(view: ModelView, value: Any) -> str | float:
+    return str(value) if view.model.head.classifies else float(value)
 
 
-def _columns(shown: Exhibit) -> list[Column]:
-    table = shown.needed_rows.X
-    return [table.find(name) for name in used_columns(shown.model, table)]
+def _outcome(verdict: mistakes.Verdict, row: int) -> wire.Reply:
+    predicted = verdict.predicted[row]
+    if verdict.classes is None:
+        return {"predicted": predicted}
+    return {"predicted": str(verdict.classes[predicted]), "share": verdict.given[row, predicted]}
 
 
-def row_form(shown: Exhibit, row: int) -> wire.Reply:
-    row = checks.whole_number("the row", row, least=0, most=len(shown.needed_rows.y) - 1)
+def _used_names(view: ModelView, table: Table) -> list[str]:
+    """In the order that the training table had them."""
+    inputs = view.model.table
+    if not inputs:
+        return [column.name for column in table.columns]
+    used = set(inputs.used)
+    return [name for name in inputs.columns if name in used]
+
+
+def _typed_columns(view: ModelView, table: Table) -> list[Column]:
+    return [table.as_typed(name) for name in _used_names(view, table)[:EDITED_COLUMNS]]
+
+
+def _cell(typed: Column, row: int) -> str:
+    return typed.levels[typed.values[row]] if typed.values[row] >= 0 else ""
+
+
+def importance(view: ModelView, split: str | None) -> wire.Reply:
+    rows = view.rows(split)
+    return {"rises": list(importances(view.model, rows.X, [rows.y[view.target]], target=view.target).items())}
+
+
+def row_form(view: ModelView, split: str | None, row: int) -> wire.Reply:
+    own = view.row(row, split)
     fields = [
-        {"name": each.name, "kind": each.kind, "value": _spelled(each, row), "levels": _commonest(each)}
-        for each in _columns(shown)[:EDITED_COLUMNS]
+        {"name": typed.name, "value": _cell(typed, 0), "levels": _commonest(view.rows(split).X.find(typed.name))}
+        for typed in _typed_columns(view, own.X)
     ]
-    return _outcome(shown, row) | {"fields": fields}
+    return {"truth": _truth(view, own.y[view.target][0]), "fields": fields}
 
 
 def _commonest(column: Column) -> list[str]:
@@ -73,36 +143,43 @@ def _commonest(column: Column) -> list[str]:
     return [column.levels[code] for code in np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
 
 
-def what_if(shown: Exhibit, row: int, changes: list[tuple[str, str]]) -> wire.Reply:
-    """The answer for a row in which some (name, text) pairs replace the cells."""
-    table, typed = shown.needed_rows.X.take([row]), dict(changes)
-    columns = [_parsed(each, typed[each.name]) if each.name in typed else each for each in table.columns]
-    (given,), classes = answers(shown.model, replace(table, columns=columns), shown.target), shown.verdict.classes
-    if classes is None:
-        return {"number": given}
+def what_if(view: ModelView, split: str | None, row: int, changes: dict[str, str]) -> wire.Reply:
+    """The answer for a row in which some cells were typed anew. They are read as a file's cells would be."""
+    model = view.model
+    table = view.row(row, split).X
+    notes = []
+    if changes:
+        texts = {name: _cell(table.as_typed(name), 0) for name in _used_names(view, table)}
+        table = table_from_texts(texts | changes, model.table.schema if model.table else table.schema)
+        notes = table.notes
+    check = model.new_check()
+    (given,) = model.answers(table, check=check)[view.target]
+    facts = {"notes": [*notes, *check.warnings(), *check.notes()], "reasons": _reasons(view, table)}
+    if not model.head.classifies:
+        return facts | {"number": given, "interval": _interval(view, table)}
     likeliest = np.sort(np.argsort(-given, kind="stable")[:LIKELIEST])
-    return {"labels": wire.labels(classes[likeliest]), "shares": given[likeliest]}
+    return facts | {"labels": wire.labels(model.head.classes[view.target][likeliest]), "shares": given[likeliest]}
 
 
-def _spelled(column: Column, row: int) -> str:
-    value = column.values[row]
-    if column.kind == "text":
-        return column.levels[value] if value >= 0 else ""
-    if math.isnan(value):
-        return ""
-    if column.kind == "number":
-        return f"{value:.15g}"
-    return str(EPOCH + np.timedelta64(round(value * 86_400), "s")).removesuffix("T00:00:00")
+def _reasons(view: ModelView, table: Table) -> wire.Reply | None:
+    if not view.model.table:
+        return None
+    found = explain(view.model, table, view.target, check=view.model.new_check())
+    strongest = sorted(found.contributions[0], key=abs, reverse=True)
+    texts = [text for (text,) in found.reasons(REASONS) if text]
+    return {
+        "texts": texts,
+        "sizes": strongest[: len(texts)],
+        "baseline": np.ravel(found.baseline)[0],
+        "rest": sum(strongest[len(texts) :]),
+        "of_class": None if found.classes is None else str(found.classes[0]),
+    }
 
 
-def _parsed(column: Column, text: str) -> Column:
-    """An empty cell is a missing value."""
-    text = text.strip()
-    if column.kind == "text":
-        return Column(column.name, "text", np.array([0 if text else -1], np.int32), (text,))
+def _interval(view: ModelView, table: Table) -> wire.Reply:
+    """Or why there is none."""
     try:
-        value: Any = text or "nan" if column.kind == "number" else (np.datetime64(text, "s") - EPOCH) / DAY
-        return Column(column.name, column.kind, np.array([value], np.float64))
-    except ValueError:
-        example = "a number such as 2.5" if column.kind == "number" else "a date such as 2024-12-31"
-        raise ValueError(f"{column.name} needs {example}, not {text[:40]!r}") from None
+        low, high = predict_interval(view.model, table, INTERVAL, check=view.model.new_check())
+    except ValueError as error:
+        return {"lacking": str(error)}
+    return {"level": INTERVAL, "low": low[view.target][0], "high": high[view.target][0]}

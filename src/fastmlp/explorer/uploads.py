@@ -8,37 +8,42 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
-from fastmlp.data.tables import Table, read_table
+from fastmlp.data.tables import AmbiguityError
 
-MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 2**25, 2**28, 2**25
+MAX_BYTES = 2**25
+MAX_UNPACKED_BYTES = 2**28
 LONGEST_NAME = 200
 Content = TypeVar("Content")
 
 
-def opened(name: str, encoded: str, read: Callable[[Path], Content]) -> Content:
-    """The project's readers take paths, so the bytes spend a moment in a private folder."""
-    content, name = base64.b64decode(encoded), name[:LONGEST_NAME]
-    if len(content) > MAX_BYTES:
-        raise ValueError(f"{name} passes the limit of {MAX_BYTES >> 20} MB for uploads; name it with --data")
-    if _unpacked_size(content) > MAX_UNPACKED_BYTES:
-        raise ValueError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB; name it with --data")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "upload")
-        path.write_bytes(content)
-        try:
-            return read(path)
-        except ValueError as error:
-            where = ". Options go after: fastmlp explore --data FILE" if " --" in str(error) else ""
-            raise ValueError(str(error).replace(str(path), name) + where) from None
+class Upload(NamedTuple):
+    name: str
+    content: bytes
 
+    @classmethod
+    def received(cls, name: str, encoded: str) -> Self:
+        upload = cls(name[:LONGEST_NAME], base64.b64decode(encoded))
+        if len(upload.content) > MAX_BYTES:
+            raise ValueError(f"{upload.name} passes the limit of {MAX_BYTES >> 20} MB for uploads; name it with --data")
+        if _unpacked_size(upload.content) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"{upload.name} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB; name it with --data")
+        return upload
 
-def table(name: str, encoded: str) -> Table:
-    found = opened(name, encoded, read_table)
-    if found.rows * len(found.columns) > MAX_CELLS:
-        raise ValueError(f"an uploaded table can have at most {MAX_CELLS:,} cells; name it with --data")
-    return found
+    def read(self, reader: Callable[[Path], Content]) -> Content:
+        """The project's readers take paths, so the bytes spend a moment in a private folder."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "upload")
+            path.write_bytes(self.content)
+            try:
+                return reader(path)
+            except AmbiguityError as error:
+                error.question = error.question.replace(str(path), self.name)
+                raise
+            except ValueError as error:
+                where = ". Options go after: fastmlp explore --data FILE" if " --" in str(error) else ""
+                raise ValueError(str(error).replace(str(path), self.name) + where) from None
 
 
 def _unpacked_size(content: bytes) -> int:

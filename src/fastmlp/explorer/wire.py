@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
-from fastmlp.insight.neurons import colour_limit
+from fastmlp.core import Array
+from fastmlp.insight import neurons
 
 Reply: TypeAlias = dict[str, Any]
 
@@ -37,13 +37,13 @@ def shades(values: Array, low: float = 0, high: float = 1) -> Reply:
 
 def signed(values: Array, limit: float | None = None) -> Reply:
     """With zero in the middle of the range."""
-    limit = limit or colour_limit(values)
+    limit = limit or neurons.colour_limit(values)
     return shades(values, -limit, limit)
 
 
 def relative(values: Array, share: float = 1) -> Reply:
     """Activations, which have no bound in general. Those within ±1 keep their own scale."""
-    return signed(values, max(1.0, colour_limit(values, share)))
+    return signed(values, max(1.0, neurons.colour_limit(values, share)))
 
 
 def labels(classes: Array | None) -> list[str] | None:

@@ -18,13 +18,15 @@ HEADERS = [
 REFUSAL = "Open the whole address that `fastmlp explore` printed.\n"
 
 
-class Guard:
+class AccessCheck:
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self.app, self.token = app, token
+        self.app = app
+        self.token = token
 
     def admits(self, scope: Scope) -> bool:
         headers = Headers(scope=scope)
-        host, offered = headers.get("host", ""), scope["path"].removeprefix("/").partition("/")[0]
+        host = headers.get("host", "")
+        offered = scope["path"].removeprefix("/").partition("/")[0]
         own_page = headers.get("origin", f"http://{host}") == f"http://{host}"
         has_token = secrets.compare_digest(offered.encode(errors="replace"), self.token.encode())
         return bool(LOOPBACK.fullmatch(host)) and own_page and has_token

@@ -1,0 +1,123 @@
+"""Data that the page can choose: pictures, or a table whose target and columns are still open."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastmlp.data.dataset import Dataset, open_dataset
+from fastmlp.data.tables import INFERRED, ReadOptions, Table
+from fastmlp.explorer.uploads import Upload
+from fastmlp.explorer.wire import Reply
+from fastmlp.insight import datasets
+
+MAX_UPLOADED_CELLS = 2**25
+MAX_PLANE_CLASSES = 8
+TARGETS_TRIED = 5
+AXES_CONSIDERED = 30
+SAMPLED_ROWS = 2000
+
+
+class DataFile(NamedTuple):
+    """A path or an upload. It is opened anew for each target, as the command would open it."""
+
+    name: str
+    options: ReadOptions = INFERRED
+    upload: Upload | None = None
+
+    def open(self, **choices: Any) -> Dataset:
+        def opener(path: str | Path) -> Dataset:
+            return open_dataset(path, options=self.options, **choices)
+
+        return self.upload.read(opener) if self.upload else opener(self.name)
+
+    def python(self, plane: Sequence[str] = (), **choices: Any) -> str:
+        """The code that sets `data` as the page has it."""
+        imports = ["from fastmlp.data.dataset import open_dataset", "from fastmlp.insight import datasets"]
+        arguments = [repr(self.name), *(f"{name}={value!r}" for name, value in choices.items() if value)]
+        if self.options != INFERRED:
+            given = {name: value for name, value in asdict(self.options).items() if value != getattr(INFERRED, name)}
+            arguments.append(f"options=ReadOptions({', '.join(f'{name}={value!r}' for name, value in given.items())})")
+            imports.insert(1, "from fastmlp.data.tables import ReadOptions")
+        axes = f", plane={list(plane)!r}" if plane else ""
+        return "\n".join([*imports, "", f"data = datasets.prepare(open_dataset({', '.join(arguments)}){axes})"])
+
+
+@dataclass(frozen=True)
+class PictureSource:
+    label: str
+    python: str  # sets `data`
+    load: Callable[[], datasets.TrainingData]
+    nbytes: int = 0
+
+    def describe(self) -> Reply:
+        return {"label": self.label}
+
+
+@dataclass(frozen=True)
+class TableSource:
+    label: str
+    file: DataFile
+    facts: Reply  # its columns, and the choices to start from
+    nbytes: int = 0
+
+    def describe(self) -> Reply:
+        return {"label": self.label, **self.facts}
+
+
+DataSource: TypeAlias = PictureSource | TableSource
+
+
+def named_pictures(label: str, name: str, path: str | None = None) -> PictureSource:
+    """They are read when they are first used."""
+    return PictureSource(label, DataFile(name).python(), cache(lambda: datasets.prepare(open_dataset(path or name))))
+
+
+def open_source(label: str, file: DataFile, targets: Sequence[str] = ()) -> DataSource:
+    """A file that nothing can be learned from is refused."""
+    dataset = file.open(target=targets)
+    nbytes = len(file.upload.content) if file.upload else 0
+    if dataset.table is None:
+        data = datasets.prepare(dataset)
+        return PictureSource(label, file.python(target=list(targets)), lambda: data, dataset.rows.X.nbytes)
+    table = dataset.table
+    if file.upload and table.rows * len(table.columns) > MAX_UPLOADED_CELLS:
+        raise ValueError(f"an uploaded table can have at most {MAX_UPLOADED_CELLS:,} cells; name it with --data")
+    sample = table.take(datasets.some_rows(table.rows, SAMPLED_ROWS))
+    target, *others = dataset.targets or [_likely_target(label, sample)]
+    facts = {
+        "columns": [{"name": column.name, "kind": column.kind} for column in table.columns],
+        "target": target,
+        "drop": others,
+        "plane": _likely_plane(sample, target),
+    }
+    return TableSource(label, file, facts, nbytes)
+
+
+def _learnable(table: Table, first: Sequence[str] = ()) -> Iterator[tuple[str, datasets.TrainingData]]:
+    """Columns that could be predicted: the last ones first, and then the first."""
+    names = [column.name for column in table.columns]
+    for name in dict.fromkeys([*first, names[-1], names[0], *names[: -TARGETS_TRIED - 1 : -1]]):
+        try:
+            yield name, datasets.prepare(open_dataset(table, name))
+        except ValueError:
+            continue
+
+
+def _likely_target(label: str, table: Table) -> str:
+    for name, _ in _learnable(table):
+        return name
+    raise ValueError(f"{label} is no table to learn from: it needs a column to predict, and another that varies")
+
+
+def _likely_plane(table: Table, target: str) -> Reply | None:
+    """A target that leaves two columns of numbers, and the two of those with the most different values."""
+    for name, data in _learnable(table, [target]):
+        numbers = [each for each in data.learned.X.columns if each.kind == "number" and each.name in data.used]
+        numbers = sorted(numbers[:AXES_CONSIDERED], key=lambda column: -len(np.unique(column.values)))
+        if len(numbers) >= 2 and data.outputs <= MAX_PLANE_CLASSES:
+            return {"target": name, "plane": [column.name for column in numbers[:2]]}
+    return None
