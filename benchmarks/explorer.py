@@ -11,12 +11,14 @@ import numpy as np
 
 import fastmlp
 from benchmarks.timing import DATA, header, row, seconds
-from fastmlp.insight import datasets, points
+from fastmlp.data.dataset import open_dataset
+from fastmlp.insight import datasets, design, points
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from explorers import chromium
 
-MOVES, ROUNDS = 100, 3
+MOVES = 100
+ROUNDS = 3
 # From the pointer's event until the answer and every picture of it are drawn.
 WATCH_PAD = """() => {
   window.delays = [];
@@ -55,7 +57,7 @@ def explorer():
 def stroke_delays(page, network):
     page.get_by_label("Network", exact=True).select_option(network)
     page.wait_for_timeout(1000)
-    box = page.locator(".pad canvas").bounding_box()
+    box = page.locator(".pad canvas").first.bounding_box()
     page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 0.5 * box["height"])
     page.mouse.down()
     page.evaluate("delays = []")
@@ -64,7 +66,7 @@ def stroke_delays(page, network):
         page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
         time.sleep(0.04)  # so that each answer belongs to one move
     page.mouse.up()
-    page.get_by_role("button", name="Clear").click()
+    page.get_by_role("button", name="Clear").first.click()
     return page.evaluate("delays")[:MOVES]
 
 
@@ -73,14 +75,16 @@ def drawing(page):
     page.locator(".answer b").wait_for()
     page.evaluate(WATCH_PAD)
     header("Stroke to answer", "Median", "95th percentile", "Target")
-    for network in ("classic", "reader"):
+    for network in ("classic", "convolutional"):
         row(network, *(f"{each:.1f} ms" for each in np.percentile(stroke_delays(page, network), [50, 95])), "30 ms")
 
 
-def training(page, title, data, hidden, activation, batch_size, epochs):
+def training(page, title, data, hidden, activation, batch_size, epochs, conv=()):
     page.get_by_role("tab", name=title).click()
     view = page.locator(f"#{title.lower()}-view")
     view.locator("dd").first.wait_for()
+    if conv:
+        view.get_by_label("Kind").select_option("convolutional")
     for label, choice in {
         "Activation": activation,
         "Optimizer": "adam",
@@ -92,11 +96,13 @@ def training(page, title, data, hidden, activation, batch_size, epochs):
     for label, value in (typed | {"Rate": 0.001, "Batch size": batch_size, "Epochs in a run": epochs}).items():
         view.get_by_label(label).fill(str(value))
         view.get_by_label(label).blur()
-    sizes, options = [data.X.shape[1], *hidden, data.outputs], {"batch_size": batch_size, "epochs": epochs}
+    plan = design.Design(hidden, activation, "softmax", "cross_entropy", "adam", 0.001, batch_size, conv=conv)
+    sizes = plan.start(data).net.architecture.specs
 
     def plain():
         net = fastmlp.Network(sizes, activation, loss="cross_entropy", seed=0, input_scale=data.input_scale)
-        fastmlp.train(net, data.X, data.Y, optimizer=fastmlp.Adam(0.001), progress=False, **options)
+        optimizer = fastmlp.Adam(0.001)
+        fastmlp.train(net, data.X, data.Y, optimizer=optimizer, batch_size=batch_size, epochs=epochs, progress=False)
 
     rounds = []
     for _ in range(ROUNDS):
@@ -109,7 +115,7 @@ def training(page, title, data, hidden, activation, batch_size, epochs):
 
 
 def main():
-    mnist = datasets.pictures(DATA / "mnist")
+    mnist = datasets.prepare(open_dataset(DATA / "mnist"))
     with explorer() as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.goto(address)
@@ -118,6 +124,7 @@ def main():
         header("Training", "`fastmlp.train`", "In the page", "Speed kept (target 80%)", "Frames a second (target 10)")
         training(page, "Train", mnist, [16, 16], "relu", 32, 50)
         training(page, "Train", mnist, [256, 128], "relu", 128, 8)
+        training(page, "Train", mnist, [], "relu", 128, 2, conv=[8, 16])
         training(page, "Plane", points.made("circle", 0.02), [8, 6], "tanh", 16, 50_000)
 
 

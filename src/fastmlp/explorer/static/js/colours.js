@@ -2,22 +2,26 @@
 
 const root = document.documentElement;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const remembered = new Map();
+const cached = new Map();
 
-function setTheme(dark) {
-  root.dataset.theme = dark ? "dark" : "light";
-  document.getElementById("theme").textContent = dark ? "Light theme" : "Dark theme";
-  remembered.clear();
+function setTheme(theme) {
+  root.dataset.theme = theme;
+  document.getElementById("theme").textContent = theme === "dark" ? "Light theme" : "Dark theme";
+  cached.clear();
   dispatchEvent(new Event("theme"));
 }
 
 export function followTheme() {
-  setTheme(prefersDark.matches);
-  prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-  document.getElementById("theme").addEventListener("click", () => setTheme(root.dataset.theme !== "dark"));
+  const follow = () => setTheme(localStorage.getItem("theme") ?? (prefersDark.matches ? "dark" : "light"));
+  follow();
+  prefersDark.addEventListener("change", follow);
+  document.getElementById("theme").addEventListener("click", () => {
+    localStorage.setItem("theme", root.dataset.theme === "dark" ? "light" : "dark");
+    follow();
+  });
 }
 
-const once = (name, make) => remembered.get(name) ?? remembered.set(name, make()).get(name);
+const once = (name, make) => cached.get(name) ?? cached.set(name, make()).get(name);
 const channels = (hex) => [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16));
 
 export const colour = (name) => once(name, () => getComputedStyle(root).getPropertyValue(`--${name}`).trim());
@@ -28,7 +32,9 @@ function ramp(stops, place = (level) => level / 255) {
   return Array.from({ length: 256 }, (_, level) => {
     const along = place(level) * (ends.length - 1);
     const first = Math.min(Math.floor(along), ends.length - 2);
-    return ends[first].map((value, channel) => Math.round(value + (along - first) * (ends[first + 1][channel] - value)));
+    return ends[first].map((value, channel) =>
+      Math.round(value + (along - first) * (ends[first + 1][channel] - value)),
+    );
   });
 }
 
@@ -39,7 +45,9 @@ export const ramps = {
   signed: () => once("signed ramp", () => ramp(["negative", "zero", "positive"])),
   lit: () => once("lit ramp", () => ramp(["negative", "line", "text"])),
   cost: () => once("cost ramp", () => ramp(VIRIDIS, (level) => (level >> 4) / 15)),
-  ofClass: (place) => once(`class ramp ${place}`, () => ramp(["card", `class-${place}`], (level) => 0.06 + level / 640)),
+  ofClass: (place) =>
+    once(`class ramp ${place}`, () => ramp(["card", `class-${place}`], (level) => 0.06 + level / 640)),
 };
 
 export const css = (rgb) => `rgb(${rgb.join(" ")})`;
+export const signColour = (weight) => colour(weight > 0 ? "positive" : "negative");

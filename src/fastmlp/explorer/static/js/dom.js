@@ -26,9 +26,12 @@ export const button = (label, onclick, kind = "") => h(`button${kind}`, { type: 
 let fieldsMade = 0;
 
 export function field(label, control, kind = "") {
-  control.id = `field-${++fieldsMade}`;
-  return h(`div.field${kind}`, h("label", { for: control.id, title: label }, label), control);
+  fieldsMade += 1;
+  control.id = `field-${fieldsMade}`;
+  return h(`div.field${kind}`, h("label", { for: control.id }, label), control);
 }
+
+export const slider = (value, min, max, step, oninput) => h("input", { type: "range", min, max, step, value, oninput });
 
 export const numberInput = (value, min, max, step = 1) =>
   h("input", { type: "number", value, min, max, step, required: true });
@@ -36,7 +39,10 @@ export const numberInput = (value, min, max, step = 1) =>
 /** Options are values or [value, label] pairs. The choice is kept if it is still among them. */
 export function offer(select, options, chosen = select.value) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  fill(select, pairs.map(([value, label]) => h("option", { value }, label)));
+  fill(
+    select,
+    pairs.map(([value, label]) => h("option", { value }, label)),
+  );
   if (pairs.some(([value]) => value === chosen)) select.value = chosen;
   return select;
 }
@@ -52,38 +58,20 @@ export function fileButton(label, accept, onfile) {
   return [button(label, () => input.click()), input];
 }
 
-export function acceptDrops(element, onfile) {
-  element.addEventListener("dragover", (event) => event.preventDefault());
-  element.addEventListener("drop", (event) => {
-    event.preventDefault();
-    if (event.dataTransfer.files.length) onfile(event.dataTransfer.files[0]);
-  });
-}
-
-/** A place for what went wrong. `guard(work)` gives a function that reports there instead of throwing. */
-export function alertBox() {
-  const element = h("div.alert", { role: "alert", hidden: true });
-  const show = (message, ...actions) => {
-    element.hidden = !message;
-    fill(element, message && h("span", message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))), actions);
-  };
-  const guard = (work) => async (...values) => {
-    try {
-      show();
-      return await work(...values);
-    } catch (error) {
-      show(error.message);
-    }
-  };
-  return { element, show, guard };
-}
-
 /** Entries are [colour, label] or [colour, label, "solid" or "dashed"]; a colour names a CSS variable. */
 export const key = (...entries) =>
-  h("div.key", entries.map(([colour, label, line]) =>
-    h("span", h(line ? `i.${line}` : "i", { "--colour": `var(--${colour})` }), label)));
+  h(
+    "div.key",
+    entries.map(([colour, label, line]) =>
+      h("span", h(line ? `i.${line}` : "i", { "--colour": `var(--${colour})` }), label),
+    ),
+  );
 
-export const figures = (list, pairs) => fill(list, pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const figures = (list, pairs) =>
+  fill(
+    list,
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

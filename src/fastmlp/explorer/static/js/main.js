@@ -1,15 +1,23 @@
-// The tabs. A view is built when it is first opened, and keeps its state after that.
+// The views. One is built when it is first opened, and gives { enter(), drop(file) }. The second is optional.
 
-import { catalogue, refreshCatalogue } from "./catalogue.js";
+import { catalog, refreshCatalog } from "./catalog.js";
 import { followTheme } from "./colours.js";
 import { ARROWS, fill, h } from "./dom.js";
 import { descentView } from "./views/descent.js";
 import { mistakesView } from "./views/mistakes.js";
 import { planeView } from "./views/plane.js";
 import { readView } from "./views/read.js";
+import { stepView } from "./views/step.js";
 import { trainView } from "./views/train.js";
 
-const BUILDERS = { Read: readView, Train: trainView, Plane: planeView, Descent: descentView, Mistakes: mistakesView };
+const BUILDERS = {
+  Read: readView,
+  Train: trainView,
+  Plane: planeView,
+  Step: stepView,
+  Descent: descentView,
+  Mistakes: mistakesView,
+};
 
 const views = Object.entries(BUILDERS).map(([title, build]) => {
   const name = title.toLowerCase();
@@ -18,16 +26,32 @@ const views = Object.entries(BUILDERS).map(([title, build]) => {
   const panel = h("section", { role: "tabpanel", id: `${name}-view`, "aria-labelledby": tab.id, hidden: true });
   return { name, build, tab, panel };
 });
+const viewNamed = (wanted) => views.find(({ name }) => name === wanted);
 
 async function open() {
-  await refreshCatalogue();
-  const chosen = views.find(({ name }) => `#${name}` === location.hash) ?? views.find(({ name }) => name === catalogue.first_view);
+  await refreshCatalog();
+  const chosen = viewNamed(location.hash.slice(1)) ?? viewNamed(catalog.first_view);
   for (const { tab, panel } of views) {
     panel.hidden = tab !== chosen.tab;
     tab.setAttribute("aria-selected", !panel.hidden);
     tab.tabIndex = panel.hidden ? -1 : 0;
   }
-  (chosen.enter ??= chosen.build(chosen.panel))();
+  chosen.built ??= chosen.build(chosen.panel);
+  chosen.built.enter();
+  return chosen.built;
+}
+
+/** A file dropped anywhere goes to the open view, or else to the one that takes its kind. */
+async function drop(event) {
+  event.preventDefault();
+  const [file] = event.dataTransfer.files;
+  if (!file) return;
+  let view = views.find(({ panel }) => !panel.hidden)?.built;
+  if (!view?.drop) {
+    history.pushState(null, "", file.type.startsWith("image/") ? "#read" : "#train");
+    view = await open();
+  }
+  view.drop(file);
 }
 
 function moveByArrow(event) {
@@ -39,9 +63,15 @@ function moveByArrow(event) {
 }
 
 followTheme();
-fill(document.querySelector("nav"), views.map(({ tab }) => tab)).addEventListener("keydown", moveByArrow);
-fill(document.querySelector("main"), views.map(({ panel }) => panel));
+fill(
+  document.querySelector("nav"),
+  views.map(({ tab }) => tab),
+).addEventListener("keydown", moveByArrow);
+fill(
+  document.querySelector("main"),
+  views.map(({ panel }) => panel),
+);
 addEventListener("hashchange", open);
-// A file that misses its target would replace the page, and end its training.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", drop);
 open();

@@ -1,94 +1,150 @@
-// The choice of data, with whatever more a table or a set of points needs.
+// The choice of data, with whatever more a table or a set of points needs. Each table keeps its own choices.
 
-import { catalogue, packed, refreshCatalogue } from "../catalogue.js";
-import { acceptDrops, button, field, fileButton, fill, h, offer } from "../dom.js";
-import { ask } from "../line.js";
+import { alertIn } from "../alerts.js";
+import { catalog, packed, refreshCatalog } from "../catalog.js";
+import { ask } from "../connection.js";
+import { button, field, fileButton, fill, h, offer, slider } from "../dom.js";
+import { remembered } from "../memory.js";
 import { count, whole } from "../words.js";
 
 export const POINT_SETS = [
-  ["circle", "Circle"], ["xor", "XOR"], ["spiral", "Spiral"], ["highams", "The Highams’ ten points"],
-  ["hills", "Hills (regression)"], ["slope", "Slope (regression)"],
+  ["circle", "Circle"],
+  ["xor", "XOR"],
+  ["spiral", "Spiral"],
+  ["highams", "The Highams’ ten points"],
+  ["hills", "Hills (regression)"],
+  ["slope", "Slope (regression)"],
 ];
-export const BY_HAND = [["placed", "Classes placed by hand"], ["placed numbers", "Numbers placed by hand"]];
-const TASKS = [["", "as it looks"], ["classification", "classes"], ["regression", "a number"]];
+const TASKS = [
+  ["", "as it looks"],
+  ["classification", "classes"],
+  ["regression", "a number"],
+];
+const ROW_NOUNS = { pictures: "picture", table: "row", points: "point" };
 
-/** With `plane`, pictures are not offered, and a table gives two of its columns. */
-export function dataForm(panel, alert, onchange, { pointSets = [], plane = false } = {}) {
-  const [sources, target, task, across, up] = Array.from({ length: 5 }, () => h("select"));
-  const noise = h("input", { type: "range", min: 0, max: 0.3, step: 0.02, value: 0.02 });
-  const ticks = h("div.scrolls");
-  const inputs = h("details.ticks", h("summary", "Columns to learn from"), ticks);
-  const tableFields = [field("Predict", target), field("As", offer(task, TASKS)), plane ? [field("Across", across), field("Up", up)] : inputs];
-  const [fields, noiseField, summary] = [h("div.fields"), field("Noise", noise, ".wide"), h("p.note")];
-  const table = () => catalogue.sources.find((source) => source.key === sources.value && source.columns);
-  const hasNoise = () => sources.value !== "highams" && POINT_SETS.some(([name]) => name === sources.value);
+/** With `plane`, pictures are not offered, and a table gives two of its columns. `first` is the key to start on. */
+export function dataForm(panel, onchange, { pointSets = [], plane = false, first } = {}) {
+  const kept = remembered(`${panel.id} data`, { key: first, noise: 0.02, tables: {} });
+  const alert = alertIn(panel);
+  const sources = h("select", { onchange: () => show(sources.value) });
+  const fields = h("div.fields");
+  const summary = h("p.note", { "data-test": "summary" });
+  const notes = h("ul.notes", { "data-test": "notes" });
+  const status = h("p.note.busy", { role: "status" });
+  const source = (wanted) => catalog.sources.find(({ key }) => key === wanted);
+  const hasNoise = () => kept.key !== "highams" && POINT_SETS.some(([name]) => name === kept.key);
 
-  function showFields() {
-    const chosen = table();
-    fill(fields, chosen ? tableFields : hasNoise() && noiseField).hidden = !fields.childElementCount;
-    if (!chosen) return;
-    offer(target, chosen.columns.map(({ name }) => name), chosen.target);
-    const numeric = chosen.columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
-    [across, up].forEach((select, axis) => offer(select, numeric, chosen.axes[axis]));
-    task.value = "";
-    fill(ticks, !plane && chosen.columns.map(({ name }) => h("label", h("input", { type: "checkbox", value: name, checked: true }), name)));
-    hideTarget();
+  function choicesFor(table) {
+    const usual = plane ? table.plane : { target: table.target, drop: table.drop };
+    kept.tables[table.key] ??= structuredClone({ ...usual, task: "" });
+    return kept.tables[table.key];
   }
 
-  const hideTarget = () => [...ticks.children].forEach((label) => (label.hidden = label.control.value === target.value));
-  const dropped = () => [...ticks.querySelectorAll("input:not(:checked)")].map((input) => input.value);
+  function tableFields(table) {
+    const choices = choicesFor(table);
+    const names = table.columns.map(({ name }) => name);
+    const numeric = table.columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
+    const ticks = h("div.scrolls");
+    const select = (options, holder, name) =>
+      offer(h("select", { onchange: (event) => (holder[name] = event.target.value) }), options, holder[name]);
+    const tick = (name) => {
+      const toggle = (event) =>
+        (choices.drop = event.target.checked ? choices.drop.filter((each) => each !== name) : [...choices.drop, name]);
+      return h(
+        "label",
+        h("input", { type: "checkbox", checked: !choices.drop.includes(name), onchange: toggle }),
+        name,
+      );
+    };
+    const showTicks = () => fill(ticks, !plane && names.filter((name) => name !== choices.target).map(tick));
+    const target = select(names, choices, "target");
+    target.addEventListener("change", showTicks);
+    showTicks();
+    const inputs = plane
+      ? ["Across", "Up"].map((label, axis) => field(label, select(numeric, choices.plane, axis), ".wide"))
+      : h("details.ticks", h("summary", "Columns to learn from"), ticks);
+    return [field("Predict", target, ".wide"), field("As", select(TASKS, choices, "task"), ".wide"), inputs];
+  }
 
-  function refresh(wanted) {
-    const old = sources.value;
-    const listed = catalogue.sources.filter(({ columns }) => columns || !plane).map(({ key, label }) => [key, label]);
-    offer(sources, [...pointSets, ...listed], wanted ?? (old || (pointSets.length ? undefined : ["own", "mnist"].find(has))));
-    mnist.hidden = plane || catalogue.sources.some(({ label }) => label.toLowerCase() === "mnist");
-    if (sources.value === old) return;
-    showFields();
+  /** Lists what the catalog has now, and chooses `wanted` if it is there. */
+  function show(wanted = kept.key) {
+    const listed = catalog.sources.filter((each) => !plane || each.plane).map(({ key, label }) => [key, label]);
+    offer(sources, [...pointSets, ...listed], wanted ?? (pointSets.length ? undefined : ["own", "mnist"].find(source)));
+    kept.key = sources.value;
+    mnist.hidden = plane || catalog.sources.some(({ label }) => label.toLowerCase() === "mnist");
+    const noise = slider(kept.noise, 0, 0.3, 0.02, () => (kept.noise = Number(noise.value)));
+    const chosen = source(kept.key);
+    fill(fields, chosen?.columns ? tableFields(chosen) : hasNoise() && field("Noise", noise, ".wide"));
+    fields.hidden = !fields.childElementCount;
+  }
+
+  async function arrive(waiting, fetch) {
+    status.textContent = waiting;
+    const { key } = await fetch().finally(() => fill(status));
+    await refreshCatalog();
+    if (plane && !source(key).plane) {
+      throw new Error(
+        "this view needs two columns of numbers, and a third to predict. The Train view can use this table.",
+      );
+    }
+    show(key);
     onchange();
   }
 
-  const has = (name) => catalogue.sources.some(({ key }) => key === name);
-  const arrive = (waiting, fetch) => alert.guard(async (file) => {
-    const before = summary.textContent;
-    summary.textContent = waiting;
-    const key = await fetch(file).finally(() => (summary.textContent = before));
-    await refreshCatalogue();
-    refresh(key);
-    if (sources.value !== key) throw new Error("this table holds pictures, which the Train view can use");
-  });
-  const upload = arrive("Reading the table…", async (file) => (await ask("upload", await packed(file))).key);
-  const mnist = button("Download MNIST (11 MB)", arrive("Downloading…", () => ask("download_mnist").then(() => "mnist")));
+  /** Where a file can be read in several ways, each is a button. */
+  const upload = alert.guard(
+    (file, options = {}) =>
+      arrive(`Reading ${file.name}…`, async () => ask("upload", { ...(await packed(file)), options })),
+    (error, file) => (error.choices ?? []).map(([label, options]) => [label, () => upload(file, options)]),
+  );
+  const mnist = button(
+    "Download MNIST (11 MB)",
+    alert.guard(() => arrive("Downloading…", () => ask("download_mnist"))),
+  );
 
   function value() {
-    if (table()) return { key: sources.value, target: target.value, task: task.value, drop: dropped(), plane: plane ? [across.value, up.value] : [] };
-    return hasNoise() ? { key: sources.value, noise: Number(noise.value) } : { key: sources.value };
+    const chosen = source(kept.key);
+    if (chosen?.columns) return { key: kept.key, ...choicesFor(chosen) };
+    return hasNoise() ? { key: kept.key, noise: kept.noise } : { key: kept.key };
+  }
+
+  /** The reverse of `value`. */
+  function set({ key, noise = kept.noise, ...choices }) {
+    kept.noise = noise;
+    if (source(key)?.columns) kept.tables[key] = structuredClone(choices);
+    show(key);
   }
 
   /** Gives the facts about a choice of data, and sums them up. */
   async function describe(data) {
-    let facts;
-    try {
-      return (facts = await ask("describe", { data }));
-    } finally {
-      summarise(facts);
-    }
+    const facts = await ask("describe", { data }).catch((error) => {
+      summary.textContent = "Nothing to learn from yet.";
+      fill(notes);
+      throw error;
+    });
+    const held = facts.held ? `, and ${whole(facts.held)} more to validate on` : "";
+    const target = facts.classes
+      ? `${whole(facts.classes.length)} classes.`
+      : `The target is a number${facts.kind === "table" ? ", standardised for the cost" : ""}.`;
+    summary.textContent = `${count(facts.rows, ROW_NOUNS[facts.kind])} to learn from${held}. ${target}`;
+    fill(
+      notes,
+      facts.notes.map((note) => h("li", note)),
+    );
+    return facts;
   }
 
-  function summarise(facts) {
-    const held = facts?.held ? `, and ${whole(facts.held)} more to validate on` : "";
-    const leftOut = facts?.left_out.slice(0, 6).map(([name, reason]) => `${name} (${reason})`).join(", ");
-    const sentences = facts ? [
-      `${count(facts.rows, { pictures: "picture", table: "row", points: "point" }[facts.kind])} to learn from${held}.`,
-      facts.classes ? `${whole(facts.classes.length)} classes.` : `The target is a number${facts.kind === "table" ? ", standardised for the cost" : ""}.`,
-      leftOut && `Left out: ${leftOut}${facts.left_out.length > 6 ? " and more" : ""}.`,
-    ] : [];
-    summary.textContent = [...sentences, ...(table()?.notes.slice(0, 3) ?? [])].join(" ").trim();
-  }
-
-  const element = h("div.card", { onchange }, field("Data", sources), fields, summary, h("div.row", fileButton("Upload a table…", undefined, upload), mnist));
-  sources.addEventListener("change", showFields);
-  target.addEventListener("change", hideTarget);
-  acceptDrops(panel, upload);
-  return { element, refresh, value, describe };
+  const buttons = h("div.row", fileButton("Upload a table…", undefined, upload), mnist);
+  const element = h(
+    "div.card",
+    { onchange: () => onchange() },
+    field("Data", sources),
+    fields,
+    summary,
+    notes,
+    buttons,
+    status,
+  );
+  show();
+  return { element, show, value, set, describe, upload };
 }

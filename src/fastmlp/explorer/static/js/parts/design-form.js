@@ -1,101 +1,158 @@
-// The network and how it is trained.
+// The network and how it is trained. Each kind of data keeps its own settings.
 
-import { catalogue } from "../catalogue.js";
+import { catalog } from "../catalog.js";
 import { button, field, fill, h, numberInput, offer } from "../dom.js";
+import { remembered } from "../memory.js";
 import { named } from "../words.js";
+import { CONVOLUTIONAL, presetFor, PRESETS, scaledRate, USUAL_RATES } from "./presets.js";
 
-const MOST_LAYERS = 8;
-export const USUAL_RATES = { sgd: 0.1, momentum: 0.02, nesterov: 0.02, adam: 0.003, adamw: 0.003 };
-const STARTS = [["scaled", "scaled"], ["0.5", "0.5·N(0, 1)"], ["normal", "N(0, 1)"], ["zeros", "all zero"]];
-const USUAL = { activation: "relu", optimizer: "adam", rate: 0.003, batch_size: 32, epochs: 30, init: "scaled", seed: 0 };
-
-export const PRESETS = {
-  pictures: { ...USUAL, hidden: [16, 16], optimizer: "sgd", rate: 0.1 },
-  table: { ...USUAL, hidden: [32, 32], rate: 0.001 },
-  points: { ...USUAL, hidden: [8, 6], activation: "tanh", rate: 0.02, batch_size: 16, epochs: 300, init: "normal" }, // it learns the spiral
-  highams: {
-    hidden: [2, 3], activation: "sigmoid", output: "sigmoid", loss: "quadratic", optimizer: "sgd",
-    rate: 0.025, batch_size: 1, epochs: 100000, init: "0.5", seed: 0,
-  },
-};
-
-export const scaledRate = (rate, factor) => Number((rate * factor).toPrecision(2));
-
-/** Of `presets`, the one for this data. Pictures that are too bright for the usual rates get Adam, and lower ones. */
-export function presetFor(presets, data, { kind, extent, rate_factor }) {
-  const preset = presets[data.key === "highams" ? data.key : extent ? "points" : kind];
-  if (rate_factor === 1) return preset;
-  const runs = preset.runs?.map(([rate, batch]) => [scaledRate(rate, (rate_factor * USUAL_RATES.adam) / USUAL_RATES.sgd), batch]);
-  return { ...preset, optimizer: "adam", rate: scaledRate(USUAL_RATES.adam, rate_factor), runs };
-}
+const MAX_LAYERS = 8;
+const MAX_CONV_LAYERS = 4;
+const MAX_FILTERS = 128;
+const STARTS = [
+  ["scaled", "scaled"],
+  ["0.5", "0.5·N(0, 1)"],
+  ["normal", "N(0, 1)"],
+  ["zeros", "all zero"],
+];
+const KINDS = ["dense", "convolutional"];
 
 const withNames = (names) => names.map((name) => [name, named(name)]);
+const typed = ({ value }) => (value === "" || Number.isNaN(Number(value)) ? value : Number(value));
 
-function layersControl(most) {
-  const element = h("div.layers", { role: "group", "aria-label": "Hidden layers" });
-  const sizes = () => [...element.querySelectorAll("input")].map((input) => Number(input.value));
-  const resize = (change) => (event) => {
-    set(change(sizes()));
-    (event.target.disabled ? element.querySelector("button:enabled") : event.target).focus();
-    element.dispatchEvent(new Event("change", { bubbles: true }));
-  };
-  const fewer = Object.assign(button("−", resize((old) => old.slice(0, -1))), { ariaLabel: "Remove a layer" });
-  const more = Object.assign(button("+", resize((old) => [...old, old.at(-1) ?? 8])), { ariaLabel: "Add a layer" });
+/** One size for each layer. `units` and `layer` are the nouns for its labels. */
+function layersControl(title, units, layer, { maxSize, minLayers = 0, maxLayers }) {
+  const row = h("div.layers", { role: "group", "aria-label": title });
+  const sizes = () => [...row.querySelectorAll("input")].map(typed);
+  const fewer = button("−", () => resize(sizes().slice(0, -1), fewer));
+  const more = button("+", () => resize([...sizes(), sizes().at(-1) ?? Math.min(8, maxSize)], more));
+  fewer.ariaLabel = `Remove a ${layer}`;
+  more.ariaLabel = `Add a ${layer}`;
 
-  function set(hidden) {
-    const inputs = hidden.map((size, i) => Object.assign(numberInput(size, 1, most), { ariaLabel: `Neurons in layer ${i + 1}` }));
-    fill(element, inputs.length ? inputs : h("span.note", "none"), fewer, more);
-    [fewer.disabled, more.disabled] = [!hidden.length, hidden.length >= MOST_LAYERS];
+  function resize(newSizes, pressed) {
+    set(newSizes);
+    (pressed.disabled ? row.querySelector("button:enabled") : pressed).focus();
+    row.dispatchEvent(new Event("change", { bubbles: true }));
   }
-  return { element, sizes, set };
+
+  function set(newSizes) {
+    const inputs = newSizes.map((size, i) =>
+      Object.assign(numberInput(size, 1, maxSize), { ariaLabel: `${units} in ${layer} ${i + 1}` }),
+    );
+    fill(row, inputs.length ? inputs : h("span.note", "none"), fewer, more);
+    fewer.disabled = newSizes.length <= minLayers;
+    more.disabled = newSizes.length >= maxLayers;
+  }
+  return { element: h("div.field.wide", h("span", title), row), sizes, set };
 }
 
-/** `without` names controls that the view has elsewhere. A change of epochs alone does not call `onchange`. */
-export function designForm(onchange, { mostNeurons = 2048, without = [], epochsMatter = false } = {}) {
-  const layers = layersControl(mostNeurons);
+/** `without` names controls that the view has elsewhere. */
+export function designForm(
+  panel,
+  onchange,
+  { presets = PRESETS, maxNeurons = 2048, maxLayers = MAX_LAYERS, without = [] } = {},
+) {
+  const kept = remembered(`${panel.id} design`, {});
+  const hidden = layersControl("Neurons in each hidden layer", "Neurons", "layer", { maxSize: maxNeurons, maxLayers });
+  const conv = layersControl("Filters in each convolutional layer", "Filters", "convolutional layer", {
+    maxSize: MAX_FILTERS,
+    minLayers: 1,
+    maxLayers: MAX_CONV_LAYERS,
+  });
   const controls = {
-    activation: ["Activation", offer(h("select"), withNames(catalogue.activations))],
+    filter_size: [
+      "Filter size",
+      offer(
+        h("select"),
+        [3, 5, 7].map((side) => [side, `${side} × ${side}`]),
+      ),
+    ],
+    activation: ["Activation", offer(h("select"), withNames(catalog.activations))],
     output: ["Output", h("select")],
     loss: ["Loss", h("select"), ".wide"],
-    optimizer: ["Optimizer", offer(h("select"), withNames(catalogue.optimizers))],
+    optimizer: ["Optimizer", offer(h("select", { onchange: followOptimizer }), withNames(catalog.optimizers))],
     rate: ["Rate", numberInput(0.1, 0, undefined, "any")],
     batch_size: ["Batch size", numberInput(32, 1, 10000)],
     epochs: ["Epochs in a run", numberInput(30, 1, 1000000)],
     init: ["First weights", offer(h("select"), STARTS)],
     seed: ["Seed", numberInput(0, 0)],
   };
+  const names = Object.keys(controls);
   const control = (name) => controls[name][1];
+  const fields = Object.fromEntries(
+    names.filter((name) => !without.includes(name)).map((name) => [name, field(...controls[name])]),
+  );
+  const kind = offer(h("select", { onchange: followKind }), KINDS);
+  const kindField = field("Kind", kind, ".wide");
   const size = h("b", { "data-test": "parameters" });
-  let [preset, rateFactor] = [null, 1];
+  let preset = null;
+  let rateFactor = 1;
 
-  /** Offers what suits the data. The settings are kept, unless it is another kind of data: then it gives true. */
-  function suit(facts, wanted) {
+  const read = () => ({
+    conv: conv.sizes(),
+    hidden: hidden.sizes(),
+    ...Object.fromEntries(names.map((name) => [name, typed(control(name))])),
+  });
+  const keep = () => (kept[JSON.stringify(preset)] = read());
+
+  /** Changes the settings that `values` has. */
+  function set(values) {
+    const all = { ...read(), ...values };
+    conv.set(all.conv);
+    hidden.set(all.hidden);
+    names.forEach((name) => (control(name).value = all[name]));
+    kind.value = KINDS[all.conv.length ? 1 : 0];
+    conv.element.hidden = !all.conv.length;
+    fields.filter_size.hidden = !all.conv.length;
+    keep();
+  }
+
+  function followOptimizer() {
+    control("rate").value = scaledRate(USUAL_RATES[control("optimizer").value], rateFactor);
+  }
+
+  function followKind() {
+    const changes = Object.entries(CONVOLUTIONAL).map(([name, value]) => [
+      name,
+      kind.value === "dense" ? preset[name] : value,
+    ]);
+    set(Object.fromEntries(changes));
+  }
+
+  /** Offers what suits the data, with the settings last used for its kind. Gives the preset for that kind. */
+  function suit(data, facts) {
+    const wanted = presetFor(presets, data, facts);
+    const name = JSON.stringify(wanted);
     offer(control("output"), withNames(facts.outputs));
-    offer(control("loss"), withNames(facts.losses), facts.losses.join() === control("loss").dataset.for ? undefined : facts.losses[0]);
-    control("loss").dataset.for = facts.losses.join();
-    if (JSON.stringify(wanted) === JSON.stringify(preset)) return false;
-    [preset, rateFactor] = [wanted, facts.rate_factor];
-    layers.set(preset.hidden);
-    const values = { output: facts.outputs[0], loss: facts.losses[0], ...preset };
-    for (const name of Object.keys(controls)) control(name).value = values[name];
-    return true;
+    offer(control("loss"), withNames(facts.losses));
+    kindField.hidden = facts.kind !== "pictures" || without.includes("kind");
+    rateFactor = facts.rate_factor;
+    if (name !== JSON.stringify(preset)) {
+      preset = wanted;
+      set(kept[name] ?? preset);
+    }
+    return preset;
   }
 
   function value() {
-    const read = (input) => (input.value === "" || Number.isNaN(Number(input.value)) ? input.value : Number(input.value));
-    const { epochs, ...design } = Object.fromEntries(Object.keys(controls).map((name) => [name, read(control(name))]));
-    return { epochs, design: { hidden: layers.sizes(), ...design } };
+    const { epochs, ...design } = read();
+    return { epochs, design };
   }
 
-  control("optimizer").addEventListener("change", () => (control("rate").value = scaledRate(USUAL_RATES[control("optimizer").value], rateFactor)));
+  function change() {
+    keep();
+    onchange();
+  }
+
   const element = h(
     "div.card.late",
-    { onchange: (event) => (epochsMatter || event.target !== control("epochs")) && onchange() },
+    { onchange: change },
     h("div.row.spread", h("h2", "Network"), size),
-    h("div.fields",
-      h("div.field.wide", h("span", "Neurons in each hidden layer"), layers.element),
-      Object.entries(controls).filter(([name]) => !without.includes(name)).map(([, pair]) => field(...pair))),
-    h("p.note", "An epoch uses every row once, in batches. Each batch makes one step. A new setting starts afresh."),
+    h("div.fields", kindField, conv.element, hidden.element, Object.values(fields)),
+    h(
+      "p.note",
+      "An epoch uses every row once, in batches. Each batch makes one step. A new setting starts a new network.",
+    ),
   );
-  return { element, suit, value, showSize: (text) => (size.textContent = text) };
+  return { element, suit, value, set, showSize: (text) => (size.textContent = text) };
 }

@@ -1,124 +1,208 @@
-// The whole network, lit by one picture. A click or the arrow keys choose a neuron.
+// The whole network, lit by one picture. A click or the arrow keys choose a unit, and pointing shows what one sees.
 
-import { colour, css, ramps } from "../colours.js";
+import { colour, css, ramps, signColour } from "../colours.js";
 import { ARROWS, clamp, h } from "../dom.js";
-import { freshContext, levels, paint, redrawWhenNeeded, strokeLine } from "../pictures.js";
-import { fixed, named, whole } from "../words.js";
-import { layOut, nearestNeuron } from "./layout.js";
+import {
+  disc,
+  freshContext,
+  levels,
+  outline,
+  paint,
+  partOf,
+  redrawWhenNeeded,
+  slice,
+  stamp,
+  strokeLine,
+  write,
+} from "../pictures.js";
+import { fixed, named, shortNames, whole } from "../words.js";
+import { clipped, layOut, patchOf, unitAt } from "./layout.js";
 
-const LABEL = "The network. Left and right arrows choose a layer, and up and down a neuron.";
-const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
-const [ROOM_FOR_WORDS, ROOM_FOR_TITLES] = [70, 40];
+const LABEL = "The network. Left and right arrows choose a layer, and up and down a neuron or filter.";
+const ROOM_FOR_WORDS = 90;
+const ROOM_FOR_TITLES = 44;
+const MAX_OUTPUTS = 16;
+const LETTER_WIDTH = 7.5;
 const share = (level) => level / 127.5 - 1;
-const signColour = (weight) => colour(weight > 0 ? "positive" : "negative");
+
+/** Of many outputs, the chosen one and the largest, in their own order. */
+function shownOutputs({ outputs, neuron }, lastLayer) {
+  const rank = (output) => (neuron.layer === lastLayer && neuron.index === output ? Infinity : outputs[output]);
+  return [...outputs.keys()]
+    .sort((a, b) => rank(b) - rank(a))
+    .slice(0, MAX_OUTPUTS)
+    .sort((a, b) => a - b);
+}
 
 export function networkDiagram(onchoose) {
   const canvas = h("canvas.diagram", { tabindex: 0, role: "application", "aria-label": LABEL });
-  const picture = h("canvas");
-  let net, reading, layers, barRoom, context;
+  const scratch = h("canvas");
+  let net = null;
+  let reading = null;
+  let pointed = null;
+  let layout = [];
+  let context = null;
 
   function draw() {
     if (!reading || !canvas.clientWidth) return;
-    ({ layers, barRoom } = layOut(net.sizes, reading.picture.shape, canvas.clientWidth, canvas.clientHeight));
+    layout = layOut(net.layers, shownOutputs(reading, net.layers.length - 1), canvas.clientWidth, canvas.clientHeight);
     context = freshContext(canvas);
     const outputs = reading.outputs.map((value) => Math.round(127.5 + 127.5 * clamp(value, -1, 1)));
     const lit = [null, ...reading.layers.map(levels), outputs];
-    layers.forEach((_, layer) => layer && drawLinks(layer, lit[layer - 1]));
-    drawChosenLinks();
-    layers.forEach((each, layer) => (layer ? drawNeurons(each, lit[layer]) : drawPicture(each.box)));
-    layers.forEach(drawHeading);
-    if (layers.at(-1).across === 1) drawBars(layers.at(-1));
-    drawRing(layers[reading.neuron.layer], reading.neuron.index);
-  }
-
-  function drawPicture([left, top, right, bottom]) {
-    context.imageSmoothingEnabled = false;
-    context.drawImage(paint(picture, reading.picture), left, top, right - left, bottom - top);
-    Object.assign(context, { strokeStyle: colour("line"), lineWidth: 1 });
-    context.strokeRect(left, top, right - left, bottom - top);
+    const { layer, index, position } = reading.neuron;
+    layout.forEach((_, each) => each && drawLinks(each, lit[each - 1]));
+    if (layout[layer].places) drawChosenLinks();
+    stamp(context, paint(scratch, reading.picture), layout[0].box);
+    outline(context, layout[0].box, colour("line"), 1);
+    layout.forEach(({ tiles }, each) => tiles && drawMaps(tiles, reading.layers[each - 1]));
+    layout.forEach((own, each) => own.places && drawNeurons(own, lit[each]));
+    layout.forEach(drawHeading);
+    drawBars(layout.at(-1));
+    drawUnit({ layer, neuron: index, position }, colour("accent"));
+    if (pointed) drawUnit(pointed, colour("class-0"), true);
   }
 
   /** A line is as strong as its weight, and fades if its input is quiet. Too many lines become one band. */
   function drawLinks(layer, inputs) {
-    const [from, to] = [layers[layer - 1], layers[layer]];
-    if (from.across !== 1 || to.across !== 1) return drawBand(from.box, to.box, colour("well"));
-    for (const [neuron, input, weight] of net.links[layer - 2]) {
+    const from = layout[layer - 1];
+    const to = layout[layer];
+    if (!from.isColumn || !to.isColumn) return drawBand(from.box, to.box, colour("well"));
+    for (const [neuron, input, weight] of net.layers[layer].links.filter(([neuron]) => to.places.has(neuron))) {
       const strength = Math.min(1, Math.abs(weight)) * (0.12 + 0.6 * Math.abs(share(inputs[input])));
-      strokeLine(context, from.places[input], to.places[neuron], signColour(weight), strength, 1);
+      strokeLine(context, from.places.get(input), to.places.get(neuron), signColour(weight), strength, 1);
     }
   }
 
   function drawBand(from, to, fillStyle) {
     context.fillStyle = fillStyle;
     context.beginPath();
-    [[from[2], from[1]], [to[0], to[1]], [to[0], to[3]], [from[2], from[3]]].forEach((corner) => context.lineTo(...corner));
+    [
+      [from[2], from[1]],
+      [to[0], to[1]],
+      [to[0], to[3]],
+      [from[2], from[3]],
+    ].forEach((corner) => context.lineTo(...corner));
     context.fill();
   }
 
   function drawChosenLinks() {
     const { layer, index, weights } = reading.neuron;
-    const [from, [x, y]] = [layers[layer - 1], layers[layer].places[index]];
-    if (layer === 1) return drawBand(from.box, [x, y, x, y], `${colour("accent")}30`);
+    const from = layout[layer - 1];
+    const to = layout[layer].places.get(index);
+    if (!from.places) return drawBand(from.box, [...to, ...to], `${colour("accent")}30`);
     levels(weights).forEach((level, input) => {
       const size = Math.abs(share(level));
-      if (from.across > 1 && size < 0.8) return;
-      strokeLine(context, from.places[input], [x, y], signColour(share(level)), 0.25 + 0.6 * size, from.across > 1 ? 1 : 0.5 + 2.5 * size);
+      if (!from.isColumn && size < 0.8) return;
+      strokeLine(
+        context,
+        from.places.get(input),
+        to,
+        signColour(share(level)),
+        0.25 + 0.6 * size,
+        from.isColumn ? 0.5 + 2.5 * size : 1,
+      );
     });
   }
 
-  function drawNeurons({ across, places, radius }, values) {
+  function drawMaps(tiles, stack) {
+    tiles.forEach((box, filter) => stamp(context, paint(scratch, slice(stack, filter), ramps.lit()), box));
+  }
+
+  function drawNeurons({ isColumn, places, radius }, values) {
     const ramp = ramps.lit();
-    Object.assign(context, { strokeStyle: colour("muted"), lineWidth: 1 });
     places.forEach(([x, y], neuron) => {
       context.fillStyle = css(ramp[values[neuron]]);
-      if (across > 1) return context.fillRect(x - 0.9 * radius, y - 0.9 * radius, 1.8 * radius, 1.8 * radius);
-      context.beginPath();
-      context.arc(x, y, radius, 0, 2 * Math.PI);
-      context.fill();
-      context.stroke();
+      if (isColumn) disc(context, [x, y], radius, context.fillStyle, colour("muted"));
+      else context.fillRect(x - 0.9 * radius, y - 0.9 * radius, 1.8 * radius, 1.8 * radius);
     });
-  }
-
-  function write(text, x, y, { align = "center", shade = "muted", size = 12, bold = false, room } = {}) {
-    Object.assign(context, { font: `${bold ? "600 " : ""}${size}px ${FONT}`, textAlign: align, textBaseline: "middle" });
-    context.fillStyle = colour(shade);
-    context.fillText(text, x, y, room);
   }
 
   function drawHeading({ centre }, layer) {
-    const room = Math.min(...layers.slice(1).map((each, before) => each.centre - layers[before].centre)) - 6;
-    const [size, kind] = [whole(net.sizes[layer]), layer ? named(net.activations[layer - 1]) : "values"];
-    const titles = !layer ? ["Input", "In"] : layer === layers.length - 1 ? ["Output", "Out"] : [`Layer ${layer}`, layer];
-    const title = titles[room < ROOM_FOR_TITLES ? 1 : 0];
-    write(title, centre, 8, { shade: "text", bold: true, room });
-    write(room < ROOM_FOR_WORDS ? size : `${size} ${kind}`, centre, 24, { room });
+    const room = Math.min(...layout.slice(1).map((each, before) => each.centre - layout[before].centre)) - 6;
+    const { kind, shape, activation } = net.layers[layer];
+    const titles = !layer
+      ? ["Input", "In"]
+      : layer === layout.length - 1
+        ? ["Output", "Out"]
+        : [`Layer ${layer}`, layer];
+    const shown = layout[layer].places?.size;
+    const sides = `${shape[0]}×${shape[1]}`;
+    const size = shown < shape[0] ? `top ${shown} of ${whole(shape[0])}` : whole(shape[0]);
+    const captions = {
+      input: [sides, sides],
+      conv: [`${shape[2]} maps of ${sides}`, `${shape[2]} maps`],
+      dense: [`${size} ${named(activation)}`, size],
+    };
+    write(context, titles[room < ROOM_FOR_TITLES ? 1 : 0], centre, 8, { shade: "text", bold: true, room });
+    write(context, captions[kind][room < ROOM_FOR_WORDS ? 1 : 0], centre, 24, { room });
   }
 
-  function drawBars({ places, radius }) {
-    const labels = net.classes.map((label) => (label.length > 12 ? `${label.slice(0, 11)}…` : label));
-    const labelRoom = Math.min(0.45 * barRoom, 4 + 8.5 * Math.max(...labels.map((label) => label.length)));
-    places.forEach(([x, y], output) => {
-      const [value, bold] = [reading.outputs[output], output === reading.answer && !reading.isBlank];
-      const [left, room] = [x + radius + 10 + labelRoom, barRoom - labelRoom - 42];
-      write(labels[output], x + radius + 7, y, { align: "left", shade: "text", size: 15, bold, room: labelRoom });
+  /** Where labels need the room, the bars lie behind them. */
+  function drawBars({ places, radius, barRoom }) {
+    const names = shortNames(
+      [...places.keys()].map((output) => net.classes[output]),
+      Math.max(6, Math.floor((barRoom - 42) / LETTER_WIDTH)),
+    );
+    const longest = Math.max(...names.map((name) => name.length));
+    const labelRoom = 8 + LETTER_WIDTH * longest;
+    const isBehind = labelRoom > 0.45 * barRoom;
+    [...places].forEach(([output, [x, y]], place) => {
+      const value = reading.outputs[output];
+      const bold = output === reading.answer && !reading.isBlank;
+      const left = x + radius + 5 + (isBehind ? 0 : labelRoom);
+      const room = x + barRoom - 24 - left;
+      const half = isBehind ? 9 : 6;
       context.fillStyle = colour("well");
-      context.fillRect(left, y - 6, room, 12);
-      context.fillStyle = colour(bold ? "accent" : "muted");
-      context.fillRect(left, y - 6, room * clamp(value, 0, 1), 12);
-      write(fixed(value), left + room + 5, y, { align: "left", shade: bold ? "text" : "muted", bold });
+      context.fillRect(left, y - half, room, 2 * half);
+      context.fillStyle = colour(bold ? "accent" : "muted") + (isBehind ? "55" : "");
+      context.fillRect(left, y - half, room * clamp(value, 0, 1), 2 * half);
+      write(context, names[place], x + radius + 7, y, {
+        align: "left",
+        shade: "text",
+        size: longest > 3 ? 13 : 15,
+        bold,
+        room: isBehind ? room : labelRoom,
+      });
+      write(context, fixed(value), left + room + 5, y, { align: "left", shade: bold ? "text" : "muted", bold });
     });
   }
 
-  function drawRing({ places, radius }, neuron) {
-    Object.assign(context, { strokeStyle: colour("accent"), lineWidth: 3 });
-    context.beginPath();
-    context.arc(...places[neuron], radius + 3.5, 0, 2 * Math.PI);
-    context.stroke();
+  /** A filter's unit is outlined with the patch of the picture that it sees. A dense neuron sees all of it. */
+  function drawUnit({ layer, neuron, position }, shade, isPointed = false) {
+    const { tiles, places, radius } = layout[layer];
+    const outlinePart = (box, { shape }, part) => outline(context, partOf(box, shape, clipped(part, shape)), shade, 2);
+    if (places?.has(neuron)) disc(context, places.get(neuron), radius + 3.5, "transparent", shade, 3);
+    if (places && isPointed) outline(context, layout[0].box, shade, 2);
+    if (!tiles) return;
+    const own = net.layers[layer];
+    if (!isPointed) outline(context, tiles[neuron], shade, 2);
+    outlinePart(tiles[neuron], own, patchOf(own, position));
+    outlinePart(layout[0].box, net.layers[0], patchOf(own, position, own.field));
+    if (isPointed)
+      layout[layer - 1].tiles?.forEach((box) =>
+        outlinePart(box, net.layers[layer - 1], patchOf(own, position, own.window)),
+      );
   }
 
+  function point(unit) {
+    if (JSON.stringify(unit) === JSON.stringify(pointed)) return;
+    pointed = unit;
+    draw();
+  }
+
+  function show(newNet, newReading) {
+    if (newNet !== net) pointed = null;
+    net = newNet;
+    reading = newReading;
+    draw();
+  }
+
+  const unitUnder = (event) => unitAt(net?.layers, layout, event.offsetX, event.offsetY);
+  canvas.addEventListener("pointermove", (event) => point(unitUnder(event)));
+  canvas.addEventListener("pointerleave", () => point(null));
   canvas.addEventListener("click", (event) => {
-    const { layer, neuron } = nearestNeuron(layers ?? [], event.offsetX, event.offsetY);
-    if (layer) onchoose(() => ({ layer, neuron }));
+    const unit = unitUnder(event);
+    if (unit) onchoose(() => unit);
   });
   canvas.addEventListener("keydown", (event) => {
     const [right, down] = ARROWS[event.key] ?? [];
@@ -127,9 +211,5 @@ export function networkDiagram(onchoose) {
     onchoose(({ layer, neuron }) => ({ layer: layer + right, neuron: neuron + down }));
   });
   redrawWhenNeeded(canvas, draw);
-  const show = (...values) => {
-    [net, reading] = values;
-    draw();
-  };
   return { element: canvas, show };
 }

@@ -1,37 +1,51 @@
-// A pad to draw on, by mouse, touch or keyboard. Strokes are lists of [x, y] from 0 to 1.
+// A pad to draw on, by mouse, touch or keyboard. Strokes are lists of [x, y], in units of the pad's height.
 
 import { ARROWS, clamp, h } from "../dom.js";
-import { paint } from "../pictures.js";
+import { paint, stamp } from "../pictures.js";
 
-const SIDE = 560;
+const HEIGHT = 560;
 const PEN = 0.06;
 const KEY_STEP = 0.05;
-const LEAST_MOVE = 0.005;
-const LABEL = "Drawing pad. Arrow keys move the pen, Space lowers or lifts it, and Delete clears the pad.";
+const MIN_MOVE = 0.005;
+const KEYS = "Arrow keys move the pen, Space lowers or lifts it, and Delete clears the pad.";
 
-export function drawingPad(ondraw) {
-  const canvas = h("canvas", { width: SIDE, height: SIDE, tabindex: 0, role: "application", "aria-label": LABEL });
-  const hint = h("p", "Draw here,", h("br"), "or drop a picture");
+/** The pad is `aspect` times as wide as it is high. */
+export function drawingPad(ondraw, aspect = 1) {
+  const width = aspect * HEIGHT;
+  const canvas = h("canvas", {
+    width,
+    height: HEIGHT,
+    tabindex: 0,
+    role: "application",
+    "aria-label": `Drawing pad. ${KEYS}`,
+  });
+  const hint = h("p.hint", "Draw here,", h("br"), "or drop a picture");
   const context = canvas.getContext("2d");
-  let [strokes, stroke, backdrop, cursor, pointer] = [[], null, null, null, null];
+  const within = ([x, y]) => [clamp(x, 0, aspect), clamp(y, 0, 1)];
+  let strokes = [];
+  let stroke = null;
+  let backdrop = null;
+  let cursor = null;
+  let pointer = null;
 
   function redraw() {
-    context.clearRect(0, 0, SIDE, SIDE);
-    Object.assign(context, { lineCap: "round", lineJoin: "round", imageSmoothingEnabled: false });
+    context.clearRect(0, 0, width, HEIGHT);
     if (backdrop) {
-      const [width, height] = [backdrop.width, backdrop.height].map((side) => (SIDE * side) / Math.max(backdrop.width, backdrop.height));
-      context.drawImage(backdrop, (SIDE - width) / 2, (SIDE - height) / 2, width, height);
+      const zoom = Math.min(width / backdrop.width, HEIGHT / backdrop.height);
+      const left = (width - zoom * backdrop.width) / 2;
+      const top = (HEIGHT - zoom * backdrop.height) / 2;
+      stamp(context, backdrop, [left, top, width - left, HEIGHT - top]);
     }
     for (const points of strokes) trace(points, "#ffffff", PEN);
     if (cursor) trace([cursor], stroke ? "#f5933b" : "#56b4e9", PEN / 2);
     hint.hidden = Boolean(strokes.length || backdrop || cursor);
   }
 
-  function trace(points, strokeStyle, width) {
-    Object.assign(context, { strokeStyle, lineWidth: width * SIDE });
+  function trace(points, strokeStyle, thickness) {
+    Object.assign(context, { strokeStyle, lineWidth: thickness * HEIGHT, lineCap: "round", lineJoin: "round" });
     context.beginPath();
-    context.moveTo(points[0][0] * SIDE - 0.1, points[0][1] * SIDE); // a dot needs some length to be drawn
-    for (const [x, y] of points) context.lineTo(x * SIDE, y * SIDE);
+    context.moveTo(points[0][0] * HEIGHT - 0.1, points[0][1] * HEIGHT); // a dot needs some length to be drawn
+    for (const [x, y] of points) context.lineTo(x * HEIGHT, y * HEIGHT);
     context.stroke();
   }
 
@@ -43,12 +57,15 @@ export function drawingPad(ondraw) {
 
   function lower(point) {
     backdrop = null;
-    strokes.push((stroke = []));
+    stroke = [];
+    strokes.push(stroke);
     extend(point);
   }
 
-  function show(picture) {
-    [strokes, stroke, backdrop] = [[], null, picture && paint(h("canvas"), picture)];
+  function show(picture, newStrokes = []) {
+    strokes = newStrokes;
+    stroke = null;
+    backdrop = picture && paint(h("canvas"), picture);
     redraw();
   }
 
@@ -61,7 +78,7 @@ export function drawingPad(ondraw) {
     const arrow = ARROWS[event.key];
     cursor ??= [0.5, 0.5];
     if (arrow) {
-      cursor = cursor.map((value, axis) => clamp(value + KEY_STEP * arrow[axis], 0, 1));
+      cursor = within(cursor.map((value, axis) => value + KEY_STEP * arrow[axis]));
       if (stroke) extend(cursor);
     } else if (event.key === " " || event.key === "Enter") {
       if (stroke) stroke = null;
@@ -72,25 +89,30 @@ export function drawingPad(ondraw) {
     redraw();
   }
 
-  const place = (event) => [event.offsetX / canvas.clientWidth, event.offsetY / canvas.clientHeight].map((value) => clamp(value, 0, 1));
+  const place = (event) => within([event.offsetX / canvas.clientHeight, event.offsetY / canvas.clientHeight]);
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button || !event.isPrimary) return;
-    canvas.setPointerCapture((pointer = event.pointerId));
+    pointer = event.pointerId;
+    canvas.setPointerCapture(pointer);
     cursor = null;
     lower(place(event));
   });
   const follow = (event) => {
     if (event.pointerId !== pointer || !stroke) return;
-    const [[x, y], [lastX, lastY]] = [place(event), stroke.at(-1)];
-    if (Math.hypot(x - lastX, y - lastY) > LEAST_MOVE) extend([x, y]);
+    const [x, y] = place(event);
+    const [lastX, lastY] = stroke.at(-1);
+    if (Math.hypot(x - lastX, y - lastY) > MIN_MOVE) extend([x, y]);
   };
   // A browser holds pointermove back until its next frame. Some have the raw event too, which comes at once.
   for (const name of ["pointerrawupdate", "pointermove"]) canvas.addEventListener(name, follow);
-  canvas.addEventListener("lostpointercapture", () => (pointer = stroke = null));
-  canvas.addEventListener("keydown", press);
-  canvas.addEventListener("blur", () => {
+  const lift = () => {
+    pointer = null;
+    stroke = null;
     cursor = null;
     redraw();
-  });
-  return { element: h("div.pad", canvas, hint), show, clear };
+  };
+  canvas.addEventListener("lostpointercapture", lift);
+  canvas.addEventListener("blur", lift);
+  canvas.addEventListener("keydown", press);
+  return { element: h("div.pad", { "--aspect": aspect }, canvas, hint, h("p.keys", KEYS)), show, clear };
 }

@@ -5,47 +5,55 @@ import { card, figures, h, key } from "../dom.js";
 import { figure, fixed, percent, whole } from "../words.js";
 
 const LINES = [["positive"], ["negative", [7, 4]]];
-const MOST_POINTS = 1200;
+const MAX_POINTS = 1200;
 const PARTS = ["training", "validation"];
 
-export function progress(height) {
-  const list = h("dl.figures", { "data-test": "figures" });
-  let [history, classifies] = [[], true];
-  const scoreText = (score) => (score === null ? "−∞" : classifies ? percent(score) : fixed(score, 3));
+export function progress(height = 200) {
+  const list = h("dl.figures.steady.follows-run", { "data-test": "figures" });
+  let history = [];
+  let classifies = true;
+  const scoreText = (score) => (score === null ? "−∞" : classifies ? percent(score) : figure(score));
   const cost = curves("Cost in each epoch", LINES, { logarithmic: true, height });
-  const score = curves("Score in each epoch", LINES, { height, tick: (value) => (classifies ? `${figure(100 * value)}%` : figure(value)) });
+  const score = curves("Score in each epoch", LINES, {
+    height,
+    tick: (value) => (classifies ? `${figure(100 * value)}%` : figure(value)),
+  });
   const scoreTitle = h("h2");
   const keys = [0, 1].map(() => key(["positive", "training", "solid"], ["negative", "validation", "dashed"]));
   const heading = (title, legend) => h("div.row.spread", title, legend);
   const samples = [h("p.note"), h("p.note")];
-  const charts = h("div.columns",
+  const charts = h(
+    "div.columns.follows-run",
     card("", heading(h("h2", "Cost"), keys[0]), cost.element, samples[0]),
-    card("", heading(scoreTitle, keys[1]), score.element, samples[1]));
+    card("", heading(scoreTitle, keys[1]), score.element, samples[1]),
+  );
 
   function restart(facts, [training, validation = 0]) {
-    [history, classifies] = [[], Boolean(facts.classes)];
+    history = [];
+    classifies = Boolean(facts.classes);
     scoreTitle.textContent = classifies ? "Accuracy" : "R²";
     keys.forEach((legend) => (legend.lastChild.hidden = !facts.held));
     const rows = `${whole(training)} training${validation ? ` and ${whole(validation)} validation` : ""} rows`;
-    samples.forEach((note) => (note.textContent = training + validation < facts.rows + facts.held ? `Measured on ${rows}.` : ""));
+    samples.forEach(
+      (note) => (note.textContent = training + validation < facts.rows + facts.held ? `Measured on ${rows}.` : ""),
+    );
   }
 
-  function remember({ epochs, training, validation }) {
-    if (epochs <= history.at(-1)?.epochs) return;
-    if (history.length >= MOST_POINTS) history = history.filter((_, index) => index % 2 === 0);
-    history.push({ epochs, training, validation });
-  }
-
+  /** The same five figures are always there, so that nothing below them moves. */
   function add(frame) {
-    const { epochs, steps, training, validation, passed } = frame;
-    [...passed, frame].forEach(remember);
-    const scoreName = classifies ? "accuracy" : "R²";
+    if (history.length >= MAX_POINTS)
+      history = history.filter((_, index) => index % 2 === 0 || index === history.length - 1);
+    history.push(...frame.curve);
+    const { epochs, steps, training, validation } = history.at(-1);
     figures(list, [
       ["Epoch", Number.isInteger(epochs) || epochs >= 100 ? whole(Math.floor(epochs)) : fixed(epochs)],
       ["Steps", whole(steps)],
       ["Training cost", figure(training.cost)],
-      ...(validation ? [["Validation cost", figure(validation.cost)]] : []),
-      [`${validation ? "Validation" : "Training"} ${scoreName}`, scoreText((validation ?? training).score)],
+      ["Validation cost", validation ? figure(validation.cost) : "–"],
+      [
+        `${validation ? "Validation" : "Training"} ${classifies ? "accuracy" : "R²"}`,
+        scoreText((validation ?? training).score),
+      ],
     ]);
   }
 

@@ -1,60 +1,136 @@
-// For a table model: the importance of each column, and a row whose values can be edited.
+// For a table model: the importance of each column, and a row whose values can be edited, with its reasons.
 
-import { alertBox, button, field, fill, h } from "../dom.js";
-import { ask, coalesced } from "../line.js";
-import { figure, percent } from "../words.js";
+import { ask } from "../connection.js";
+import { button, field, fill, h } from "../dom.js";
+import { coalesced } from "../turns.js";
+import { distinctFigures, figure, percent } from "../words.js";
+import { spelled } from "./examples.js";
 
-const MOST_BARS = 20;
+const MAX_BARS = 20;
 
-/** Entries are [label, value], and `full` is the value of a bar that fills its row. */
+/** Entries are [label, value], and `full` is the size of a bar that fills its row. A negative one has its own colour. */
 const bars = (entries, full, text) =>
-  h("div.bars", entries.map(([label, value]) => [
-    h("span", { title: label }, label),
-    h("i", { "--share": percent(Math.max(0, value / full)) }),
-    h("span", text(value)),
-  ]));
+  h(
+    "div.bars",
+    entries.map(([label, value]) => [
+      h("span", label),
+      h(value < 0 ? "i.negative" : "i", { "--share": `${(100 * Math.abs(value)) / full}%` }),
+      h("span", text(value)),
+    ]),
+  );
 
-export function importanceCard(model, classifies) {
-  const note = h("p.note", "Shuffling each column in turn…");
-  const element = h("div.card", { "data-test": "importance" }, h("h2", "The importance of each column"), note);
-  ask("importance", { model }).then(({ rises }) => {
-    note.before(bars(rises.slice(0, MOST_BARS), rises[0][1] || 1, (rise) => figure(rise, 2)));
-    note.textContent = `How much the ${classifies ? "log loss" : "RMSE"} rises when that column alone is shuffled` +
-      `${rises.length > MOST_BARS ? `, for the top ${MOST_BARS} of ${rises.length}` : ""}. Columns that say the same thing can hide each other.`;
-  }, (error) => (note.textContent = error.message));
-  return element;
+/** `rows` names the model and the split. */
+export function importanceCard(rows, classifies) {
+  const note = h("p.note.busy", "Shuffling each column in turn…");
+  const show = ({ rises }) => {
+    const part = rises.length > MAX_BARS ? `, for the top ${MAX_BARS} of ${rises.length}` : "";
+    note.before(
+      bars(rises.slice(0, MAX_BARS), Math.max(...rises.map(([, rise]) => Math.abs(rise))) || 1, (rise) =>
+        figure(rise, 2),
+      ),
+    );
+    return `How much the ${classifies ? "log loss" : "mean squared error"} rises when that column alone is shuffled${part}. Columns that say the same thing can hide each other.`;
+  };
+  ask("importance", rows)
+    .then(show, (error) => error.message)
+    .then((text) => note.replaceWith(h("p.note", text)));
+  return h("div.card", { "data-test": "importance" }, h("h2", "The importance of each column"), note);
 }
 
-export function rowEditor(model) {
-  const alert = alertBox();
-  const [title, answer, fields] = [h("h2"), h("div", { role: "status", "data-test": "what-if" }), h("div.fields")];
-  let [row, inputs] = [0, []];
+function prediction({ number, interval, labels, shares }) {
+  if (labels)
+    return bars(
+      labels.map((label, i) => [label, shares[i]]),
+      1,
+      percent,
+    );
+  const range = interval.lacking
+    ? `It has no interval: ${interval.lacking}.`
+    : `Its ${percent(interval.level, 0)} interval runs from ${distinctFigures([interval.low, interval.high], 4).join(" to ")}.`;
+  return h("div.answer", h("b", figure(number, 5)), h("span.note", `is the prediction. ${range}`));
+}
 
-  const predict = alert.guard(coalesced(async () => {
-    const changes = inputs.filter(({ value, input }) => input.value !== value).map(({ name, input }) => [name, input.value]);
-    answer.classList.add("stale");
-    const { number, labels, shares } = await ask("what_if", { model, row, changes });
-    answer.classList.remove("stale");
-    if (labels) fill(answer, bars(labels.map((label, i) => [label, shares[i]]), 1, percent));
-    else fill(answer, h("div.answer", h("b", figure(number, 5)), h("span.note", "is the prediction")));
-  }));
+function reasonsPart({ texts, sizes, baseline, rest, of_class }) {
+  const what = of_class === null ? "the prediction" : `the log odds of ${of_class}`;
+  return [
+    h("h2", "Its reasons"),
+    bars(
+      texts.map((text, i) => [text, sizes[i]]),
+      Math.abs(sizes[0]),
+      () => "",
+    ),
+    h(
+      "p.note",
+      `With ${figure(rest)} from the other columns and a baseline of ${figure(baseline, 5)}, they add up to ${what}.`,
+    ),
+  ];
+}
 
-  /** A text column suggests its commonest values, and takes any other too. */
-  function inputFor({ name, kind, value, levels }, index) {
-    const list = kind === "text" && h("datalist", { id: `levels-${index}` }, levels.map((level) => h("option", { value: level })));
-    const input = h("input", { value, list: list && list.id, placeholder: "missing", oninput: () => predict() });
-    return { name, value: input.value, input, list };
-  }
+/** `kept` has the `row` and its `changes`, which the editor keeps up to date. */
+export function rowEditor(rows, kept) {
+  const title = h("h2");
+  const answer = h("div", { role: "status", "data-test": "what-if" });
+  const reasons = h("div.stack.close", { "data-test": "reasons" });
+  const fields = h("div.fields");
+  const remarks = h("div.remarks", { role: "status", "data-test": "remarks" });
 
-  const open = alert.guard(async (wanted) => {
-    const form = await ask("row_form", { model, row: wanted });
-    [row, inputs] = [wanted, form.fields.map(inputFor)];
-    title.textContent = `What if? A row whose true value is ${typeof form.truth === "number" ? figure(form.truth, 5) : form.truth}`;
-    fill(fields, inputs.map(({ name, input, list }) => [field(name, input), list]));
-    await predict();
+  const predict = coalesced(async () => {
+    const reply = await ask("what_if", { ...rows, row: kept.row, changes: kept.changes }).catch((error) => ({ error }));
+    [answer, reasons].forEach((element) => element.classList.toggle("stale", Boolean(reply.error)));
+    fill(
+      remarks,
+      (reply.notes ?? [reply.error.message]).map((text) => h("p.alert", text)),
+    );
+    if (reply.error) return;
+    fill(answer, prediction(reply));
+    fill(reasons, reply.reasons && reasonsPart(reply.reasons));
   });
 
-  const element = h("div.card", { tabindex: -1, "data-test": "editor" },
-    h("div.row.spread", title, button("Undo the edits", () => open(row))), answer, alert.element, h("div.scrolls.tall", fields));
+  /** A text column suggests its commonest values, and takes any other too. */
+  function fieldFor({ name, value, levels }, index) {
+    const list =
+      levels.length > 0 &&
+      h(
+        "datalist",
+        { id: `levels-${index}` },
+        levels.map((level) => h("option", { value: level })),
+      );
+    const oninput = () => {
+      kept.changes = kept.changes.filter(([changed]) => changed !== name);
+      if (input.value !== value) kept.changes.push([name, input.value]);
+      predict();
+    };
+    const input = h("input", {
+      value: new Map(kept.changes).get(name) ?? value,
+      list: list && list.id,
+      placeholder: "missing",
+      oninput,
+    });
+    return [field(name, input), list];
+  }
+
+  async function open(row, changes = []) {
+    Object.assign(kept, { row, changes });
+    const form = await ask("row_form", { ...rows, row });
+    if (row !== kept.row) return;
+    title.textContent = `What if? A row whose true value is ${spelled(form.truth)}`;
+    fill(fields, form.fields.map(fieldFor));
+    await predict();
+  }
+
+  // What can change its height comes after the fields, so that they stay under the pointer.
+  const element = h(
+    "div.card",
+    { tabindex: -1, "data-test": "editor" },
+    h(
+      "div.row.spread",
+      title,
+      button("Undo the edits", () => open(kept.row)),
+    ),
+    answer,
+    h("div.scrolls.half", fields),
+    remarks,
+    reasons,
+  );
   return { element, open };
 }

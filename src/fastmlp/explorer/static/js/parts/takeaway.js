@@ -14,22 +14,30 @@ export function takeaway(fetch) {
     const href = URL.createObjectURL(new Blob([bytesOf(file)]));
     h("a", { href, download: "model.safetensors" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
-    note.textContent = "Open it with fastmlp.load, or give it to fastmlp inspect.";
+    note.textContent = "Open it with fastmlp.load, or give it to fastmlp predict.";
   }
 
   async function copy() {
     const { python } = (await fetch(false)) ?? {};
     if (!python) return;
     Object.assign(code, { textContent: python, hidden: false });
-    const copied = await navigator.clipboard.writeText(python).then(() => "Copied.", () => "Select and copy it.");
+    const copied = await navigator.clipboard.writeText(python).then(
+      () => "Copied.",
+      () => "Select and copy it.",
+    );
     note.textContent = `${copied} It trains this very model, weight for weight.`;
   }
 
   const buttons = [button("Download the model", download), button("Copy the Python", copy)];
-  const element = h("div.card.late", h("div.row.spread", h("h2", "Take it with you"), h("div.row", buttons)), code, note);
+  const element = h(
+    "div.card.late",
+    h("div.row.spread", h("h2", "Take it with you"), h("div.row", buttons)),
+    code,
+    note,
+  );
   const outdate = () => {
     code.hidden = true;
     note.textContent = "";
   };
-  return { element, buttons, outdate };
+  return { element, outdate };
 }

@@ -1,106 +1,169 @@
 // Mistakes: where a model is wrong, and the examples behind each figure.
 
-import { modelOptions } from "../catalogue.js";
-import { planeChart } from "../charts.js";
-import { colour } from "../colours.js";
-import { alertBox, button, card, field, figures, fill, h, key, lede, offer } from "../dom.js";
-import { ask, coalesced, inTurn } from "../line.js";
+import { alertIn } from "../alerts.js";
+import { modelOptions } from "../catalog.js";
+import { ask } from "../connection.js";
+import { card, field, fill, h, key, lede, offer } from "../dom.js";
+import { remembered } from "../memory.js";
+import { examplesCard } from "../parts/examples.js";
 import { confusionMatrix } from "../parts/matrix.js";
+import { scatter } from "../parts/scatter.js";
+import { scoreRow } from "../parts/scores.js";
 import { importanceCard, rowEditor } from "../parts/table-tools.js";
-import { paint, pictureCanvas, strokeLine } from "../pictures.js";
-import { count, figure, fixed, percent, whole } from "../words.js";
-
-const spelled = (value) => (typeof value === "string" ? value : figure(value, 5));
-
-function gallery({ examples }) {
-  return h("div.gallery", examples.map(({ picture, truth, predicted, share }) =>
-    h("figure", { title: `True ${truth}, predicted ${predicted} with ${percent(share, 0)}` },
-      paint(pictureCanvas(`True ${truth}, predicted ${predicted}`), picture),
-      h("figcaption", truth === predicted ? percent(share, 0) : `${truth} as ${predicted}`))));
-}
-
-function listing({ examples, columns }, onedit) {
-  const cells = (tag, texts) => texts.map((text) => h(tag, { title: text }, text));
-  return h("table.listing",
-    h("thead", h("tr", h("th", h("span.unseen", "Edit")), cells("th", ["true", "predicted", ...columns]))),
-    h("tbody", examples.map((each) =>
-      h("tr", h("td", button("Edit", () => onedit(each.row))), cells("td", [spelled(each.truth), spelled(each.predicted), ...each.cells])))));
-}
-
-function scatter({ rows, truth, predicted }, onedit) {
-  const [low, high] = [Math.min(...truth, ...predicted), Math.max(...truth, ...predicted)];
-  const ends = [low - 0.04 * (high - low || 1), high + 0.04 * (high - low || 1)];
-  const draw = (context, at) => {
-    strokeLine(context, at(ends[0], ends[0]), at(ends[1], ends[1]), colour("muted"), 1, 1);
-    Object.assign(context, { fillStyle: colour("positive"), globalAlpha: 0.5 });
-    truth.forEach((value, i) => {
-      context.beginPath();
-      context.arc(...at(value, predicted[i]), 3, 0, 2 * Math.PI);
-      context.fill();
-    });
-  };
-  const onpick = (x, y) => {
-    const distances = truth.map((value, i) => Math.hypot(value - x, predicted[i] - y));
-    onedit(rows[distances.indexOf(Math.min(...distances))]);
-  };
-  const chart = planeChart("Predicted against true values", draw, { onpick, tallest: 470 });
-  chart.frame([...ends, ...ends], ["true", "predicted"]);
-  return chart.element;
-}
+import { thresholdCard } from "../parts/threshold.js";
+import { coalesced } from "../turns.js";
+import { whole } from "../words.js";
+import { openInRead } from "./read.js";
 
 export function mistakesView(panel) {
-  const alert = alertBox();
-  const [scores, source, body] = [h("dl.figures", { "data-test": "scores" }), h("p.note"), h("div.stack")];
+  // Each model has its own choices: { identity, split, threshold, cell, row, changes }.
+  const kept = remembered("mistakes", { model: null, hadTrained: false, choices: {} });
+  const alert = alertIn(panel);
+  const models = h("select", { onchange: () => choose(models.value) });
+  const source = h("p.note");
+  const notes = h("div.remarks", { "data-test": "notes" });
+  const scores = h("div.stack", { "data-test": "scores" });
+  const saved = h("div.stack", { "data-test": "saved" });
+  const body = h("div.stack");
+  let facts = null;
+  let parts = null; // of the body, for one model and split
 
-  const update = alert.guard(coalesced(async () => {
-    const model = models.value;
-    [scores, source, body].forEach((element) => fill(element));
-    const review = await ask("review", { model });
-    const { rows, accuracy, log_loss, rmse, r2 } = review.scores;
-    const own = review.classes ? [["Accuracy", percent(accuracy, 2)], ["Log loss", figure(log_loss)]] : [["RMSE", figure(rmse, 4)], ["R²", fixed(r2, 3)]];
-    figures(scores, [["Rows", whole(rows)], ...own]);
-    source.textContent = `Tried on ${review.rows_label}.${review.unknown ? ` ${count(review.unknown, "row")} of a class that the model does not know count as wrong.` : ""}`;
-    await showReview(model, review);
-  }));
-  const models = h("select", { onchange: () => update() });
+  const update = alert.guard(
+    coalesced(async () => {
+      const { model } = kept;
+      if (facts?.model !== model) await openModel(model);
+      if (!facts.has_rows) return;
+      const chosen = kept.choices[model];
+      const review = await ask("review", { model, split: chosen.split, threshold: chosen.threshold });
+      showScores(review, chosen);
+      if (parts?.split !== review.split) parts = buildBody({ model, split: review.split }, review, chosen);
+      await parts.show(review);
+    }),
+  );
 
-  async function showReview(model, review) {
-    const [title, examples] = [h("h2"), h("div.scrolls.tall", { tabindex: 0, role: "group", "aria-label": "Examples", "data-test": "examples" })];
-    const editor = review.is_table && rowEditor(model);
-    const edit = (row) => editor.open(row).then(() => editor.element.focus());
+  async function openModel(model) {
+    [source, notes, scores, saved, body].forEach((element) => fill(element));
+    parts = null;
+    facts = { model, ...(await ask("open_review", { model })) };
+    if (kept.choices[model]?.identity !== facts.identity) kept.choices[model] = { identity: facts.identity };
+    source.textContent = facts.has_rows
+      ? `Tried on ${facts.rows_label}. Each ± is a 95% margin.`
+      : "To try this model on rows, start the explorer with --data.";
+    fill(
+      notes,
+      facts.notes.map((note) => h("p.alert", note)),
+    );
+    fill(
+      saved,
+      facts.saved.length > 0 && [
+        h("h2", "The scores that were saved with the model"),
+        facts.saved.map((each) => scoreRow(each, "On held-out rows")),
+      ],
+    );
+  }
 
-    const turn = inTurn(); // or a slow answer would replace a later choice
-    async function open(cell) {
-      const found = await turn(() => ask("examples", { model, cell }));
-      const part = found.count > found.examples.length ? `${found.examples.length} of ${whole(found.count)}` : whole(found.count);
-      const [truth, predicted] = cell?.map((place) => review.classes[place]) ?? [];
-      title.textContent = `${cell ? `True ${truth}, predicted ${predicted}` : review.classes ? "The surest mistakes" : "The largest errors"}: ${part}`;
-      fill(examples, !found.count ? h("p.note", "There are none.") : editor ? listing(found, edit) : gallery(found));
-      return found.examples[0]?.row ?? 0;
+  function showScores(review, chosen) {
+    const splits = Object.entries(review.scores);
+    const chooser = (split) => {
+      const onchange = () => {
+        Object.assign(chosen, { split, row: undefined, changes: undefined });
+        update();
+      };
+      return (
+        splits.length > 1 && h("input", { type: "radio", name: "split", checked: split === review.split, onchange })
+      );
+    };
+    const hadFocus = scores.contains(document.activeElement);
+    fill(
+      scores,
+      splits.map(([split, own]) => scoreRow(own, "How does it do on these rows?", chooser(split))),
+    );
+    if (hadFocus) scores.querySelector(":checked").focus();
+  }
+
+  /** The parts that a new threshold changes are drawn by the result's `show`. */
+  function buildBody(rows, first, chosen) {
+    const editor = facts.is_table && rowEditor(rows, chosen);
+    const edit = alert.guard((row) => editor.open(row).then(() => editor.element.focus()));
+    const examples = examplesCard(facts.is_pictures, editor ? edit : (row) => openInRead(rows.model, row), alert.guard);
+    const overview = h("div.card");
+    const { classes } = facts;
+
+    function showExamples() {
+      const { cell, threshold } = chosen;
+      const heading = cell
+        ? `True ${classes[cell[0]]}, predicted ${classes[cell[1]]}`
+        : classes
+          ? "The surest mistakes"
+          : "The largest errors";
+      return examples.show(heading, (start) => ask("examples", { ...rows, threshold, cell, start }));
     }
 
-    const some = review.shown?.length < review.classes?.length ? ` These ${review.shown.length} of ${whole(review.classes.length)} classes have the most mistakes.` : "";
-    const overview = review.classes
-      ? card("Confusion matrix", h("div.scrolls", confusionMatrix(review, alert.guard(open))), key(["positive", "right"], ["negative", "wrong"]), h("p.note", `Choose a cell to see its examples.${some}`))
-      : card("Predicted against true", scatter(review, edit), h("p.note", "A perfect model would put every row on the line. Choose a point to edit its row."));
-    fill(body, h("div.columns", overview, card("", title, examples)), editor && h("div.columns", importanceCard(model, review.classes), editor.element));
-    const worst = await open(null);
-    if (editor) await editor.open(worst);
+    const openCell = alert.guard(async (cell) => {
+      chosen.cell = cell;
+      await showExamples();
+      examples.element.scrollIntoView({ block: "nearest" });
+    });
+
+    function settle(threshold) {
+      chosen.threshold = threshold;
+      update();
+    }
+
+    async function show(review) {
+      fill(overview, classes ? matrixPart(review, classes, chosen.cell, openCell) : scatterPart(review, edit));
+      const worst = await showExamples();
+      if (editor && review === first) await editor.open(chosen.row ?? worst ?? 0, chosen.changes);
+    }
+
+    fill(
+      body,
+      first.flagging && thresholdCard(first.flagging, first.scores[rows.split], settle),
+      h("div.columns", overview, examples.element),
+      editor && h("div.columns", editor.element, importanceCard(rows, classes)),
+    );
+    return { split: rows.split, show };
+  }
+
+  function choose(model) {
+    kept.model = model;
+    if (facts) facts.model = null;
+    update();
   }
 
   fill(
     panel,
     lede("Look at what goes wrong.", "A score says how often a model errs. The examples say why."),
-    card("", h("div.row.spread", h("div", field("Model", models, ".inline"), source), scores)),
-    alert.element,
+    card("", h("div.row", field("Model", models, ".inline"), source), notes, scores, saved),
     body,
   );
 
-  let hadTrained = false;
-  return () => {
-    const hasTrained = modelOptions().some(([name]) => name === "trained");
-    offer(models, modelOptions(), hasTrained && !hadTrained ? "trained" : undefined);
-    hadTrained = hasTrained;
-    update();
-  };
+  /** A network that has just been trained is what the user came for. */
+  function enter() {
+    const options = modelOptions("mistakes");
+    const hasTrained = options.some(([name]) => name === "trained");
+    offer(models, options, hasTrained && !kept.hadTrained ? "trained" : kept.model);
+    kept.hadTrained = hasTrained;
+    choose(models.value);
+  }
+  return { enter };
 }
+
+function matrixPart(review, classes, cell, onopen) {
+  const some =
+    review.shown.length < classes.length
+      ? ` These ${review.shown.length} of ${whole(classes.length)} classes have the most mistakes.`
+      : "";
+  return [
+    h("h2", "Confusion matrix"),
+    h("div.scrolls", confusionMatrix(review, classes, cell, onopen)),
+    key(["positive", "right"], ["negative", "wrong"]),
+    h("p.note", `Choose a cell to see its examples.${some}`),
+  ];
+}
+
+const scatterPart = (review, onopen) => [
+  h("h2", "Predicted against true"),
+  scatter(review, onopen),
+  h("p.note", "A perfect model would put every row on the line. Choose a point to open its row."),
+];

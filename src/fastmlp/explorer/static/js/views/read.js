@@ -1,122 +1,214 @@
 // Read: a drawing or a picture on its way through a network.
 
-import { modelOptions, packed } from "../catalogue.js";
+import { alertIn } from "../alerts.js";
+import { modelOptions, packed } from "../catalog.js";
 import { ramps } from "../colours.js";
-import { acceptDrops, alertBox, button, card, clamp, field, fileButton, fill, h, key, lede, numberInput, offer } from "../dom.js";
-import { ask, coalesced } from "../line.js";
+import { ask } from "../connection.js";
+import { button, card, clamp, field, fileButton, fill, h, key, lede, numberInput, offer } from "../dom.js";
+import { remembered } from "../memory.js";
 import { networkDiagram } from "../parts/diagram.js";
 import { favouritesPanel, neuronPanel } from "../parts/neuron.js";
 import { drawingPad } from "../parts/pad.js";
+import { slidingFilter } from "../parts/sliding.js";
 import { paint, pictureCanvas } from "../pictures.js";
+import { coalesced, inTurn } from "../turns.js";
 import { count, fixed } from "../words.js";
 
-export function readView(panel) {
-  const alert = alertBox();
-  let [net, reading, photo, galleryOf] = [null, null, null, null];
-  let [input, chosen] = [{ sample: 3 }, { layer: 1, neuron: 0 }];
+// The input is { strokes }, { sample } or { photo }. A filter with no position is shown where it is most active.
+const kept = remembered("read", { model: null, input: { sample: 3 }, unit: { layer: 1, neuron: 0 } });
 
-  const models = h("select", { onchange: () => reopen() });
-  const layerChoice = h("select", { onchange: () => choose((old) => ({ ...old, layer: Number(layerChoice.value) })) });
+/** Goes to this view, with one of a model's test pictures. */
+export function openInRead(model, sample) {
+  Object.assign(kept, { model, input: { sample } });
+  location.hash = "read";
+  scrollTo(0, 0);
+}
+
+export function readView(panel) {
+  const photoAlert = alertIn(panel);
+  const photoTurn = inTurn();
+  const models = h("select", { onchange: reopen });
+  const layerChoice = h("select", {
+    onchange: () => choose(({ neuron }) => ({ layer: Number(layerChoice.value), neuron })),
+  });
   const neuronChoice = numberInput(1, 1);
-  neuronChoice.addEventListener("change", () => choose((old) => ({ ...old, neuron: Math.round(neuronChoice.value) - 1 })));
+  const neuronField = field("Neuron", neuronChoice, ".inline");
   const pad = drawingPad((strokes) => give({ strokes }));
   const diagram = networkDiagram(choose);
-  const neuron = neuronPanel(h("div.row", field("Layer", layerChoice, ".inline"), field("Neuron", neuronChoice, ".inline")));
-  const favourites = favouritesPanel((sample) => give({ sample }));
-  const [answer, size] = [h("div.answer", { role: "status", "data-test": "answer" }), h("span.note")];
-  const [evidence, evidenceKey] = [pictureCanvas("The pixels that drove the answer"), h("div")];
+  const sliding = slidingFilter(move);
+  const neuron = neuronPanel(h("div.row", field("Layer", layerChoice, ".inline"), neuronField), sliding.element);
+  const favourites = favouritesPanel(openFavourite);
+  const answer = h("div.answer", { role: "status", "data-test": "answer" });
+  const status = h("p.note.busy", { role: "status" });
+  const size = h("span.note");
+  const evidence = pictureCanvas("The pixels that drove the answer");
+  const evidenceKey = h("div");
   const sampleButton = button("Example", () => give({ sample: Math.floor(Math.random() * net.samples) }));
+  let net = null;
+  let reading = null;
+  let galleryOf = null;
+  let awaitedFile = null;
 
-  // Every request goes through here, so a reply always belongs to the model that is shown.
-  const update = alert.guard(coalesced(async () => {
-    if (!net || net.stale || net.key !== models.value) await openModel(models.value);
-    if (input.photo && photo.sentTo !== net) await sendPhoto();
-    const [model, asked, place] = [net.key, input, chosen];
-    reading = await ask("read", { model, ...place, ...asked });
-    reading.isBlank = asked.strokes?.length === 0;
-    if (!asked.strokes && asked === input) pad.show(reading.picture);
-    show();
-    if (galleryOf !== place) favourites.show(net, net.samples && (await ask("favourites", { model, ...(galleryOf = place) })));
-  }));
+  // Every reading goes through here, so a reply always belongs to the model that is shown.
+  const update = alertIn(panel).guard(
+    coalesced(async () => {
+      if (!net || net.isStale || net.key !== kept.model) await openModel(kept.model);
+      const { input, unit } = kept;
+      reading = await ask("read", { model: net.key, ...unit, ...input });
+      reading.isBlank = input.strokes?.length === 0;
+      if (!input.strokes && input === kept.input) pad.show(reading.picture);
+      show();
+      await showFavourites(unit);
+    }),
+  );
 
   async function openModel(model) {
     net = { key: model, ...(await ask("open_reader", { model })) };
+    galleryOf = null;
     size.textContent = count(net.parameters, "parameter");
     sampleButton.disabled = !net.samples;
-    offer(layerChoice, net.sizes.slice(1).map((_, i) => [`${i + 1}`, i === net.sizes.length - 2 ? "output" : `${i + 1}`]));
-    if (input.sample >= net.samples) {
-      pad.show(null);
-      input = { strokes: [] };
-    }
-    settle(chosen);
+    offer(
+      layerChoice,
+      net.layers.slice(1).map((layer, i) => [`${i + 1}`, layer === net.layers.at(-1) ? "output" : `${i + 1}`]),
+    );
+    if (kept.input.sample >= net.samples || (kept.input.photo && !net.has_photo)) pad.clear();
+    settle(kept.unit);
   }
 
-  async function sendPhoto() {
-    try {
-      await ask("open_photo", { model: net.key, ...(await packed(photo.file)) });
-      photo.sentTo = net;
-    } catch (error) {
-      input = { strokes: [] };
-      throw error;
-    }
+  async function showFavourites({ layer, neuron: index }) {
+    if (galleryOf === `${layer} ${index}`) return;
+    galleryOf = `${layer} ${index}`;
+    favourites.show(net, { layer }, net.samples && (await ask("favourites", { model: net.key, layer, neuron: index })));
   }
 
   function show() {
     const label = net.classes[reading.answer];
     const truth = reading.truth === undefined ? "" : ` Its true label is ${reading.truth}.`;
     if (reading.isBlank) fill(answer, h("span.note", "The answer follows as you draw."));
-    else fill(answer, h(label.length > 3 ? "b.long" : "b", label), h("span.note", `is the answer (output ${fixed(reading.outputs[reading.answer])}).${truth}`));
+    else
+      fill(
+        answer,
+        h(label.length > 3 ? "b.long" : "b", label),
+        h("span.note", `is the answer (output ${fixed(reading.outputs[reading.answer])}).${truth}`),
+      );
     diagram.show(net, reading);
+    sliding.show(net, reading);
     neuron.show(net, reading);
     paint(evidence, reading.evidence, ramps.signed());
-    fill(evidenceKey, !reading.isBlank && key(["positive", `speaks for ${label}`], ["negative", "speaks against it"]));
+    fill(
+      evidenceKey,
+      key(["positive", `speaks for ${reading.isBlank ? "it" : label}`], ["negative", "speaks against it"]),
+    );
   }
 
   function settle(wanted) {
-    const layer = clamp(wanted.layer, 1, net.sizes.length - 1);
-    chosen = { layer, neuron: clamp(wanted.neuron, 0, net.sizes[layer] - 1) };
-    Object.assign(neuronChoice, { value: chosen.neuron + 1, max: net.sizes[layer] });
+    const layer = clamp(wanted.layer, 1, net.layers.length - 1);
+    const { kind, shape } = net.layers[layer];
+    const position = kind === "conv" && wanted.position < shape[0] * shape[1] ? wanted.position : undefined;
+    kept.unit = { layer, neuron: clamp(wanted.neuron, 0, shape.at(-1) - 1), position };
+    neuronField.firstChild.textContent = kind === "conv" ? "Filter" : "Neuron";
+    neuronChoice.max = shape.at(-1);
+    neuronChoice.value = kept.unit.neuron + 1;
     layerChoice.value = layer;
   }
 
   function choose(change) {
-    settle(change(chosen));
+    sliding.stop();
+    settle(change(kept.unit));
     update();
   }
 
-  function give(newInput) {
-    input = newInput;
+  function move(position) {
+    settle({ ...kept.unit, position });
+    return update();
+  }
+
+  function openFavourite(sample, position) {
+    settle({ ...kept.unit, position });
+    give({ sample });
+  }
+
+  function give(input) {
+    awaitedFile = null;
+    fill(status);
+    photoAlert.show();
+    kept.input = input;
     update();
   }
 
-  function openFile(file) {
-    photo = { file };
-    give({ photo: true });
-  }
+  /** The input stays as it is until the server has taken the file. Whatever is chosen meanwhile wins. */
+  const openFile = photoAlert.guard(async (file) => {
+    awaitedFile = file;
+    status.textContent = `Reading ${file.name}…`;
+    try {
+      await photoTurn(
+        async () => awaitedFile === file && ask("open_photo", { model: kept.model, ...(await packed(file)) }),
+      );
+    } catch (error) {
+      if (awaitedFile !== file) return;
+      fill(status);
+      throw error;
+    }
+    if (awaitedFile === file) give({ photo: true });
+  });
 
   function reopen() {
-    if (net) net.stale = true;
+    kept.model = models.value;
+    if (net) net.isStale = true;
+    sliding.stop();
     update();
   }
 
   fill(
     panel,
-    lede("Watch a network read.", "Each neuron weighs the layer before it, adds a bias and squashes the sum. Draw a digit, then choose a neuron."),
-    alert.element,
-    h("div.with-side",
-      card("", field("Network", models), pad.element, h("div.row", button("Clear", pad.clear), sampleButton, fileButton("Picture…", "image/*", openFile)), answer),
-      card("", h("div.row.spread", h("h2", "Every layer’s activations"), size), diagram.element,
-        key(["text", "active"], ["line", "quiet"], ["positive", "positive weight", "solid"], ["negative", "negative weight", "solid"]))),
-    h("div.inside",
-      card("What drove the answer", h("div.evidence", evidence), evidenceKey, h("p.note", "Each pixel’s share in the answer’s lead, against a blank page.")),
+    lede(
+      "Watch a network read.",
+      "Draw a digit, then choose a neuron or a map. Only the convolutional network finds edges first, and then shapes.",
+    ),
+    h(
+      "div.with-side",
+      card(
+        "",
+        field("Network", models),
+        pad.element,
+        h("div.row", button("Clear", pad.clear), sampleButton, fileButton("Picture…", "image/*", openFile)),
+        answer,
+        status,
+      ),
+      card(
+        "",
+        h("div.row.spread", h("h2", "Every layer’s activations"), size),
+        diagram.element,
+        key(
+          ["text", "active"],
+          ["line", "quiet"],
+          ["positive", "positive weight", "solid"],
+          ["negative", "negative weight", "solid"],
+          ["class-0", "what the unit under the pointer sees", "solid"],
+        ),
+      ),
+    ),
+    h(
+      "div.inside",
+      card(
+        "What drove the answer",
+        h("div.evidence", evidence),
+        evidenceKey,
+        h("p.note", "Each pixel’s share in the answer’s lead, against a blank page."),
+      ),
       neuron.element,
-      favourites.element),
+      favourites.element,
+    ),
   );
-  acceptDrops(panel, openFile);
+  neuronChoice.addEventListener("change", () =>
+    choose(({ layer }) => ({ layer, neuron: Math.round(neuronChoice.value) - 1 })),
+  );
+  pad.show(null, kept.input.strokes);
   addEventListener("theme", () => reading && show());
 
-  return () => {
-    offer(models, modelOptions((model) => model.pictures));
+  function enter() {
+    offer(models, modelOptions("read"), kept.model);
     reopen();
-  };
+  }
+  return { enter, drop: openFile };
 }
