@@ -1,7 +1,6 @@
 """The training loop. It decides which rows and which rate each step gets; an engine takes the steps."""
 
 import sys
-from abc import ABC, abstractmethod
 
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import NotFiniteError
@@ -10,19 +9,19 @@ from fastmlp.training.batches import Batches
 from fastmlp.training.divergence import diverged, require_finite_variables
 from fastmlp.training.monitor import Monitor, Watch
 from fastmlp.training.state import TrainingState
-from fastmlp.training.stepping import Stepping
+from fastmlp.training.stepping import local_executor
 
 
-class Replicas(ABC):
+class Replicas:
     """Copies of a state that advance elsewhere, each on its own rows, and are then averaged."""
 
     pieces: int  # rounds in an epoch
 
-    @abstractmethod
     def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
         """One round, whose average becomes the state."""
+        raise NotImplementedError
 
-    def release(self) -> None:  # noqa: B027
+    def release(self) -> None:
         """Their rows stay where they are, for the next call."""
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
@@ -61,13 +60,17 @@ def advance(
         watch = Watch(monitor, state, batches.pieces) if monitor else None
         variables = state.net.variables
         start = variables.copy()
-        executor = batches if isinstance(batches, Replicas) else Stepping(state, batches)
+        executor = batches if isinstance(batches, Replicas) else local_executor(state, batches)
         goal = sys.maxsize if steps is None else state.steps + steps
         try:
             state.advancing = True
             while state.steps < goal and not state.finished and not (watch and watch.stopped):
                 last_epoch = watch.next_look() if watch else state.config.epochs
-                _take(executor, state, goal - state.steps, last_epoch - state.epoch, start)
+                try:
+                    executor.take(state, goal - state.steps, last_epoch - state.epoch)
+                except ValueError:  # of the rows; a callback's own error leaves the weights as they are
+                    _undo(state, start)
+                    raise
                 if state.clock.progress >= 1:
                     state.cut_epoch_short(batches.pieces)
                 if watch:
@@ -87,15 +90,6 @@ def advance(
                 watch.close()
         if watch:
             watch.after_run()
-
-
-def _take(executor: Stepping | Replicas, state: TrainingState, steps: int, epochs: int, start: Array) -> None:
-    """A callback's own error leaves the weights as they are, but rows that are refused halfway do not."""
-    try:
-        executor.take(state, steps, epochs)
-    except ValueError:
-        _undo(state, start)
-        raise
 
 
 def _undo(state: TrainingState, start: Array) -> None:

@@ -38,6 +38,12 @@ def _cuts(rows: int, batch_size: int, start: int, stop: int) -> Cuts:
 _remembered_cuts = lru_cache(16)(_cuts)  # small calls would spend most of their time on it
 
 
+@lru_cache(16)
+def whole_batch(rows: int) -> Array:
+    """The bounds of a single step."""
+    return np.array([0, rows])
+
+
 def inverse_batch_weights(weights: Array, order: Array, bounds: Array) -> Array:
     """One over the sum of each batch's row weights, or 0 where it has none."""
     sums = np.add.reduceat(weights[order[bounds[0] : bounds[-1]]], bounds[:-1] - bounds[0])
@@ -54,9 +60,14 @@ def step_table(config: RunConfig, steps: Numbers, progress: Numbers, inverses: N
     settings = optimizer.settings(optimizer.rate * config.schedule(progress), steps)
     columns = [*settings, inverses * conventions.loss_scale, config.distortion(progress)]
     columns[L2] = config.l2 * inverses if conventions.by_batch else config.l2
-    if isinstance(steps, int):
+    if isinstance(inverses, float):
         return np.array([columns], float)
-    table = np.empty((len(steps), len(columns)))
+    table = np.empty((len(inverses), len(columns)))
     for column, values in enumerate(columns):
         table[:, column] = values
     return table
+
+
+def reported_loss(config: RunConfig, capped_loss: Numbers, l2: Numbers, squares: Numbers) -> Numbers:
+    """A step's loss as the history counts it."""
+    return capped_loss * config.conventions.report_scale + 0.5 * l2 * squares

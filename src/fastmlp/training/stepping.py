@@ -7,10 +7,10 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples, NotFiniteError, Stepper, Steps
 from fastmlp.formulas.namespace import Numbers
-from fastmlp.training.batches import Batches, Piece
+from fastmlp.training.batches import Batches, InMemory, Piece
 from fastmlp.training.divergence import GROWTH, loss_limit, require_finite_pixels
 from fastmlp.training.state import TrainingState
-from fastmlp.training.step_table import L2, Cuts, cut_into_batches, inverse_batch_weights, step_table
+from fastmlp.training.step_table import L2, Cuts, cut_into_batches, inverse_batch_weights, reported_loss, step_table, whole_batch
 from fastmlp.training.steppers import require_fit, stepper_for
 
 # The engine returns this often, for Ctrl-C and progress. From a GPU each return copies the weights.
@@ -80,31 +80,27 @@ class Stepping:
         self.mean_weight = 1.0 if examples.weights is None else examples.weights.mean()
         self.loss_limit: float | None = None
 
-    def _call(self, piece: Piece, pass_steps: int, start: int, stop: int) -> Numbers:
+    def _call(self, piece: Piece, pass_steps: int, start: int, stop: int) -> Array:
         """Take these steps of the piece, and return their losses."""
         assert self.stepper
         began = time.perf_counter()
         state = self.state
         config = state.config
         cuts = cut_into_batches(len(piece.examples.Y), config.batch_size, start, stop)
-        inverses: Numbers = self._inverse_weights(piece, cuts)
         span_steps = piece.passes * pass_steps
-        # For a lone step Python's own numbers are ten times quicker than arrays, which `partial_fit` notices.
-        lone = span_steps == 1
-        ahead: Numbers = 0 if lone else np.arange(stop - start)
+        # As in `SingleStep`: Python and NumPy may round a power differently.
+        ahead: Numbers = 0 if span_steps == 1 else np.arange(stop - start)
         low, high = piece.span
         progress = low + (high - low) * ((piece.first * pass_steps + start + ahead) / float(span_steps))
         if config.time_limit is not None:
             seconds_left = config.time_limit - state.clock.seconds
             progress = np.maximum(progress, state.clock.progress_after(ahead * self.step_seconds, seconds_left))
-        table = step_table(config, state.steps + 1 + ahead, progress, inverses.item() if lone else inverses)
+        table = step_table(config, state.steps + 1 + ahead, progress, self._inverse_weights(piece, cuts))
         report = self.stepper.run(Steps(piece.order, cuts.bounds, table, state.steps))
-        losses, capped_losses, squares = map(np.ndarray.item, report) if lone else report
-        self._check_loss(losses if lone else float(losses.max()))
+        self._check_loss(float(report.losses.max()))
         state.steps += stop - start
         self._note_pace(stop - start, time.perf_counter() - began)
-        l2 = table.item(L2) if lone else table[:, L2]
-        return capped_losses * config.conventions.report_scale + 0.5 * l2 * squares
+        return np.asarray(reported_loss(config, report.capped_losses, table[:, L2], report.squares))
 
     def _inverse_weights(self, piece: Piece, cuts: Cuts) -> Array:
         weights = piece.examples.weights
@@ -115,13 +111,10 @@ class Stepping:
         # A batch's own sum would cancel the weights of small batches.
         return np.asarray(cuts.inverse_sizes / self.mean_weight)
 
-    def _mean_losses(self, losses: Numbers, rows: int, pass_steps: int) -> list[float]:
+    def _mean_losses(self, losses: Array, rows: int, pass_steps: int) -> list[float]:
         """What each pass over the piece adds to its epoch's mean loss."""
-        if isinstance(losses, float):
-            means = [losses]
-        else:
-            shares = cut_into_batches(rows, self.state.config.batch_size, 0, len(losses)).shares
-            means = (losses * shares).reshape(-1, pass_steps).sum(axis=1).tolist()
+        shares = cut_into_batches(rows, self.state.config.batch_size, 0, len(losses)).shares
+        means: list[float] = (losses * shares).reshape(-1, pass_steps).sum(axis=1).tolist()
         return means if self.batches.pieces == 1 else [means[0] * rows / self.batches.rows]
 
     def _check_loss(self, worst: float) -> None:
@@ -142,3 +135,39 @@ class Stepping:
             clock.progress = 1.0 if time_is_up else float(clock.progress_after(counted, seconds_left + counted))
         self.step_seconds = seconds / steps
         self.call_steps = min(8 * self.call_steps, int(self.call_seconds / self.step_seconds)) or 1
+
+
+class SingleStep:
+    """A run of one unweighted batch, as `partial_fit` makes them. Pacing it would take longer than the step does."""
+
+    def __init__(self, batches: InMemory) -> None:
+        self.batches = batches
+
+    def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
+        config = state.config
+        examples = self.batches.examples
+        rows = self.batches.rows
+        stepper = stepper_for(state)
+        require_fit(state.net, examples)
+        table = step_table(config, state.steps + 1, self.batches.span[0], 1 / rows)
+        steps = Steps(self.batches.shuffler(rows, 0, 1), whole_batch(rows), table, state.steps)
+        stepper.attach(examples, 1)
+        try:
+            losses, capped_losses, squares = stepper.run(steps)
+        finally:
+            stepper.detach()
+        if losses.item() > GROWTH and losses.item() > loss_limit(state, examples):
+            raise NotFiniteError
+        state.steps += 1
+        state.history.loss.append(reported_loss(config, capped_losses.item(), table.item(L2), squares.item()))
+
+    def release(self) -> None:
+        pass
+
+
+def local_executor(state: TrainingState, batches: Batches) -> Stepping | SingleStep:
+    config = state.config
+    is_one_step = config.epochs == 1 and batches.rows <= config.batch_size
+    if is_one_step and type(batches) is InMemory and batches.examples.weights is None and not config.image_shape:
+        return SingleStep(batches)
+    return Stepping(state, batches)
