@@ -23,8 +23,13 @@ def loss_limit(state: TrainingState, examples: Examples) -> float:
     return GROWTH * max(1.0, worst)
 
 
+def all_true(truths: Array) -> bool:
+    """A search of the bytes is five times quicker than `all` on a small array, which `partial_fit` notices."""
+    return 0 not in truths.tobytes()
+
+
 def require_finite_variables(variables: Array) -> None:
-    if np.count_nonzero(np.isfinite(variables)) < variables.size:  # quicker than `all` on a small array
+    if not all_true(np.isfinite(variables)):
         raise NotFiniteError
 
 

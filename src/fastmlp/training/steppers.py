@@ -4,9 +4,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Shape
 from fastmlp.engines import choose_engine
 from fastmlp.engines.contract import Examples, Method, Stepper
+from fastmlp.layers import Architecture
 from fastmlp.layers.building import for_inputs
 from fastmlp.network import Network
 from fastmlp.training.pictures import distortion_tables
@@ -78,16 +79,18 @@ def require_fit(net: Network, examples: Examples) -> None:
     """The kernels trust these shapes and types, and the examples may have been checked for another network."""
     X, Y, _ = examples
     architecture = net.architecture
-    holds_indices = Y.dtype == np.int64
-    if not holds_indices and Y.dtype != net.dtype:
+    inputs = X.shape[1]
+    if inputs != architecture.sizes[0] and architecture.takes_any_width:
+        architecture = for_inputs(architecture, inputs)
+    if Y.dtype.kind == "f" and Y.dtype != net.dtype:
         raise ValueError("a network's dtype cannot change in the middle of a run")
-    if architecture.takes_any_width:
-        architecture = for_inputs(architecture, X.shape[1])
-    if not holds_indices:
-        targets = architecture.sizes[-1:]
-    elif architecture.loss.name == "ctc":
-        targets = Y.shape[-1:]
-    else:
-        targets = (architecture.positions,) if architecture.takes_any_width else ()
-    if X.shape != (len(Y), architecture.sizes[0]) or Y.shape[1:] != targets:
+    if X.shape != (len(Y), architecture.sizes[0]) or Y.shape[1:] != _target_shape(architecture, Y):
         raise ValueError(f"X of shape {X.shape} and Y of shape {Y.shape} do not fit the network")
+
+
+def _target_shape(architecture: Architecture, Y: Array) -> Shape:
+    if Y.dtype.kind == "f":
+        return architecture.sizes[-1:]
+    if not architecture.takes_any_width:
+        return ()
+    return Y.shape[-1:] if architecture.loss.name == "ctc" else (architecture.positions,)

@@ -19,6 +19,7 @@ from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.following import TrainedMLP
 from fastmlp.training import InMemory, advance
 from fastmlp.training.batches import in_order, rows_of
+from fastmlp.training.divergence import all_true
 
 
 def takes_steps(mlp: TrainedMLP) -> bool:
@@ -28,11 +29,6 @@ def takes_steps(mlp: TrainedMLP) -> bool:
 
 
 only_with_steps = available_if(takes_steps)
-
-
-def all_true(truths: Array) -> bool:
-    """Quicker than `all` on a small array, which `partial_fit` notices."""
-    return bool(np.count_nonzero(truths) == truths.size)
 
 
 class BaseMLP(TrainedMLP):

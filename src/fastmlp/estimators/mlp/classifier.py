@@ -14,10 +14,11 @@ from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
-from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
+from fastmlp.estimators.mlp.base import BaseMLP, only_with_steps
 from fastmlp.model import Classes, Head, Labels, Model
 from fastmlp.network import Network
 from fastmlp.training.config import LossConventions
+from fastmlp.training.divergence import all_true
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
@@ -248,12 +249,13 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         return np.asarray(np.array([known[label] for label in labels.tolist()])[places])
 
     def _plain_targets(self, y: Array) -> Array | None:
-        if y.ndim != 1 or self._multilabel or y.dtype.kind != self.classes_.dtype.kind or y.dtype == object:
+        classes = self.classes_
+        if y.ndim != 1 or self._multilabel or y.dtype.kind != classes.dtype.kind or y.dtype.kind == "O":
             return None
-        places = self.classes_.searchsorted(y)
-        if not all_true(self.classes_.take(places, mode="clip") == y):
+        places = classes.searchsorted(y)
+        if not all_true(classes.take(places, mode="clip") == y):
             return None
-        return np.asarray(places if len(self.classes_) > 2 else places.astype(self.network_.dtype)[:, None])
+        return np.asarray(places if len(classes) > 2 else places.astype(self.network_.dtype)[:, None])
 
     def _strata(self, Y: Array) -> Array | None:
         return self.classes_[Y.ravel().astype(int)] if Y.shape[1:] == (1,) else None

@@ -56,7 +56,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
     @property
     def _lock(self) -> "threading.RLock":
         """Held by whoever changes the fitted state."""
-        lock: threading.RLock = self.__dict__.setdefault("_lock", threading.RLock())
+        lock: threading.RLock = self.__dict__.get("_lock") or self.__dict__.setdefault("_lock", threading.RLock())
         return lock
 
     def __getstate__(self) -> dict[str, Any]:

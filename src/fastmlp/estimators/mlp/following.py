@@ -47,7 +47,7 @@ class TrainedMLP(FittedMLP):
         state = self._state
         if state is None or state.net is not self.network_ or state.moments.dtype != state.net.dtype:
             return False
-        return parameters.settings(self) == self._settings
+        return parameters.has_settings(self, self._settings)
 
     def _follow_settings(self) -> TrainingState:
         if self._state and self._is_up_to_date():

@@ -40,7 +40,7 @@ NETWORK_SETTINGS = ("activation", "dropout", "precision", "loss", "delta", "quan
 OPTIMIZER_SETTINGS = ("solver", "learning_rate_init", "momentum", "nesterovs_momentum", "beta_1", "beta_2", "epsilon")
 RUN_SETTINGS = ("alpha", "batch_size", "n_jobs", "learning_rate", "hidden_layer_sizes", "random_state")
 SETTINGS = (*NETWORK_SETTINGS, *OPTIMIZER_SETTINGS, *RUN_SETTINGS)
-CHANGED_IN_PLACE = {list, np.ndarray}
+CHANGED_IN_PLACE = (list, np.ndarray)
 
 
 def check_parameters(mlp: BaseEstimator) -> None:
@@ -84,10 +84,15 @@ def hidden_activations(mlp: BaseEstimator, layers: int) -> list[Activation]:
 
 def settings(mlp: BaseEstimator) -> list[Any]:
     """The values of `SETTINGS`, in a form that can be kept and compared."""
-    values = list(map(vars(mlp).get, SETTINGS))
-    if CHANGED_IN_PLACE.isdisjoint(map(type, values)):
-        return values
-    return [np.array(value, object).tolist() if type(value) in CHANGED_IN_PLACE else value for value in values]
+    values = map(vars(mlp).get, SETTINGS)
+    return [np.array(value, object).tolist() if isinstance(value, CHANGED_IN_PLACE) else value for value in values]
+
+
+def has_settings(mlp: BaseEstimator, kept: list[Any] | None) -> bool:
+    try:
+        return list(map(vars(mlp).get, SETTINGS)) == kept  # which `partial_fit` can afford each time
+    except ValueError:  # one is an array
+        return settings(mlp) == kept
 
 
 def changed_settings(before: list[Any], now: list[Any]) -> set[str]:

@@ -9,11 +9,12 @@ from sklearn.base import RegressorMixin
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples
 from fastmlp.estimators.conventions import store_parameters, threads_for
-from fastmlp.estimators.mlp.base import BaseMLP, all_true, only_with_steps
+from fastmlp.estimators.mlp.base import BaseMLP, only_with_steps
 from fastmlp.evaluation.scores import r_squared
 from fastmlp.formulas import losses
 from fastmlp.model import Head, Model, Numbers
 from fastmlp.training.config import LossConventions
+from fastmlp.training.divergence import all_true
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
