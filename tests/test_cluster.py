@@ -11,6 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from distributed import Client, LocalCluster, wait
 from helpers import bars
 from manual import blocks, commands, run_commands, write_pictures, write_tables
@@ -21,7 +22,7 @@ from test_tabular import houses
 import fastmlp
 from fastmlp.cluster import connection
 from fastmlp.formulas.schedules import cosine
-from fastmlp.training import digest, rounds
+from fastmlp.training import digest, rounds, sources
 
 QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
@@ -226,3 +227,56 @@ def test_an_unreachable_scheduler_is_one_line(cli, monkeypatch):
         status, out, err = cli("train", "digits", "--scheduler", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert "cannot reach a Dask scheduler" in err
+
+
+def test_a_cluster_that_adapts_from_no_workers_is_given_a_reason_to_start_one(rng):
+    X, y = blobs(200, rng)
+    with (
+        LocalCluster(n_workers=0, processes=False, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as ours,
+    ):
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        assert np.isfinite(trained(da.from_array(X, 100), y, client=ours).parameters).all()
+
+
+@pytest.mark.parametrize("form", [scipy.sparse.csr_matrix, scipy.sparse.coo_matrix, scipy.sparse.csc_array])
+def test_sparse_blocks_are_trained_on_and_answered(form, client, rng):
+    X, y = blobs(300, rng)
+    blocks = da.from_array(X, (100, 8)).map_blocks(form)
+    net = trained(blocks, y, client=client)
+    np.testing.assert_allclose(client.compute(net(blocks)).result(), net(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["chunks", "tocsr"])
+def test_a_column_may_be_named_like_an_attribute(name, client, rng):
+    X = pd.DataFrame(rng.random((200, 2)), columns=[name, "other"])
+    frame = dd.from_pandas(X, npartitions=2)
+    model = fastmlp.TabularRegressor(**QUICK).fit(frame, frame[[name]], client=client)
+    assert model.target_names_ == [name]
+    np.testing.assert_allclose(client.compute(model.predict(frame)).result(), model.predict(X), atol=1e-5)
+
+
+def test_a_convolution_keeps_its_masks_and_frozen_layer_and_averages_its_statistics(client, spread, monkeypatch):
+    images, labels = bars(600)
+    layers = [(*images.shape[1:], 1), fastmlp.Conv(4, normalize=True), fastmlp.Conv(4, pool=2, normalize=True), 3]
+    net = fastmlp.Network(layers, loss="cross_entropy", seed=0, input_scale=1 / 255)
+    net.frozen = {0}
+    net.masks[1][0] = False
+    frozen = net.weights[0].copy()
+    monkeypatch.setattr(sources, "useful_workers", lambda *_: 3)
+    options = {"optimizer": fastmlp.Adam(0.01), "batch_size": 10, "epochs": 5, "distortion": 0.2, "client": client}
+    fastmlp.train(net, made_on_a_worker(images, 250), labels, **options)
+    assert np.array_equal(net.weights[0], frozen)
+    assert not net.weights[1][0].any()
+    assert net.means[1][1:].all()
+    assert np.mean(net(images).argmax(axis=1) == labels) > 0.95
+
+
+def test_the_workers_end_an_endless_run_at_its_time_limit(client, spread, rng):
+    X, y = blobs(4000, rng)
+    net = fastmlp.Network([8, 16, 4], loss="cross_entropy", seed=0)
+    before = net.cost(X, y)
+    history = fastmlp.train(net, X, y, batch_size=10, time_limit=0.5, client=client)
+    assert "_average" in spread
+    assert net.cost(X, y) < before
+    assert np.isfinite(history.loss).all()

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -223,3 +224,101 @@ def test_a_class_too_rare_for_early_stopping_is_named_by_its_label():
 def test_classes_that_the_second_partial_fit_would_refuse_are_refused_by_the_first():
     with pytest.raises(ValueError, match=r"columns of y: \[0 1 2\]"):
         MLPClassifier().partial_fit(X, X[:, :3] > 0, classes=[0, 1])
+
+
+@pytest.mark.parametrize("given", [np.array, np.ndarray.tolist])
+def test_threads_that_call_partial_fit_on_one_model_take_turns(given):
+    def feed(model):
+        for _ in range(50):
+            model.partial_fit(given(X), given(y), classes=range(4))
+
+    shared, alone = (MLPClassifier(random_state=0, batch_size=50) for _ in range(2))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(feed, [shared] * 4))
+    for _ in range(4):
+        feed(alone)
+    assert shared.loss_curve_ == alone.loss_curve_
+
+
+@pytest.mark.filterwarnings("ignore:Setting the:DeprecationWarning")
+@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
+def test_a_callback_that_reshapes_or_frees_the_rows_changes_nothing(solver):
+    def meddle(epoch):
+        rows.shape = (-1, 1)
+        with pytest.raises(ValueError, match="cannot resize"):
+            rows.resize(0, refcheck=False)
+
+    rows = X.copy()
+    model = MLPClassifier(solver=solver, max_iter=5, random_state=0)
+    assert model.fit(X, y).loss_ == model.set_params(callbacks=meddle).fit(rows, y).loss_
+
+
+def test_an_assigned_network_is_trained_and_answers():
+    model = MLPRegressor(random_state=0).partial_fit(X, y)
+    old = model.network_
+    before = old.variables.copy()
+    model.network_ = net = fastmlp.Network([5, 3, 1], "tanh", seed=0, dtype=np.float64)
+    untrained = net(X[:, :5])
+    np.testing.assert_array_equal(model.partial_fit(X[:, :5], y).predict(X[:, :5]), net(X[:, :5]).ravel())
+    assert (net(X[:, :5]) != untrained).all()
+    np.testing.assert_array_equal(old.variables, before)
+
+
+def test_assigned_classes_are_trained_on_and_answered():
+    model, twin = (MLPClassifier(random_state=0).partial_fit(X, y, classes=range(4)) for _ in range(2))
+    model.classes_ = [*"dcba"]
+    answers = model.partial_fit(X, model.classes_[y], classes=[*"abcd"]).predict(X)
+    np.testing.assert_array_equal(answers, model.classes_[twin.partial_fit(X, y).predict(X)])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("classes_", [0, 1, 2]),
+        ("n_outputs_", 7),
+        ("n_layers_", 9),
+        ("out_activation_", "nonsense"),
+        ("network_", fastmlp.Network([6, 3], loss="cross_entropy")),
+        ("network_", fastmlp.Network([6, 4])),
+        ("network_", None),
+        ("model_", MLPRegressor().partial_fit(X, y).model_),
+    ],
+)
+def test_an_assignment_that_cannot_be_followed_is_refused_and_changes_nothing(name, value):
+    model, twin = (MLPClassifier(random_state=0).partial_fit(X, y, classes=range(4)) for _ in range(2))
+    with pytest.raises(ValueError, match=r"."):
+        setattr(model, name, value)
+    np.testing.assert_array_equal(model.partial_fit(X, y).predict_proba(X), twin.partial_fit(X, y).predict_proba(X))
+
+
+def test_training_goes_through_an_assigned_output_activation_or_says_that_it_cannot():
+    model = MLPRegressor(alpha=0, random_state=0).partial_fit(X, y)
+    model.out_activation_ = "logistic"
+    expected = np.mean((model.predict(X) - y) ** 2) / 2
+    assert model.partial_fit(X, y).loss_ == pytest.approx(expected)
+    model = MLPClassifier().partial_fit(X, y, classes=range(4))
+    model.out_activation_ = "identity"
+    with pytest.raises(ValueError, match="out_activation_ is 'identity'"):
+        model.partial_fit(X, y)
+    model.out_activation_ = "softmax"
+    assert model.partial_fit(X, y).t_ == 400
+
+
+@pytest.mark.parametrize("change", [{"learning_rate_init": 0.1}, {"solver": "sgd"}, {"beta_1": 0}, {"random_state": 1}])
+def test_the_optimizer_and_the_order_follow_their_parameters(change):
+    model, twin = (MLPRegressor(random_state=0, batch_size=50).partial_fit(X, y) for _ in range(2))
+    assert model.set_params(**change).partial_fit(X, y).loss_ != twin.partial_fit(X, y).loss_
+    with pytest.raises(ValueError, match="hidden layers of the last fit"):
+        model.set_params(hidden_layer_sizes=3).partial_fit(X, y)
+
+
+def test_weights_that_a_callback_assigns_are_the_ones_that_go_on():
+    def assign(epoch):
+        model.coefs_ = [each / 2 for each in model.coefs_]
+
+    def in_place(epoch):
+        for each in model.coefs_:
+            each /= 2
+
+    model = MLPRegressor(max_iter=4, random_state=0)
+    assert model.set_params(callbacks=assign).fit(X, y).loss_ == model.set_params(callbacks=in_place).fit(X, y).loss_

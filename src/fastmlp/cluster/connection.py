@@ -18,7 +18,22 @@ SMALL_JOB = 8e11  # multiply-adds, some 20 s of one core: less is over before a 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
-    """A client of the scheduler at `address`, or None for none."""
+    """Reach a Dask scheduler, for the length of a `with` block.
+
+    Parameters
+    ----------
+    address : the scheduler's, or None.
+
+    Returns
+    -------
+    A context that gives a Dask client, or None for None.
+
+    Examples
+    --------
+    >>> with connected(None) as client:
+    ...     client is None
+    True
+    """
     if address is None:
         yield None
         return
@@ -34,7 +49,22 @@ def connected(address: str | None) -> Iterator[Any]:
 
 
 def cluster_for(client: Any, *data: Any) -> "Cluster | None":
-    """Dask collections bring the current client with them."""
+    """The cluster that a job is to use.
+
+    Parameters
+    ----------
+    client : a Dask client, or None.
+    data : the job's. Dask collections among it bring the current client with them.
+
+    Returns
+    -------
+    A `Cluster`, or None if the job stays on this machine.
+
+    Examples
+    --------
+    >>> cluster_for(None, [1, 2, 3]) is None
+    True
+    """
     if client is None and not any(map(is_dask, data)):
         return None
     extras.require("dask")
@@ -50,7 +80,21 @@ def cluster_for(client: Any, *data: Any) -> "Cluster | None":
 
 
 class Cluster:
-    """Every task's inputs come from other tasks or from the scheduler, so Dask can repeat what a lost worker held."""
+    """A Dask cluster that has a worker, and this version of fastmlp on every machine.
+
+    Every task's inputs come from other tasks or from the scheduler, so Dask can repeat what a lost worker held.
+
+    Parameters
+    ----------
+    client : a Dask client.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> with Client(processes=False, dashboard_address="127.0.0.1:0") as client:
+    ...     Cluster(client).call(pow, 2, 10)
+    1024
+    """
 
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -97,6 +141,23 @@ class Cluster:
 
 
 def result(future: Any) -> Any:
+    """Wait for a task, but not for ever on a cluster that can no longer finish it.
+
+    Parameters
+    ----------
+    future : from `Cluster.submit`.
+
+    Returns
+    -------
+    What the task returned. Its error is raised here.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> with Client(processes=False, dashboard_address="127.0.0.1:0") as client:
+    ...     result(Cluster(client).submit(abs, -3))
+    3
+    """
     from distributed import KilledWorker
 
     try:
@@ -120,6 +181,7 @@ def _require_worker(client: Any) -> None:
     if client.status != "running":
         raise ConnectionError("the Dask client has no connection to its scheduler")
     try:
+        _wanted = client.submit(int, pure=False)  # an adaptive cluster starts a worker only when it has work
         client.wait_for_workers(1, WORKER_SECONDS)
     except TimeoutError:
         raise ConnectionError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start one") from None

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, pin
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
 from fastmlp.training.config import RunConfig
@@ -41,9 +41,21 @@ class Batches(Protocol):
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
         """The error that names a number in the rows or the weights that is not finite."""
 
+    def sample(self, rows: int) -> Examples:
+        """At most this many rows, once the run has begun."""
+
 
 def rows_of(examples: Examples, rows: Array | slice) -> Examples:
     return Examples._make(None if each is None else each[rows] for each in examples)
+
+
+def spaced_rows(examples: Examples, rows: int) -> Examples:
+    return rows_of(examples, slice(None, None, -(-len(examples.Y) // rows)))
+
+
+def pins(examples: Examples) -> list[object]:
+    """While the result lives, no callback or other thread can free their memory."""
+    return [pin(each) for each in examples if each is not None]
 
 
 def in_order(rows: int, first: int, epochs: int) -> Array:
@@ -108,6 +120,7 @@ class InMemory:
         self.rows = len(examples.Y)
         self.shuffler = shuffler
         self.span = span
+        self._pins = pins(examples)
         self._drawn: tuple[int, int, Array] | None = None
 
     def order(self, first: int, epochs: int = 1) -> Array:
@@ -121,3 +134,6 @@ class InMemory:
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
         return net.explain_not_finite(self.examples.X, otherwise)
+
+    def sample(self, rows: int) -> Examples:
+        return spaced_rows(self.examples, rows)

@@ -3,29 +3,25 @@
 import time
 from typing import Any
 
-import numpy as np
-
 from fastmlp.formulas.namespace import Numbers
 
 
 class Clock:
-    """What is left of the schedules is spread over what is left of the time.
+    """The schedules begin after the first step, so that reading rows and compiling skip no part of them."""
 
-    So time that goes to anything but steps, such as compiling or validation, skips no part of them.
-    """
-
-    def __init__(self, seconds: float = 0.0, progress: float = 0.0) -> None:
+    def __init__(self, seconds: float = 0.0, first_step: float | None = None) -> None:
         self.began = time.monotonic() - seconds
-        self.progress = progress
+        self.first_step = first_step  # the seconds at its end
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.began
 
-    def progress_after(self, seconds: Numbers, seconds_left: float) -> Numbers:
-        """After so many more seconds of steps."""
-        share = np.minimum(seconds / max(seconds_left, 1e-9), 1)
-        return self.progress + (1 - self.progress) * share
+    def progress(self, limit: float, ahead: Numbers = 0.0) -> Numbers:
+        """Now, or so many seconds `ahead`. Past the limit it is above 1."""
+        if self.first_step is None or self.first_step >= limit:
+            return 0.0
+        return (self.seconds + ahead - self.first_step) / (limit - self.first_step)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Clock, (self.seconds, self.progress)  # another process counts from another moment
+        return Clock, (self.seconds, self.first_step)  # another process counts from another moment

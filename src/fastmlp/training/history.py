@@ -9,10 +9,20 @@ from fastmlp.network import Network
 
 @dataclass
 class History:
-    """`loss` is the mean over each epoch's rows, each scored before its step, with any dropout and L2.
+    """The learning curves of a run.
 
-    `validation_loss` is the plain cost after each of the `validation_epochs`, which count from 1. In `train`
-    that is every epoch, if there are validation rows.
+    Parameters
+    ----------
+    loss : the mean over each epoch's rows, each scored before its step, with any dropout and L2.
+    validation_loss : the plain cost on the validation rows, after each of the `validation_epochs`.
+    validation_epochs : which count from 1. In `train` they are all the epochs, if there are validation rows.
+
+    Examples
+    --------
+    >>> from fastmlp import Network, train
+    >>> history = train(Network([1, 1]), [0, 1], [0, 1], epochs=3, validation=([2], [2]))
+    >>> len(history.loss), history.validation_epochs
+    (3, [1, 2, 3])
     """
 
     loss: list[float] = field(default_factory=list)
@@ -22,7 +32,21 @@ class History:
 
 @dataclass(frozen=True)
 class Epoch:
-    """What a callback gets after each epoch. `number` counts from 1."""
+    """What a callback gets after each epoch.
+
+    Parameters
+    ----------
+    number : counts from 1.
+    loss, validation_loss : as in `History`. The latter is None without validation rows.
+    network : the one that is being trained.
+
+    Examples
+    --------
+    >>> from fastmlp import train
+    >>> history = train(Network([1, 1]), [0, 1], [0, 1], callbacks=lambda epoch: epoch.number == 2)
+    >>> len(history.loss)
+    2
+    """
 
     number: int
     loss: float

@@ -64,15 +64,17 @@ def advance(
         goal = sys.maxsize if steps is None else state.steps + steps
         try:
             state.advancing = True
-            while state.steps < goal and not state.finished and not (watch and watch.stopped):
+            while (
+                state.steps < goal and not state.finished and not (monitor and monitor.stop and monitor.stop.is_set())
+            ):
                 last_epoch = watch.next_look() if watch else state.config.epochs
                 try:
                     executor.take(state, goal - state.steps, last_epoch - state.epoch)
                 except ValueError:  # of the rows; a callback's own error leaves the weights as they are
                     _undo(state, start)
                     raise
-                if state.clock.progress >= 1:
-                    state.cut_epoch_short(batches.pieces)
+                if state.config.time_limit is not None:
+                    state.end_if_time_is_up(state.config.time_limit, batches.pieces)
                 if watch:
                     watch.after_steps()
             require_finite_variables(variables)

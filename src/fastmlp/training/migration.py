@@ -19,7 +19,7 @@ def from_format_1(
     records = dict(description["records"])
     runs = [name for name, value in records.items() if isinstance(value, dict) and "steps" in value]
     for name in runs:
-        records[name] = records[name] | {"pieces": None, "began_with": None, "seconds": 0.0, "progress": 0.0}
+        records[name] = records[name] | {"pieces": None, "began_with": None, "seconds": 0.0, "first_step": None}
     for name in records:
         if name.endswith("/recipe"):
             records[name] = {RENAMED_FIELDS.get(field, field): value for field, value in records[name].items()}

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
+from fastmlp.training.batches import pins
 from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint
 from fastmlp.training.history import Callback, Epoch, any_asks_to_stop
 from fastmlp.training.progress import ProgressBar
@@ -66,12 +67,8 @@ class Watch:
         self.bar = ProgressBar(monitor.progress)
         self.snapshots = Snapshots(monitor.checkpoint, state, pieces, bool(monitor.callbacks))
         self.snapshot_due = time.monotonic() + SNAPSHOT_EVERY if monitor.checkpoint.file else math.inf
+        self.pins = pins(monitor.validation) if isinstance(monitor.validation, Examples) else []
         self.look_due = 0
-        self.called_off = False
-
-    @property
-    def stopped(self) -> bool:
-        return self.called_off or bool(self.monitor.stop and self.monitor.stop.is_set())
 
     def next_look(self) -> int:
         """The epoch at whose end the steps must pause."""
@@ -95,21 +92,24 @@ class Watch:
         if self.bar.is_shown():
             losses = state.step_losses if len(state.step_losses) else state.history.loss or [math.nan]
             self.bar.update(self._progress(), "loss {:<9.4g}", losses[-1])
-        if time.monotonic() >= self.snapshot_due and not self.called_off and self.snapshots.keep():
+        if time.monotonic() >= self.snapshot_due and not state.finished and self.snapshots.keep():
             self.snapshot_due = time.monotonic() + SNAPSHOT_EVERY
 
     def after_run(self) -> None:
-        ended = self.state.finished or self.called_off
-        if ended:
+        if self.state.finished:
             self.state.return_to_best()
-        self.snapshots.keep(ended)
+        self.snapshots.keep()
 
     def close(self) -> None:
         self.bar.close()
 
     def _progress(self) -> float:
         state = self.state
-        return max(state.clock.progress, (state.epoch + len(state.piece_losses) / self.pieces) / state.config.epochs)
+        config = state.config
+        by_epochs = (state.epoch + len(state.piece_losses) / self.pieces) / config.epochs
+        return (
+            by_epochs if config.time_limit is None else max(by_epochs, float(state.clock.progress(config.time_limit)))
+        )
 
     def _too_soon(self) -> bool:
         """Under a time limit nobody knows the epochs beforehand, so validations are spaced by progress."""
@@ -122,8 +122,9 @@ class Watch:
         state = self.state
         cost = None if self.monitor.validation is None else self._validate(self.monitor.validation)
         epoch = Epoch(state.epoch, state.history.loss[-1], cost, state.net)
-        self.called_off = any_asks_to_stop(self.monitor.callbacks, epoch)
-        if state.net.dtype != self.dtype and not (state.finished or self.called_off):
+        if any_asks_to_stop(self.monitor.callbacks, epoch):
+            state.ended = True
+        if state.net.dtype != self.dtype and not state.finished:
             raise ValueError("a callback cannot change the network's dtype in the middle of a run")
 
     def _validate(self, validation: Validation) -> float:

@@ -9,9 +9,12 @@ from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Distortion
 
 MAX_VALUES = 2**24  # indices into a picture are computed in float32
-FIELD_VALUES, MIN_FIELDS, MAX_FIELDS = 2**19, 8, 512
+FIELD_VALUES = 2**19
+MIN_FIELDS = 8
+MAX_FIELDS = 512
 # As shares of the picture's side: how far the blur reaches, and the root mean square of the push.
-SMOOTHNESS, PUSH = 4.5 / 28, 1.1 / 28
+SMOOTHNESS = 4.5 / 28
+PUSH = 1.1 / 28
 
 
 def distortion_tables(shape: tuple[int, ...], seed: int, dtype: DTypeLike) -> Distortion:
@@ -22,7 +25,8 @@ def distortion_tables(shape: tuple[int, ...], seed: int, dtype: DTypeLike) -> Di
     y, x, channel = np.indices((height, width, channels)).reshape(3, -1)
     places = np.array([x - (width - 1) / 2, y - (height - 1) / 2, channel], dtype)
     count = min(max(FIELD_VALUES // x.size, MIN_FIELDS), MAX_FIELDS)
-    down, across = _blur(height), _blur(width)
+    down = _blur(height)
+    across = _blur(width)
     noise = np.random.default_rng(seed).standard_normal((count, down.shape[1], across.shape[1]))
     fields = np.einsum("yi,nij,xj->nyx", down, noise, across, optimize=True) * (PUSH * min(height, width))
     return Distortion((height, width, channels), places, fields.reshape(count, -1).repeat(channels, 1).astype(dtype))

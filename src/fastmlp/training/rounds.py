@@ -12,6 +12,7 @@ from fastmlp.cluster import connection, result
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples, NotFiniteError
+from fastmlp.engines.work import LIKELY_PARALLEL, step_work
 from fastmlp.network import Network
 from fastmlp.training.batches import InMemory, RandomOrder, rows_of
 from fastmlp.training.clock import Clock
@@ -25,12 +26,11 @@ from fastmlp.training.state import TrainingState
 ROUND_WORK = 1e11  # on one worker: a second or two, against a tenth of one for the exchange
 MIN_STEPS = 25  # in a round
 MIN_BATCHES = 4  # in a worker's rows
-THREADED_WORK = 8e6  # in a step that is worth all of a worker's threads
 CORE_WORK = 4e10  # in a second
 
 
-def step_work(net: Network, batch_size: int) -> int:
-    """In float32 multiply-adds. It decides a run's bits, so it follows no engine's tuning."""
+def _counted_work(net: Network, batch_size: int) -> int:
+    """Of a step, in float32 multiply-adds. It decides a run's bits, so it follows no engine's tuning."""
     update = 16 * net.n_parameters
     return net.dtype.itemsize // 4 * (3 * batch_size * forward_work(net) + update) + 2000 * batch_size
 
@@ -40,7 +40,7 @@ def useful_workers(available: int, state: TrainingState, rows: int, watched: boo
     config = state.config
     batch_size = min(config.batch_size, rows)
     batches = rows / batch_size
-    epoch_work = batches * step_work(state.net, batch_size)
+    epoch_work = batches * _counted_work(state.net, batch_size)
     work = min(config.epochs * epoch_work, (config.time_limit or math.inf) * CORE_WORK * available)
     limits = [available, 2 * work / connection.SMALL_JOB, batches / MIN_BATCHES]
     if watched:
@@ -68,7 +68,7 @@ class Outcome(NamedTuple):
     moments: Array
     losses: Array  # for each epoch
     steps: int
-    progress: float  # by the clock
+    first_step: float | None  # as in `Clock`
 
 
 class Rounds(Replicas):
@@ -79,7 +79,7 @@ class Rounds(Replicas):
         self.seed = seed
         self.partitions = blocks.deal(workers, seed)
         batch_size = min(state.config.batch_size, blocks.rows)
-        steps = max(MIN_STEPS, ROUND_WORK / step_work(state.net, batch_size))
+        steps = max(MIN_STEPS, ROUND_WORK / _counted_work(state.net, batch_size))
         rounds = math.ceil(blocks.rows / workers / batch_size) / steps
         self.pieces = max(1, round(rounds))
         self.epochs_at_once = max(1, round(1 / rounds))
@@ -92,11 +92,18 @@ class Rounds(Replicas):
             mean: Outcome = result(submit(_average, *outcomes, worker=0))
         except DivergenceError:  # a worker counts epochs from the start of its round
             raise NotFiniteError from None
-        state.net.variables[:] = mean.variables
+        variables = state.net.variables
+        for slot in state.net.architecture.slots:
+            if slot.layer not in state.net.frozen:  # the mean of three equal numbers may round to another
+                variables[slot.span] = mean.variables[slot.span]
         state.moments[:] = mean.moments
         state.steps = mean.steps
-        state.clock.progress = mean.progress
+        state.clock.first_step = mean.first_step
         state.end_piece((mean.losses / self.pieces).tolist(), self.pieces)
+
+    def sample(self, rows: int) -> Examples:
+        sampled: Examples = self.cluster.call(rows_of, self.partitions[0], slice(rows))
+        return sampled
 
     def close(self) -> None:
         self.partitions = []
@@ -117,7 +124,8 @@ class Rounds(Replicas):
 def _steps(shared: bytes, partition: Examples, number: int) -> Outcome:
     start: Round = pickle.loads(shared)
     config = start.config
-    threads = connection.worker_threads() if step_work(start.net, config.batch_size) >= THREADED_WORK else 1
+    work = step_work(start.net.architecture, start.net.dtype.itemsize, config.batch_size)
+    threads = connection.worker_threads() if work >= LIKELY_PARALLEL else 1
     state = TrainingState(start.net, replace(config, seed=config.seed + number, threads=config.threads or threads))
     state.moments[:] = start.moments
     state.steps = start.steps
@@ -128,7 +136,7 @@ def _steps(shared: bytes, partition: Examples, number: int) -> Outcome:
         order = RandomOrder([start.seed, number, start.epoch, start.piece])
         advance(state, InMemory(examples, order, start.span))
         losses = state.history.loss
-    return Outcome(state.net.variables, state.moments, np.array(losses), state.steps, state.clock.progress)
+    return Outcome(state.net.variables, state.moments, np.array(losses), state.steps, state.clock.first_step)
 
 
 def _rows_of_round(partition: Examples, start: Round) -> Examples:
@@ -138,11 +146,10 @@ def _rows_of_round(partition: Examples, start: Round) -> Examples:
 
 
 def _average(*outcomes: Outcome) -> Outcome:
-    variables, moments, losses, steps, progress = zip(*outcomes, strict=True)
+    variables, moments, losses, steps, first_steps = zip(*outcomes, strict=True)
     epochs = min(map(len, losses))  # a time limit may end one worker's round before another's
-    return Outcome(
-        _mean(variables), _mean(moments), _mean([each[:epochs] for each in losses]), max(steps), max(progress)
-    )
+    mean_losses = _mean([each[:epochs] for each in losses])
+    return Outcome(_mean(variables), _mean(moments), mean_losses, max(steps), first_steps[0])
 
 
 def _mean(arrays: Sequence[Array]) -> Array:

@@ -1,6 +1,5 @@
 """A training state's way into a checkpoint, and back."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,7 @@ class Snapshots:
             if different:
                 raise of_another_run(checkpoint.file.path, different)
 
-    def keep(self, ended: bool = False) -> bool:
+    def keep(self) -> bool:
         """Returns whether it could: rows that come in several pieces are taken up again at the start of one."""
         state = self.state
         net = state.net
@@ -48,10 +47,10 @@ class Snapshots:
         arrays["variables"] = net.variables.copy()
         if net.flat_mask is not None:
             arrays["mask"] = net.flat_mask.copy()
-        if not ended:
+        if not state.finished:
             arrays["moments"] = state.moments.copy()
             arrays["begun"] = np.array(state.piece_losses or state.step_losses)
-        if not ended and state.best is not None:
+        if not state.finished and state.best is not None:
             arrays["best"] = state.best
         value = {
             "steps": state.steps,
@@ -59,7 +58,7 @@ class Snapshots:
             "frozen": sorted(map(int, net.frozen)),
             "began_with": self.began_with,
             "seconds": state.clock.seconds if state.config.time_limit else 0.0,
-            "progress": 1.0 if ended else state.clock.progress,
+            "first_step": state.clock.first_step,
         }
         self.checkpoint.put(value, arrays)
         return True
@@ -80,15 +79,16 @@ class Snapshots:
     def _restore(self, record: Record) -> None:
         value, arrays = record
         state = self.state
-        if not is_count(value["steps"]) or not 0 <= value["progress"] <= 1 or not 0 <= value["seconds"] < math.inf:
+        if not is_count(value["steps"]) or not 0 <= (value["first_step"] or 0) <= value["seconds"]:
             raise ValueError("no run reaches these numbers")
         self.began_with = value["began_with"]
         _restrict(state.net, value, arrays)
         state.net.variables = arrays["variables"]
         state.history = History(**{name: arrays[name].ravel().tolist() for name in vars(state.history)})
         state.steps = value["steps"]
-        state.clock = Clock(value["seconds"], value["progress"])
-        if "moments" not in arrays:  # a run that has ended needs no more
+        state.clock = Clock(value["seconds"], value["first_step"])
+        state.ended = "moments" not in arrays  # which only an unfinished run needs
+        if state.ended:
             return
         state.moments[:] = arrays["moments"].reshape(state.moments.shape)
         if "best" in arrays:

@@ -41,6 +41,7 @@ class TrainingState:
     step_losses: Array = field(init=False)  # of the steps that the unfinished piece has taken
     best: Array | None = field(init=False)  # the variables that did best on the validation rows
     clock: Clock = field(init=False)
+    ended: bool = field(init=False)  # before its last epoch, by the clock or by a callback
     initial: Array = field(init=False)  # the variables that divergence is measured against
     prepared: tuple[Any, Stepper] | None = field(init=False, repr=False)  # a cache: the stepper, and what it is for
     advancing: bool = field(init=False, default=False, repr=False)
@@ -64,6 +65,7 @@ class TrainingState:
         self.piece_losses = []
         self.step_losses = NOT_BEGUN
         self.best = None
+        self.ended = False
 
     @property
     def epoch(self) -> int:
@@ -72,7 +74,7 @@ class TrainingState:
 
     @property
     def finished(self) -> bool:
-        return len(self.history.loss) >= self.config.epochs or self.clock.progress >= 1
+        return len(self.history.loss) >= self.config.epochs or self.ended
 
     def end_piece(self, losses: list[float], pieces: int) -> None:
         """`losses` is what one of an epoch's `pieces` adds to its mean loss, or else the losses of whole epochs."""
@@ -85,8 +87,14 @@ class TrainingState:
             self.history.loss.append(float(np.sum(self.piece_losses)))
             self.piece_losses = []
 
-    def cut_epoch_short(self, pieces: int) -> None:
-        """When the time is up, the steps so far count as the last epoch."""
+    def end_if_time_is_up(self, limit: float, pieces: int) -> None:
+        """Call it after taking steps. Those of an unfinished epoch then count as the last one."""
+        seconds = self.clock.seconds
+        if self.clock.first_step is None:
+            self.clock.first_step = seconds
+        if seconds < limit:
+            return
+        self.ended = True
         if self.piece_losses:
             self.history.loss.append(float(np.mean(self.piece_losses)) * pieces)
         elif len(self.step_losses):

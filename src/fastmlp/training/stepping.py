@@ -10,12 +10,21 @@ from fastmlp.formulas.namespace import Numbers
 from fastmlp.training.batches import Batches, InMemory, Piece
 from fastmlp.training.divergence import GROWTH, loss_limit, require_finite_pixels
 from fastmlp.training.state import TrainingState
-from fastmlp.training.step_table import L2, Cuts, cut_into_batches, inverse_batch_weights, reported_loss, step_table, whole_batch
+from fastmlp.training.step_table import (
+    L2,
+    Cuts,
+    cut_into_batches,
+    inverse_batch_weights,
+    reported_loss,
+    step_table,
+    whole_batch,
+)
 from fastmlp.training.steppers import require_fit, stepper_for
 
 # The engine returns this often, for Ctrl-C and progress. From a GPU each return copies the weights.
 CALL_SECONDS = 0.06
 GPU_CALL_SECONDS = 0.25
+MIN_SECONDS = 1e-6  # that a call is taken to last, on a coarse clock
 # Before anything is timed, a call is bounded by its multiply-adds forward, and by its steps.
 FIRST_CALL_WORK = 10**9
 FIRST_CALL_STEPS = 20_000
@@ -33,16 +42,18 @@ class Stepping:
         config = state.config
         step_work = (min(config.batch_size, batches.rows) + 8) * (state.net.architecture.work + 1000)
         self.call_steps = min(FIRST_CALL_STEPS, FIRST_CALL_WORK // step_work + 1)
+        if config.time_limit is not None:
+            self.call_steps = 1  # which starts the schedules' clock
         self.call_seconds = CALL_SECONDS if config.device == "cpu" else GPU_CALL_SECONDS
-        self.step_seconds = self.call_seconds / self.call_steps
+        self.step_seconds = MIN_SECONDS
 
     def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
         """One call of the engine: some steps of a piece, or as many tiny epochs as fit."""
         config = state.config
         count = min(max_steps, self.call_steps)
         if config.time_limit is not None:
-            seconds_left = config.time_limit - state.clock.seconds
-            count = max(1, min(count, int(seconds_left / self.step_seconds)))
+            count = min(count, int((config.time_limit - state.clock.seconds) / self.step_seconds))
+            count = max(count, 1)
         start = len(state.step_losses)
         epochs = 1 if start else min(max_epochs, count // config.epoch_steps(self.batches.rows)) or 1
         piece = self.batches.piece(config, state.epoch, len(state.piece_losses), epochs)
@@ -93,8 +104,8 @@ class Stepping:
         low, high = piece.span
         progress = low + (high - low) * ((piece.first * pass_steps + start + ahead) / float(span_steps))
         if config.time_limit is not None:
-            seconds_left = config.time_limit - state.clock.seconds
-            progress = np.maximum(progress, state.clock.progress_after(ahead * self.step_seconds, seconds_left))
+            by_clock = state.clock.progress(config.time_limit, ahead * self.step_seconds)
+            progress = np.clip(by_clock, progress, 1)
         table = step_table(config, state.steps + 1 + ahead, progress, self._inverse_weights(piece, cuts))
         report = self.stepper.run(Steps(piece.order, cuts.bounds, table, state.steps))
         self._check_loss(float(report.losses.max()))
@@ -125,15 +136,7 @@ class Stepping:
                 raise NotFiniteError
 
     def _note_pace(self, steps: int, seconds: float) -> None:
-        clock = self.state.clock
-        limit = self.state.config.time_limit
-        if limit is not None:
-            seconds_left = limit - clock.seconds
-            # No more than was expected, so that a stall skips no part of the schedules.
-            counted = min(seconds, steps * self.step_seconds)
-            time_is_up = seconds_left < counted / steps / 2
-            clock.progress = 1.0 if time_is_up else float(clock.progress_after(counted, seconds_left + counted))
-        self.step_seconds = seconds / steps
+        self.step_seconds = max(seconds, MIN_SECONDS) / steps
         self.call_steps = min(8 * self.call_steps, int(self.call_seconds / self.step_seconds)) or 1
 
 

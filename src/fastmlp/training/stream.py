@@ -15,7 +15,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
 from fastmlp.network.sequences import padded_labels
-from fastmlp.training.batches import Piece
+from fastmlp.training.batches import Piece, pins, spaced_rows
 from fastmlp.training.config import RunConfig
 
 STREAMED_FROM = 2**28  # bytes
@@ -78,6 +78,9 @@ class Stream:
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
         return net.explain_not_finite(self._latest[1].X, otherwise) if self._latest else otherwise
 
+    def sample(self, rows: int) -> Examples:
+        return spaced_rows(self._latest[1] if self._latest else self.read(self.order(0, 0)), rows)
+
     def order(self, epoch: int, piece: int) -> Array:
         """The numbers of a piece's rows."""
         block = piece * self.blocks // self.pieces
@@ -116,6 +119,7 @@ class MappedStream(Stream):
         self.weights = None if sample_weight is None else checks.row_weights(sample_weight, len(self.Y))
         row_bytes = self.X[:1].nbytes + self.Y[:1].nbytes
         super().__init__(self._gather, len(self.Y), row_bytes, row_bytes, batch_size, seed)
+        self._pins = pins(Examples(self.X, self.Y, self.weights))
         self.reader = ThreadPoolExecutor(1)
         self._ahead: dict[tuple[int, int], Future[Examples]] = {}
 

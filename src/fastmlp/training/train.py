@@ -14,6 +14,7 @@ from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
 from fastmlp.formulas.schedules import Schedule, elementwise
 from fastmlp.layers import Conv
 from fastmlp.network import Network
+from fastmlp.training import diagnosis
 from fastmlp.training.checkpoints import Where, checkpointing
 from fastmlp.training.config import ENDLESS, RunConfig
 from fastmlp.training.facts import Facts, plain
@@ -139,6 +140,8 @@ def train(
             watched = bool(callbacks) or validation is not None
             with given.batches_for(state, order_seed if shuffle else None, watched, kept) as batches:
                 advance(state, batches, monitor=monitor)
+                if state.steps >= diagnosis.MIN_STEPS:
+                    diagnosis.warn_if_nothing_was_learned(net, batches.sample(diagnosis.SAMPLED_ROWS))
     return state.history
 
 

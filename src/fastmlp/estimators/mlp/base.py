@@ -18,7 +18,7 @@ from fastmlp.engines.contract import Examples
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.following import TrainedMLP
 from fastmlp.training import InMemory, advance
-from fastmlp.training.batches import in_order, rows_of
+from fastmlp.training.batches import in_order, pins, rows_of
 from fastmlp.training.divergence import all_true
 
 
@@ -217,6 +217,7 @@ class BaseMLP(TrainedMLP):
         state.rewind()
         self.n_iter_ = 0
         batches = InMemory(examples, parameters.RepeatedShuffle(self._random, rows) if self.shuffle else in_order)
+        _pinned = validation and pins(validation)
         score = (lambda: self._validation_score(validation)) if validation and self.early_stopping else None
         stopping = epochs.EarlyStopping(self, rows, score)
         stopped = False

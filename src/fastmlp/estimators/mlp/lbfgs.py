@@ -14,13 +14,15 @@ from fastmlp.engines.gradient import FullGradient
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp.fitted import FittedMLP
 from fastmlp.network import Network
+from fastmlp.training.batches import pins
 from fastmlp.training.config import LossConventions
 from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 
 
 def minimize(mlp: FittedMLP, examples: Examples, conventions: LossConventions) -> None:
     net = mlp.network_
-    variables = net.variables
+    dtype = net.dtype
+    _pinned = pins(examples)
     full_gradient = FullGradient(net.engine, examples, threads_for(mlp.n_jobs), conventions.loss_cap)
     total_weight = len(examples.Y) if examples.weights is None else examples.weights.sum()
     penalties = _on_weights(net, mlp.alpha / total_weight)
@@ -41,7 +43,7 @@ def minimize(mlp: FittedMLP, examples: Examples, conventions: LossConventions) -
         epoch = Epoch(mlp.n_iter_, float(intermediate_result.fun), None, net)
         if any_asks_to_stop(as_list(mlp.callbacks), epoch):
             raise StopIteration
-        unchanged = mlp.network_ is net and net.dtype == variables.dtype
+        unchanged = mlp.network_ is net and net.dtype == dtype
         if mlp.callbacks and not (unchanged and np.array_equal(_moving(net), moving)):
             raise ValueError("with solver='lbfgs' a callback cannot change the network, as its search would not follow")
 
