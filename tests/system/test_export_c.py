@@ -174,6 +174,30 @@ def test_two_models_link_into_a_program_that_stays_in_bounds(tmp_path):
     assert printed == f"{table.predict(X[:1])[0, 1]}|{pictures.predict(images[:1])[0]}"
 
 
+def test_no_text_takes_the_reading_of_a_cell_out_of_bounds(tmp_path):
+    to_c(fitted("every kind of input")[0], tmp_path / "m.c")
+    (tmp_path / "main.c").write_text(r"""
+        #include <stdlib.h>
+        #include "m.c"
+        int main(void) {
+            static const char bytes[] = "  \tgGoOdDp179\303\251\211\237\346\227\245\360\200\377";
+            for (int trial = 0; trial < 3000; trial++) {
+                const int length = rand() % 60;
+                char *text = calloc(length + 1, 1);
+                double x[M_INPUTS] = {0}, y[M_OUTPUTS];
+                for (int i = 0; i < length; i++) text[i] = bytes[rand() % (sizeof bytes - 1)];
+                if (m_set_text(x, "notes", text) || m_set_text(x, "product", text) || m_predict(x, y)) return 1;
+                for (int i = 0; i < M_INPUTS; i++) x[i] = trial % 2 ? -1e30 * trial : 0.7 * trial * trial;
+                m_predict(x, y);
+                free(text);
+            }
+            return 0;
+        }
+""")
+    run(*COMPILER, "-fsanitize=address,undefined", tmp_path / "main.c", "-o", tmp_path / "a", "-lm")
+    run("env", "ASAN_OPTIONS=detect_leaks=0", "UBSAN_OPTIONS=halt_on_error=1", tmp_path / "a")
+
+
 def test_the_stack_is_stated_and_does_not_grow_with_the_inputs(tmp_path):
     compiled = Compiled(fastmlp.Network([20_000, 4, 4, 4, 4, 2], input_scale=0.5), tmp_path)
     assert f"about {compiled.number('work_bytes')} bytes, on the stack" in compiled.source
