@@ -2,12 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-import fastmlp
 from fastmlp.export.c.code import c_type, literals, string_literal
 from fastmlp.export.c.statements import translate
 from fastmlp.export.c.texts import text_functions
@@ -99,7 +99,7 @@ def c_source(program: TracedModel, name: str) -> str:
     layout = f": a picture of {shape}, row by row" if len(X.detail.shape) > 1 else ""
     return SOURCE.format(
         kind=program.kind,
-        version=fastmlp.__version__,
+        version=version("fastmlp"),
         name=name,
         NAME=name.upper(),
         inputs=X.width,

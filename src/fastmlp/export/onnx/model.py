@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
-import fastmlp
 from fastmlp.core.arrays import Array, Shape
 from fastmlp.export.onnx.graph import Graph, onnx_type
 from fastmlp.export.onnx.operators import translate
@@ -41,7 +41,7 @@ def onnx_model(program: TracedModel) -> ModelProto:
         ir_version=helper.find_min_ir_version_for(opset_ids, ignore_unknown=True),
         opset_imports=opset_ids,
         producer_name="fastmlp",
-        producer_version=fastmlp.__version__,
+        producer_version=version("fastmlp"),
     )
     helper.set_model_props(model, {key: json.dumps(value) for key, value in _metadata(program).items() if value})
     return model
