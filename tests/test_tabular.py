@@ -45,8 +45,8 @@ def model():
 
 def test_a_recipe_that_diverges_is_calmed_but_a_users_own_rate_is_not(monkeypatch):
     X, y = houses(200)
-    wild = presets.member((16,), 20, 300, 6.0, optimizer="sgd")
-    monkeypatch.setitem(presets.PRESETS, "fast", presets.PRESETS["fast"]._replace(members=(replace(wild, retries=3),)))
+    wild = presets.recipe((16,), 20, 300, 6.0, optimizer="sgd")
+    monkeypatch.setitem(presets.PRESETS, "fast", presets.PRESETS["fast"]._replace(recipes=(replace(wild, retries=3),)))
     assert TabularRegressor(**QUICK).fit(X, y).score(X, y) > 0.9
     with pytest.raises(fastmlp.DivergenceError, match="below 6"):
         TabularRegressor(**QUICK, rate=6.0).fit(X, y)

@@ -4,6 +4,7 @@ The exporters trace the functions that take `Numbers`, so those keep to what `ex
 """
 
 from fastmlp.features.encoder import Encoder
+from fastmlp.features.pixels import ImageSpec
 from fastmlp.features.surveying import Survey, left_out_sentences, survey
 
-__all__ = ["Encoder", "Survey", "left_out_sentences", "survey"]
+__all__ = ["Encoder", "ImageSpec", "Survey", "left_out_sentences", "survey"]

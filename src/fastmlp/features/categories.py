@@ -167,13 +167,13 @@ class LevelCounts:
         """The share of the filled cells whose level has so many rows."""
         return float(self.counts[self.counts >= min_rows].sum() / max(1, self.filled))
 
-    def categories(self, max_inputs: int, min_rows: int = 0, keeps_rare: bool = False) -> Categories:
-        """With `keeps_rare`, the levels that get no input still get a code."""
+    def categories(self, max_inputs: int, min_rows: int = 0) -> Categories:
+        """Of the levels that get an input."""
         needed = min_cells(self.rows)
         own = min(max_inputs, int(np.count_nonzero(self.counts >= max(needed, min_rows))))
         has_other = self.filled - int(self.counts[:own].sum()) >= needed
         has_missing = self.rows - self.filled >= needed
-        return Categories(self.column, self.levels if keeps_rare else self.levels[:own], has_other, has_missing, own)
+        return Categories(self.column, self.levels[:own], has_other, has_missing, own)
 
 
 def _merged_counts(levels: tuple[str, ...], counts: Array, min_rows: int) -> dict[str, int]:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from fastmlp.core.arrays import Array, Inputs
 from fastmlp.data.tables import Column, Table
@@ -70,6 +69,8 @@ class Encoded(NamedTuple):
         if not sparse:
             X[rows, numeric + self.places[rows, columns]] = 1
             return X
+        import scipy.sparse  # it takes longer to import than a small prediction takes
+
         entries = np.ones(len(rows), np.float32), (rows, self.places[rows, columns])
         blocks = [scipy.sparse.csr_array(X[:, :numeric]), scipy.sparse.csr_array(entries, (len(X), self.levels))]
         return scipy.sparse.hstack(blocks, format="csr")
@@ -211,13 +212,17 @@ class Encoder:
             yield [words.column], words.outputs, words.values(table.find(words.column))
 
 
-def one_hot(levels: Sequence[LevelCounts], allowance: int) -> list[Categories]:
-    """Columns with few levels are served first, and leave the rest of the allowance to those with many."""
+def one_hot(levels: Sequence[LevelCounts], allowance: int, min_rows: Sequence[int] = ()) -> list[Categories]:
+    """Columns with few levels are served first, and leave the rest of the allowance to those with many.
+
+    `min_rows` gives, for each column, the rows that a level needs for an input, where that is more than usual.
+    """
     found = {}
-    for number, counts in enumerate(sorted(levels, key=lambda each: len(each.levels))):
-        found[counts.column] = counts.categories(max(MIN_LEVEL_ALLOWANCE, allowance // (len(levels) - number)))
-        allowance -= found[counts.column].own_inputs
-    return [found[counts.column] for counts in levels]
+    for served, place in enumerate(np.argsort([len(each.levels) for each in levels], kind="stable")):
+        share = max(MIN_LEVEL_ALLOWANCE, allowance // (len(levels) - served))
+        found[place] = levels[place].categories(share, min_rows[place] if min_rows else 0)
+        allowance -= found[place].own_inputs
+    return [found[place] for place in range(len(levels))]
 
 
 def _has_common_levels(counts: LevelCounts) -> bool:

@@ -11,9 +11,8 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import scipy.sparse
 
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Inputs
 from fastmlp.data.tables import Column
 from fastmlp.features.categories import MIN_REPEATS
 
@@ -130,17 +129,26 @@ class Words:
         order = np.argsort(hashes)
         return hashes[order], order.astype(np.int32)
 
-    def design(self, column: Column) -> scipy.sparse.csr_array:
-        """(rows, terms): what multiplies `table`."""
+    def design(self, column: Column) -> Inputs:
+        """The sparse matrix (rows, terms) that multiplies `table`."""
+        import scipy.sparse  # it takes longer to import than a small prediction takes
+
         texts, places = _distinct_texts(column)
-        return scipy.sparse.vstack(list(self._designs(texts)), format="csr")[places]
+        parts = [
+            scipy.sparse.csr_array((factors, (owners, terms)), (count, len(self.terms)))
+            for count, owners, terms, factors in self._entries(texts)
+        ]
+        return scipy.sparse.vstack(parts, format="csr")[places]
 
     def values(self, column: Column) -> Array:
         texts, places = _distinct_texts(column)
-        parts = [design @ self.table for design in self._designs(texts)]
-        return np.asarray(np.vstack([self.table[:0], *parts])[places])
+        parts = [self.table[:0]]
+        for count, owners, terms, factors in self._entries(texts):
+            parts.append(np.column_stack([np.bincount(owners, factors * own[terms], count) for own in self.table.T]))
+        return np.asarray(np.vstack(parts, dtype=np.float32)[places])
 
-    def _designs(self, texts: Sequence[str]) -> Iterator[scipy.sparse.csr_array]:
+    def _entries(self, texts: Sequence[str]) -> Iterator[tuple[int, Array, Array, Array]]:
+        """For a few texts at a time: their number, and for each term that one holds, the text, term and factor."""
         known, numbers = self._index
         for _, letters in _chunks(texts):
             hashes, owners = letters.distinct_terms()
@@ -149,8 +157,7 @@ class Words:
             owners = owners[is_known]
             rarities = self.rarities[terms]
             norms = np.sqrt(np.bincount(owners, rarities**2)).astype(np.float32)
-            shape = len(letters.lengths), len(self.terms)
-            yield scipy.sparse.csr_array((rarities / norms[owners], (owners, terms)), shape)
+            yield len(letters.lengths), owners, terms, rarities / norms[owners]
 
 
 def _find(known: Array, hashes: Array) -> tuple[Array, Array]:

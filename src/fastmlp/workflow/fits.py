@@ -10,7 +10,7 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.tables import Table
-from fastmlp.estimators.tabular.spool import spool
+from fastmlp.estimators.tabular import cache_rows
 from fastmlp.evaluation.hashes import group_codes, row_hashes
 from fastmlp.evaluation.sketch import Sketch
 from fastmlp.evaluation.splits import LATER, NEW_GROUPS, RANDOM, Split
@@ -76,12 +76,16 @@ def _plan_on_disk(
 ) -> FitPlan:
     assert dataset.large
     sieve = Sieve(dealt)
-    pieces = dataset.large([*dealt.used, *filter(None, [dealt.time, dealt.group])], notes)
-    marked = ((governed(rows), sieve.is_held(rows)) for rows in map(sieve.with_structure, pieces))
-    plain = ((rows.X, rows.y, rows.weights) for rows, _ in marked)
-    others, whole = spool(
-        dealt.learned.X, plain, dataset.classifies, dealt.held[RANDOM].X if RANDOM in dealt.held else None
-    )
+    large = dataset.large
+
+    def pieces(without_held: bool) -> Iterator[Labelled]:
+        nonlocal sieve
+        sieve = Sieve(dealt) if without_held else sieve
+        for rows in map(sieve.with_structure, large([*dealt.used, *filter(None, [dealt.time, dealt.group])], notes)):
+            yield governed(rows.take(np.flatnonzero(~sieve.is_held(rows))) if without_held else rows)
+
+    others = cache_rows(estimator, governed(dealt.learned), lambda: pieces(True))
+    whole = cache_rows(estimator, governed(dealt.rows), lambda: pieces(False))
     # The latest rows are those that a model needs most.
     is_worth_it = others.size < (1 - WORTH_A_REFIT) * whole.size or LATER in dealt.splits[0].held
     first = Fit({"X": others, "y": None}, others.size)

@@ -1,33 +1,53 @@
 """How the two tabular estimators fit a `Model`."""
 
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from time import monotonic
+from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
-
-from fastmlp.cluster.connection import Cluster, cluster_for
-from fastmlp.cluster.partitions import is_dask, plain_array
+from fastmlp.cluster import Cluster, cluster_for, is_dask
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import Interrupted
 from fastmlp.core.threads import allowed_threads
-from fastmlp.data.tables import Table, table_from_frame
+from fastmlp.data.dataset import Labelled
+from fastmlp.data.tables import Table, shown, table_from_frame
 from fastmlp.engines import check_device
 from fastmlp.estimators.conventions import draw_seed, fit_facts, threads_for
-from fastmlp.estimators.recipes import OVERRIDES
-from fastmlp.estimators.tabular import ensemble
-from fastmlp.estimators.tabular.competition import Blend, Competition
+from fastmlp.estimators.tabular.disk_cache import CachedRows
+from fastmlp.estimators.tabular.executors import executor_for
 from fastmlp.estimators.tabular.fitted import FittedTabular, frame_or_array
-from fastmlp.estimators.tabular.partitioned import prepare_partitions
-from fastmlp.estimators.tabular.places import place_for
-from fastmlp.estimators.tabular.presets import PRESETS, Preset
-from fastmlp.estimators.tabular.rows import MAX_CLASSES, Prepared, Reading, Rows
-from fastmlp.features.encoder import Encoder
-from fastmlp.model import Head, Member, Model, TableInputs
-from fastmlp.training.checkpoints import Checkpoint, Where, checkpointing, digest
-from fastmlp.training.history import History
-from fastmlp.training.progress import ProgressBar
+from fastmlp.estimators.tabular.folds import EnsembleGoal
+from fastmlp.estimators.tabular.partitioned import Partition, prepare_partitions
+from fastmlp.estimators.tabular.preparation import (
+    Prepared,
+    TableDescription,
+    TableSettings,
+    prepare_in_memory,
+    usable_rows,
+)
+from fastmlp.estimators.tabular.presets import PRESETS
+from fastmlp.estimators.tabular.rows import TrainingRows
+from fastmlp.estimators.tabular.selection import Ensemble, ModelSelection, TimeLimit
+from fastmlp.estimators.tabular.targets import ensemble_targets
+from fastmlp.features import Encoder
+from fastmlp.model import Head, Model, TableInputs
+from fastmlp.network import Network
+from fastmlp.training import Checkpoint, ProgressBar, checkpointing, digest
+from fastmlp.training.checkpoints import Where, of_another_run
+from fastmlp.training.options import checked_time_limit
+
+NETWORKS_SHARE = 0.97  # of a time limit; intervals and explanations are prepared in the rest
+
+
+class TableSource(NamedTuple):
+    """Training data, wherever it lies. `prepare` also counts the rows that have no target."""
+
+    prepare: Callable[[TableSettings], tuple[Prepared, int]]
+    digest: Callable[[], str]
+    further_digest: Callable[[], str] = str  # of what a checkpoint of format 1 did not depend on
 
 
 class TabularBase(FittedTabular):
@@ -36,17 +56,32 @@ class TabularBase(FittedTabular):
     def _check_settings(self, classes: list[Array] | None = None) -> None:
         """Refuse a parameter that is wrong in itself or, once they are known, for the classes."""
 
-    def _head(self, classes: list[Array], names: list[str]) -> Head:
-        """For these classes of each target, and the targets' names."""
+    def _head(self, description: TableDescription, names: list[str]) -> Head:
+        """`names` are the targets'."""
         raise NotImplementedError
 
-    def _known_targets(self, y: Array) -> Array:
-        """Which rows of y, (rows, targets), are complete."""
-        raise NotImplementedError
+    def check_settings(self, classes: list[Array] | None = None) -> None:
+        """Refuse a wrong parameter now, as `fit` would only after reading the data.
 
-    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
-        """Each target's classes, if it has any; and for each ensemble its class indices, or its rows of targets."""
-        raise NotImplementedError
+        Parameters
+        ----------
+        classes : each target's labels, if they are known.
+
+        Examples
+        --------
+        >>> from fastmlp import TabularRegressor
+        >>> TabularRegressor(epochs=0).check_settings()
+        Traceback (most recent call last):
+        ValueError: epochs must be a whole number of at least 1, not 0
+        """
+        recipe = TableSettings.of(self.get_params(), self.CLASSIFIES).preset.recipes[0]
+        recipe.training_options()
+        checks.whole_number("batch_size", recipe.batch_size)
+        Network([1, *recipe.hidden, 1], recipe.activation)
+        checked_time_limit(self.time_limit)
+        check_device(self.device)
+        threads_for(self.n_jobs)
+        self._check_settings(classes)
 
     def fit(
         self,
@@ -63,7 +98,7 @@ class TabularBase(FittedTabular):
 
         Parameters
         ----------
-        X : a pandas, Polars or Dask frame or an array, as it comes.
+        X : a pandas, Polars or Dask frame or an array, as it comes; or the result of `cache_rows`.
         y : the target, or several as columns.
         sample_weight : how much each row counts.
         groups : a column's name, or a value for each row. The folds that choose recipes keep each group together.
@@ -82,126 +117,117 @@ class TabularBase(FittedTabular):
         >>> model.n_features_in_
         1
         """
-        preset = self._preset()
-        self._check_settings()
-        check_device(self.device)
+        began = monotonic()
+        self.check_settings()
+        settings = TableSettings.of(self.get_params(), self.CLASSIFIES)
         cluster = cluster_for(client, X)
-        if cluster and is_dask(X):
-            data = prepare_partitions(self._unfitted(), cluster, X, y, sample_weight)
-        else:
-            data = X if isinstance(X, Prepared) else self._prepare(X, y, sample_weight)
-        _require_enough(data)
-        self._check_settings(data.reading.classes)
-        head = self._head(data.reading.classes, _target_names(y))
-        with checkpointing(checkpoint, lambda: fit_facts(self, data.digest())) as kept:
-            self.model_ = self._fit_model(data, head, preset.as_begun(kept), cluster, kept)
+        source = _source(Partition(X, y, sample_weight, groups, time), cluster, self.CLASSIFIES)
+        with checkpointing(checkpoint, lambda: fit_facts(self, source.digest())) as kept:
+            seed = kept.remember("seed", lambda: draw_seed(self.random_state))
+            settings = replace(settings, preset=settings.preset.as_begun(kept), seed=seed)
+            _require_same_data(source, kept)
+            data, without_target = source.prepare(settings)
+            description = data.description
+            self._check_settings(description.classes)
+            head = self._head(description, _target_names(y))
+            _warn_of_wild_targets(description, head, settings.preset.is_linear)
+            ensembles, finished = self._fit_ensembles(data, settings, cluster, kept, began)
+            inputs = TableInputs(description.encoder, description.schema, description.names)
+            members = [member for ensemble in ensembles for member in ensemble.members]
+            metadata = {"rows_without_target": without_target}
+            model = Model(inputs, members, head, history=ensembles[0].history, metadata=metadata)
+            if not finished:
+                so_far = type(self)(**self.get_params())
+                so_far.model_ = model
+                raise Interrupted(so_far)
+            self.model_ = self._finished(model, description.reference, [each.out_of_fold for each in ensembles])
         return self
 
-    @classmethod
-    def of_group(cls, group: ensemble.Group, reading: Reading, target: str) -> Self:
-        """A fitted model from networks that were trained elsewhere, on the inputs of `reading.encoder`."""
-        head = cls()._head(reading.classes, [target])
-        return cls.from_model(_assembled(reading, head, [Blend([group], History())], without_target=0))
-
-    def _unfitted(self) -> Self:
-        return type(self)(**self.get_params())
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
-        table = X if isinstance(X, Table) else table_from_frame(frame_or_array(X))
-        kept, y, weights, without_target = self._usable(y, sample_weight, table.rows)
-        if without_target == table.rows:
-            raise ValueError("no row has a target: y is empty or all NaN")
-        if len(kept) < 2:
-            raise ValueError(f"training needs 2 rows, but got {len(kept)} sample(s)")
-        table = table.take(kept) if len(kept) < table.rows else table
-        reading, targets = self._read(table, y)
-        if getattr(self, "class_weight", None) is not None:
-            weights = compute_sample_weight(self.class_weight, y) * (1 if weights is None else weights)
-        rows = Rows(reading.encoder.encode(table), targets, weights)
-        return Prepared(reading, rows, len(kept), without_target, lambda: digest(*rows.arrays, *reading.classes))
-
-    def _usable(
-        self, y: Any, sample_weight: Any, rows: int, may_be_zero: bool = False
-    ) -> tuple[Array, Array, Array | None, int]:
-        """The rows that count, their targets and weights, and how many have no target."""
-        targets = self._target_rows(y, rows)
-        known = self._known_targets(targets)
-        weights = None if sample_weight is None else checks.row_weights(sample_weight, rows, may_be_zero)
-        kept = np.flatnonzero(known if weights is None else known & (weights > 0))
-        return kept, targets[kept], None if weights is None else weights[kept], int(np.count_nonzero(~known))
-
-    def _read(self, table: Table, y: Array) -> tuple[Reading, list[Array]]:
-        classes, targets = self._learn_targets(y)
-        return Reading.of(table, Encoder.fit(table.columns), classes), targets
-
-    def _target_rows(self, y: Any, rows: int) -> Array:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        targets = plain_array(y)
-        if targets.ndim not in (1, 2) or len(targets) != rows or not targets.size:
-            raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
-        return targets
-
-    def _fit_model(
-        self, data: Prepared, head: Head, preset: Preset, cluster: Cluster | None, checkpoint: Checkpoint
-    ) -> Model:
-        seed = checkpoint.remember("seed", lambda: draw_seed(self.random_state))
+    def _fit_ensembles(
+        self, data: Prepared, settings: TableSettings, cluster: Cluster | None, checkpoint: Checkpoint, began: float
+    ) -> tuple[list[Ensemble], bool]:
+        """Also whether they are finished. After Ctrl-C, the last is what there is of it."""
         bar = ProgressBar(self.progress)
         threads = threads_for(self.n_jobs) or allowed_threads()
-        counts = [len(classes) for classes in data.reading.classes] or [0]
-        blends = []
+        all_traits = data.description.traits
+        ensembles = []
         try:
-            for target, classes in enumerate(counts):
-                place = place_for(cluster, threads, data, target, classes, preset, seed)
-                contest = Competition(place, preset, self.CLASSIFIES, seed, self.device, bar, checkpoint.part(target))
+            for target, traits in enumerate(all_traits):
+                goal = EnsembleGoal(target, traits, settings.preset, settings.seed, data.description.by_time)
+                limit = self._time_limit(began, len(all_traits) - target)
+                executor = executor_for(cluster, threads, data, goal)
+                selection = ModelSelection(executor, goal, self.device, bar, checkpoint.part(target), limit)
                 try:
-                    blends.append(contest.run())
+                    ensembles.append(selection.run())
                 except KeyboardInterrupt:
-                    last = contest.so_far() if target + 1 == len(counts) else None
+                    last = selection.so_far() if target + 1 == len(all_traits) else None
                     if last is None:
                         raise
-                    so_far = self._unfitted()
-                    so_far.model_ = _assembled(data.reading, head, [*blends, last], data.without_target)
-                    raise Interrupted(so_far) from None
+                    return [*ensembles, last], False
         finally:
             bar.close()
-        return _assembled(data.reading, head, blends, data.without_target)
+        return ensembles, True
 
-    def _preset(self) -> Preset:
-        preset = checks.choose("preset", self.preset, PRESETS)
-        if all(getattr(self, name, None) is None for name in OVERRIDES):
-            return preset
-        kept: dict[str, Any] = {"exact_batch": self.batch_size is not None}
-        kept |= ({} if self.epochs is None else {"fewest_steps": 0}) | ({} if self.rate is None else {"retries": 0})
-        members = tuple(replace(member.overridden_by(self), **kept) for member in preset.members)
-        return preset._replace(members=members, most_work=preset.most_work if self.epochs is None else np.inf)
+    def _time_limit(self, began: float, ensembles_left: int) -> TimeLimit | None:
+        """For the next ensemble. With epochs set too, training ends with whichever comes first."""
+        if self.time_limit is None:
+            return None
+        now = monotonic()
+        seconds = (began + NETWORKS_SHARE * self.time_limit - now) / ensembles_left
+        spare = [each for each in PRESETS["best"].overridden_by(self.get_params()).recipes if not each.log_target]
+        return TimeLimit(now + seconds, spare if self.epochs is None else [])
 
 
-def _require_enough(data: Prepared) -> None:
-    if data.size < 2 or not data.reading.names:
-        got = f"{data.size} sample(s) of {len(data.reading.names)}"
-        raise ValueError(f"training needs 1 column, and 2 rows with a target and a weight above 0, but got {got}")
-    for count in map(len, data.reading.classes):
-        if not 2 <= count <= MAX_CLASSES:
-            raise ValueError(f"the target has {count:,} class(es); it needs from 2 to {MAX_CLASSES:,}")
-    if not data.reading.encoder.used:
-        reasons = [f"{name}: {reason}" for name, reason in data.reading.encoder.left_out.items()]
-        raise ValueError(f"no column is left to learn from ({'; '.join(reasons[:5])})")
+def _source(given: Partition, cluster: Cluster | None, classifies: bool) -> TableSource:
+    X = given.X
+    if isinstance(X, CachedRows):
+        if any(each is not None for each in given[1:]):
+            raise ValueError("cached rows bring their own targets, weights, groups and time; pass None for y")
+        return TableSource(lambda settings: (X.prepared(settings), 0), X.digest)
+    if cluster and is_dask(X):
+        return TableSource(
+            lambda settings: prepare_partitions(cluster, given, settings),
+            lambda: digest(*given[:3], cluster=cluster),
+            lambda: digest(*given[3:], cluster=cluster),
+        )
+    table = X if isinstance(X, Table) else table_from_frame(frame_or_array(X))
+    rows, without_target = usable_rows(table, given.y, given.weights, given.groups, given.time, classifies)
+    return TableSource(
+        lambda settings: (prepare_in_memory(rows, settings), without_target),
+        lambda: _plain_digest(rows, classifies),
+        lambda: digest(*([each.values, each.levels] for each in rows.X.columns), rows.groups, rows.time),
+    )
+
+
+def _plain_digest(rows: Labelled, classifies: bool) -> str:
+    """Of the rows as an encoder reads them that has learned nothing from the target."""
+    classes, targets = ensemble_targets(rows.y, classifies)
+    with suppress(ValueError):  # such an encoder has no use for a table of text alone
+        encoded = Encoder.fit(rows.X.columns).encode(rows.X)
+        return digest(*TrainingRows(encoded, targets, rows.weights).arrays, *classes)
+    return digest(*targets, rows.weights, *classes)
+
+
+def _require_same_data(source: TableSource, checkpoint: Checkpoint) -> None:
+    if checkpoint.file:
+        now = source.further_digest()
+        if checkpoint.remember("columns", lambda: now) != now:
+            raise of_another_run(checkpoint.file.path, ["the training data differ"])
 
 
 def _target_names(y: Any) -> list[str]:
     """None, unless every target has one."""
-    if hasattr(y, "chunks"):
+    if is_dask(y) and not hasattr(y, "divisions"):
         return []  # a Dask array's name is that of its task
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     return names if all(isinstance(name, str) and name for name in names) else []
 
 
-def _assembled(reading: Reading, head: Head, blends: list[Blend], without_target: int) -> Model:
-    members = [
-        Member(group.networks, group.bins, group.scale, group.offset, group.share, target)
-        for target, blend in enumerate(blends)
-        for group in blend.groups
-    ]
-    inputs = TableInputs(reading.encoder, reading.schema, reading.names)
-    return Model(inputs, members, head, history=blends[0].history, metadata={"rows_without_target": without_target})
+def _warn_of_wild_targets(description: TableDescription, head: Head, is_linear: bool) -> None:
+    for place, values in description.wild:
+        target = f"the target {shown(head.targets[place])}" if head.targets else "the target"
+        examples = ", ".join(f"{value:,.10g}" for value in values[:5])
+        count = "1 value" if len(values) == 1 else f"{len(values):,} values"
+        effect = "Least squares bends to that" if is_linear else "Training takes the most extreme of the others instead"
+        message = f"Far from all others, {target} has {count}: {examples}. {effect}; if it is a slip, mend it."
+        warnings.warn(message, stacklevel=3)

@@ -1,4 +1,4 @@
-"""Which rows each network of an ensemble learns from, and which judge it."""
+"""Which rows each network of an ensemble learns from, and which validate it."""
 
 import math
 import threading
@@ -10,28 +10,44 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples
-from fastmlp.estimators.tabular.ensemble import Group
-from fastmlp.estimators.tabular.presets import Member, Preset
-from fastmlp.estimators.tabular.rows import Rows
+from fastmlp.estimators.tabular.preparation import is_large
+from fastmlp.estimators.tabular.presets import Preset, TableRecipe
+from fastmlp.estimators.tabular.ranks import folds_by_rank, stratified_folds
+from fastmlp.estimators.tabular.rows import TrainingRows
+from fastmlp.estimators.tabular.targets import TargetTraits
 from fastmlp.features.bins import fit_bins
-from fastmlp.training.piecewise import rows_of
+from fastmlp.model import Member
+from fastmlp.training.batches import rows_of
 
-MAX_HELD_OUT = 25_000
 MAX_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more memory
-LARGE_ROWS, LARGE_VALUES = 200_000, 2**26  # from either on, the networks' inputs are never all in memory
-TRIAL_ROWS, TRIAL_VALUES, LARGE_BINS = 30_000, 2**23, 600
-ROWS_FOR_USUAL_WORK, MAX_WORK_FACTOR = 100_000, 15
+TRIAL_ROWS = 30_000
+TRIAL_VALUES = 2**23
+LARGE_BINS = 600
+ROWS_FOR_USUAL_WORK = 100_000
+MAX_WORK_FACTOR = 15
+MIN_LOG_SPREAD = 0.02  # of the mean: under a logarithm, a target with less would hardly vary at all
 TRIAL = -1  # the fold of a large table in which recipes are tried on a sample
+NO_FOLD = -2  # all rows are learned from
 
 
-class Plan(NamedTuple):
-    """Every recipe is trained on the `heats`, and the best on the `finals`."""
+class EnsembleGoal(NamedTuple):
+    """What is settled about one ensemble before its folds are dealt."""
 
-    heats: list[int]
-    finals: list[int]
+    target: int
+    traits: TargetTraits
+    preset: Preset
+    seed: int
+    by_time: bool
 
 
-class Unread(NamedTuple):
+class Rounds(NamedTuple):
+    """Every recipe is trained on the `first` folds, and the best on the `final` ones."""
+
+    first: list[int]
+    final: list[int]
+
+
+class StoredExamples(NamedTuple):
     """Rows to be streamed."""
 
     read: Callable[[Array], Examples]
@@ -40,99 +56,152 @@ class Unread(NamedTuple):
 
 
 class Folds:
-    """Of a table in memory. `classes` is 0 for regression."""
+    """Of a table in memory."""
 
-    def __init__(self, rows: Rows, target: int, classes: int, preset: Preset, seed: int) -> None:
-        self.arguments = rows, target, classes, preset, seed
-        self.rows, self.classes, self.preset, self.seed = (
-            rows._replace(targets=[rows.targets[target]]),
-            classes,
-            preset,
-            seed,
-        )
+    def __init__(self, rows: TrainingRows, goal: EnsembleGoal) -> None:
+        self.arguments = rows, goal
+        self.rows = rows._replace(targets=[rows.targets[goal.target]])
+        self.goal = goal
+        self.traits = goal.traits
         self.lock = threading.Lock()
-        self._latest: tuple[Any, Examples] | None = None
-        self.sample, self.held, self.most_bins = self._divide(np.random.default_rng(seed))
+        self._latest: tuple[TableRecipe, Examples] | None = None
+        self.sample, self.held, self.max_bins = self._divide()
         self.spread = self.sample.targets[0].std(axis=0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.arguments
 
-    def _divide(self, rng: np.random.Generator) -> tuple[Rows, list[Array], int]:
-        """Dealt in order of target, so that each fold is like the whole."""
-        rows = self.rows.count
-        count = min(rows, max(self.preset.folds, rows // MAX_HELD_OUT))
-        order = np.lexsort((rng.random(rows), self.rows.targets[0].reshape(rows, -1)[:, 0]))
-        # Shuffled within each deal, or one fold would always get the smallest target.
-        places = rng.permuted(np.tile(np.arange(count), (-(-rows // count), 1)), axis=1).ravel()[:rows]
-        held = [np.sort(order[places == fold]) for fold in range(min(self.preset.trained_folds, count))]
-        return self.rows, held, MAX_BIN_VALUES // rows
+    def _divide(self) -> tuple[TrainingRows, dict[int, Array], int]:
+        """Rows that are like all, the rows of each fold that is trained, and how many bins they can afford."""
+        preset = self.goal.preset
+        count = preset.fold_count(self.rows.size)
+        if self.rows.ranks is None:
+            folds = stratified_folds(self.rows.targets[0], count, self.goal.seed)
+        else:
+            folds = folds_by_rank(self.rows.ranks, count)
+        present = np.unique(folds).tolist()  # a large group can leave the next fold empty
+        held = {fold: np.flatnonzero(folds == fold) for fold in present[: preset.trained_folds]}
+        return self.rows.for_fold(-1), held, MAX_BIN_VALUES // self.rows.size
 
-    def plan(self) -> Plan:
-        folds, heats = list(range(len(self.held))), math.ceil(self.preset.judges / len(self.held[0]))
-        return Plan(folds[:heats], folds[heats:])
+    def rounds(self) -> Rounds:
+        folds = list(self.held)
+        first = math.ceil(self.goal.preset.validation_rows / len(self.held[folds[0]]))
+        return Rounds(folds[:first], folds[first:])
 
-    def group_for(self, member: Member) -> tuple[Member, Group]:
-        """The member with its loss chosen, and its group, as yet with no networks."""
-        bins = fit_bins(self.sample.encoded.z, member.binnings, min(member.most_bins, self.most_bins))
-        if self.classes:
-            return member, Group(bins, [], np.ones(self.classes), np.zeros(self.classes))
-        mean = self.sample.targets[0].mean(axis=0)
-        # Under a logarithm, a target that varies little about its mean would hardly vary at all.
-        if member.log_link and (self.spread > 0.02 * mean).all() and self.rows.targets[0].min() >= 0:
-            return replace(member, loss="poisson"), Group(bins, [], mean, np.zeros_like(mean))
-        return replace(member, loss="quadratic"), Group(bins, [], self.spread, mean)
+    def member_for(self, recipe: TableRecipe) -> tuple[TableRecipe, Member]:
+        """The recipe with its loss chosen, and its member of the ensemble, as yet with no networks."""
+        bins = fit_bins(self.sample.encoded.z, recipe.binnings, min(recipe.max_bins, self.max_bins))
+        member = Member([], bins, target=self.goal.target)
+        if self.traits.classes:
+            return recipe, member
+        Y = self.sample.targets[0]
+        mean = Y.mean(axis=0)
+        if recipe.log_target:
+            typical = np.exp(self._logs(Y).mean(axis=0))
+            return replace(recipe, loss="quadratic"), member._replace(scale=typical, offset=np.zeros_like(mean))
+        if recipe.log_link and (self.spread > MIN_LOG_SPREAD * mean).all() and self.rows.targets[0].min() >= 0:
+            return replace(recipe, loss="poisson"), member._replace(scale=mean, offset=np.zeros_like(mean))
+        return replace(recipe, loss="quadratic"), member._replace(scale=self.spread, offset=mean)
 
-    def split(self, member: Member, group: Group, fold: int) -> tuple[Examples | Unread, Examples]:
-        """What to learn from, and the held-out examples. A member's folds come in turn, and share its inputs."""
-        with self.lock:
-            if self._latest is None or self._latest[0] != member:
-                self._latest = member, examples_of(self.rows, group)
+    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[Examples | StoredExamples, Examples]:
+        """What to learn from, and the held-out examples."""
+        if fold == NO_FOLD:
+            whole = self.examples(self.sample, recipe, member)
+            return whole, rows_of(whole, slice(1))
+        is_kept = np.ones(self.rows.size, bool)
+        is_kept[self.held[fold]] = False
+        kept = np.flatnonzero(is_kept)
+        if self.rows.learned is not None:
+            rows = self.rows.for_fold(self._version(fold))
+            return self.examples(rows.take(kept), recipe, member), self.examples(rows.take(~is_kept), recipe, member)
+        with self.lock:  # a recipe's folds come in turn, and share its inputs
+            if self._latest is None or self._latest[0] != recipe:
+                self._latest = recipe, self.examples(self.rows, recipe, member)
             whole = self._latest[1]
-        kept = np.setdiff1d(np.arange(self.rows.count), self.held[fold], assume_unique=True)
         return rows_of(whole, kept), rows_of(whole, self.held[fold])
 
-    def truth(self, fold: int) -> Array:
-        return np.asarray(self.rows.targets[0][self.held[fold]])
+    def _version(self, fold: int) -> int:
+        return list(self.held).index(fold)
 
-    def most_work(self, fold: int) -> float:
-        return self.preset.most_work
+    def validation_rows(self, fold: int) -> TrainingRows:
+        rows = self.rows.take(self.held[fold]).for_fold(-1)
+        return rows._replace(weights=self._weights(rows))
+
+    def truth(self, fold: int) -> tuple[Array, Array | None]:
+        """The targets and the weights of the fold's rows."""
+        rows = self.validation_rows(fold)
+        return rows.targets[0], rows.weights
+
+    def target_spread(self) -> Array:
+        return np.asarray(np.where(self.spread > 0, self.spread, 1))
+
+    def max_work(self, fold: int) -> float:
+        return self.goal.preset.max_work
+
+    def examples(self, rows: TrainingRows, recipe: TableRecipe, member: Member) -> Examples:
+        (Y,) = rows.targets
+        if member.scale is not None and recipe.log_target:
+            Y = (self._logs(Y) - np.log(member.scale)).astype(np.float32)
+        elif member.scale is not None:
+            Y = ((Y - member.offset) / np.where(member.scale > 0, member.scale, 1)).astype(np.float32)
+        return Examples(rows.encoded.inputs(member.bins), Y, self._weights(rows))
+
+    def _logs(self, Y: Array) -> Array:
+        assert self.traits.smallest is not None
+        return np.asarray(np.log(np.maximum(Y, self.traits.smallest)))
+
+    def _weights(self, rows: TrainingRows) -> Array | None:
+        if self.traits.class_weights is None:
+            return rows.weights
+        return np.asarray(self.traits.class_weights[rows.targets[0]] * (1 if rows.weights is None else rows.weights))
 
 
 class LargeFolds(Folds):
-    """One held-out sample judges every network. Recipes are tried on another, and the best stream all the rest."""
+    """One held-out sample validates every network. Recipes are tried on another, and the best stream all the rest.
 
-    def _divide(self, rng: np.random.Generator) -> tuple[Rows, list[Array], int]:
-        trial = max(2, min(TRIAL_ROWS, self.rows.count // 5, TRIAL_VALUES // (self.rows.encoded.z.shape[1] + 1)))
-        drawn = rng.choice(self.rows.count, trial + trial // 2, replace=False)
-        return self.rows.take(np.sort(drawn[:trial])), [np.sort(drawn[trial:])], LARGE_BINS
+    Where time governs, the latest rows validate only the trials: the final networks must learn those above all.
+    """
 
-    def plan(self) -> Plan:
-        return Plan([TRIAL], [0])
+    def _divide(self) -> tuple[TrainingRows, dict[int, Array], int]:
+        rng = np.random.default_rng(self.goal.seed)
+        size = self.rows.size
+        trial = max(2, min(TRIAL_ROWS, size // 5, TRIAL_VALUES // (self.rows.encoded.z.shape[1] + 1)))
+        drawn = rng.choice(size, trial + trial // 2, replace=False)
+        sampled = np.sort(drawn[:trial])
+        held = dict.fromkeys([TRIAL, 0], np.sort(drawn[trial:]))
+        self.unlearned = held[0]
+        if self.rows.ranks is not None:
+            ranks = self.rows.ranks
+            lowest = np.flatnonzero(ranks <= np.quantile(ranks[drawn], trial / 2 / size, method="lower"))
+            held[TRIAL] = np.sort(rng.permutation(lowest)[:trial])
+            sampled = np.setdiff1d(sampled, lowest)
+            if not self.goal.by_time:
+                held[0] = held[TRIAL]
+                self.unlearned = lowest
+        return self.rows.take(sampled), held, LARGE_BINS
 
-    def split(self, member: Member, group: Group, fold: int) -> tuple[Examples | Unread, Examples]:
-        held, gaps = examples_of(self.rows.take(self.held[0]), group), self.held[0] - np.arange(len(self.held[0]))
+    def rounds(self) -> Rounds:
+        return Rounds([TRIAL], [0])
+
+    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[Examples | StoredExamples, Examples]:
+        held = self.examples(self.rows.take(self.held[max(fold, TRIAL)]), recipe, member)
         if fold == TRIAL:
-            return examples_of(self.sample, group), held
+            return self.examples(self.sample, recipe, member), held
+        skipped = self.unlearned[: 0 if fold == NO_FOLD else None]
+        gaps = skipped - np.arange(len(skipped))
 
         def read(places: Array) -> Examples:
-            """The places count only the rows that are not held out."""
-            return examples_of(self.rows.take(places + np.searchsorted(gaps, places, side="right")), group)
+            """The places count only the rows that are learned from."""
+            return self.examples(self.rows.take(places + np.searchsorted(gaps, places, side="right")), recipe, member)
 
-        return Unread(read, self.rows.count - len(gaps), sum(each[:1].nbytes for each in self.rows.arrays)), held
+        row_bytes = sum(each[:1].nbytes for each in self.rows.arrays)
+        return StoredExamples(read, self.rows.size - len(gaps), row_bytes), held
 
-    def most_work(self, fold: int) -> float:
-        factor = np.clip(self.rows.count / ROWS_FOR_USUAL_WORK, 1, MAX_WORK_FACTOR)
-        return self.preset.most_work * (0.5 if fold == TRIAL else float(factor))
-
-
-def folds_of(rows: Rows, target: int, classes: int, preset: Preset, seed: int) -> Folds:
-    large = rows.count > LARGE_ROWS or rows.encoded.z.size > LARGE_VALUES
-    return (LargeFolds if large else Folds)(rows, target, classes, preset, seed)
+    def max_work(self, fold: int) -> float:
+        factor = np.clip(self.rows.size / ROWS_FOR_USUAL_WORK, 1, MAX_WORK_FACTOR)
+        return self.goal.preset.max_work * (0.5 if fold == TRIAL else float(factor))
 
 
-def examples_of(rows: Rows, group: Group) -> Examples:
-    (Y,) = rows.targets
-    if Y.ndim == 2:
-        Y = ((Y - group.offset) / np.where(group.scale > 0, group.scale, 1)).astype(np.float32)
-    return Examples(rows.encoded.inputs(group.bins), Y, rows.weights)
+def folds_of(rows: TrainingRows, goal: EnsembleGoal) -> Folds:
+    streams = rows.learned is None and is_large(rows.size, rows.encoded.z.shape[1])
+    return LargeFolds(rows, goal) if streams else Folds(rows, goal)

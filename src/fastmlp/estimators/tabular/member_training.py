@@ -1,6 +1,8 @@
 """Train one network of an ensemble, on one thread."""
 
 import threading
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,49 +12,65 @@ from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples
-from fastmlp.engines.cpu.stepper import UPDATE_WORK
-from fastmlp.estimators.tabular import blending
-from fastmlp.estimators.tabular.ensemble import Group
-from fastmlp.estimators.tabular.folds import Folds, Unread
-from fastmlp.estimators.tabular.presets import Member
+from fastmlp.engines.work import UPDATE_WORK
+from fastmlp.estimators.tabular import blending, linear
+from fastmlp.estimators.tabular.folds import NO_FOLD, Folds, StoredExamples
+from fastmlp.estimators.tabular.presets import TableRecipe
 from fastmlp.formulas.schedules import one_cycle
+from fastmlp.model import Member
 from fastmlp.network import Network
-from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint, Record
-from fastmlp.training.history import History
+from fastmlp.training import (
+    Checkpoint,
+    History,
+    InMemory,
+    Monitor,
+    RandomOrder,
+    RunConfig,
+    Stream,
+    TrainingState,
+    advance,
+    named_optimizer,
+)
+from fastmlp.training.batches import rows_of
+from fastmlp.training.checkpoints import NO_CHECKPOINT, Record
 from fastmlp.training.precision import apply_precision
-from fastmlp.training.stream import Stream
-from fastmlp.training.trainer import RandomOrder, Trainer
 
 VALIDATIONS = 12  # in a run
-SMALLEST_BATCH, STEPS_IN_AN_EPOCH, MAX_EPOCHS = 32, 24, 400
+MIN_BATCH = 32
+STEPS_IN_AN_EPOCH = 24
+MAX_EPOCHS = 400
 CALMING = 4  # divides the rate of a network that has diverged
 OUTPUT_START = 0.1  # small first outputs: the network starts near the plain mean
+MIN_SECONDS = 1e-3
+SOLVED_AT_ONCE = 2**22  # input values
 
 
 class Trained(NamedTuple):
     net: Network
     history: History
-    evidence: Array  # on the held-out rows, whose `weights` these are
-    weights: Array | None
+    out_of_fold: Array  # see `blending.out_of_fold`
     finished: bool = True
 
     def keep_in(self, checkpoint: Checkpoint) -> None:
-        arrays = {"parameters": self.net.parameters, "evidence": self.evidence, "weights": self.weights}
         value = {"inputs": self.net.sizes[0], "history": vars(self.history)}
-        checkpoint.put(value, {name: each for name, each in arrays.items() if each is not None})
+        checkpoint.put(value, {"parameters": self.net.variables, "evidence": self.out_of_fold})
 
 
 @dataclass(eq=False)
-class Task:
+class NetworkTask:
+    recipe: TableRecipe
     member: Member
-    group: Group
+    outputs: int
     fold: int
     seed: int
     device: str
+    seconds: float | None  # that it may take
 
-    def network(self, inputs: int) -> Network:
-        sizes = [inputs, *self.member.hidden, len(self.group.scale)]
-        net = Network(sizes, self.member.activation, loss=self.member.loss, seed=self.seed)
+    def network(self, inputs: int, is_final: bool = False) -> Network:
+        """One that learns a logarithm is trained with a plain output, and ends with an exponential one."""
+        recipe = self.recipe
+        loss = "poisson" if is_final and recipe.log_target else recipe.loss
+        net = Network([inputs, *recipe.hidden, self.outputs], recipe.activation, loss=loss, seed=self.seed)
         net.weights[-1] *= OUTPUT_START
         return net
 
@@ -60,61 +78,119 @@ class Task:
         """What `Trained.keep_in` kept, if it did."""
         if record is None or "evidence" not in record.arrays:
             return None
-        net, arrays = self.network(record.value["inputs"]), record.arrays
-        net.parameters = arrays["parameters"]
-        return Trained(net, History(**record.value["history"]), arrays["evidence"], arrays.get("weights"))
+        net = self.network(record.value["inputs"], is_final=True)
+        net.parameters = record.arrays["parameters"]
+        return Trained(net, History(**record.value["history"]), record.arrays["evidence"])
 
 
 def fit_network(
-    folds: Folds, task: Task, stop: threading.Event | None = None, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> Trained:
-    """After `stop`, a network that has taken any steps is returned as it stands."""
+    folds: Folds, task: NetworkTask, stop: threading.Event | None = None, checkpoint: Checkpoint = NO_CHECKPOINT
+) -> Trained | None:
+    """After `stop`, the network is returned as it stands, or None if it has taken no step."""
     try:
         return _attempt(folds, task, stop, checkpoint)
     except DivergenceError:
-        if not task.member.retries:
+        if not task.recipe.retries:
             raise
-    calmer = replace(task.member, rate=task.member.rate / CALMING, retries=task.member.retries - 1)
-    return fit_network(folds, replace(task, member=calmer), stop, checkpoint.part("again"))
+    calmer = replace(task.recipe, rate=task.recipe.rate / CALMING, retries=task.recipe.retries - 1)
+    return fit_network(folds, replace(task, recipe=calmer), stop, checkpoint.part("again"))
 
 
-def _attempt(folds: Folds, task: Task, stop: threading.Event | None, checkpoint: Checkpoint) -> Trained:
-    member, history, finished = task.member, History(), True
-    training, held = folds.split(member, task.group, task.fold)
-    net, rows = task.network(held.X.shape[1]), training.rows if isinstance(training, Unread) else len(training.Y)
-    batch, epochs = _effort(member, net, rows, isinstance(held.X, np.ndarray), folds.most_work(task.fold))
-    dropout, optimizer = (member.dropout,) * len(member.hidden), member.training_options()["optimizer"]
-    trainer = Trainer(net, optimizer, batch, RandomOrder(task.seed), dropout, seed=task.seed, threads=1)
-    trainer.cancel, trainer.device, trainer.bfloat16 = (
-        stop,
-        task.device,
-        apply_precision(net, member.precision, batch, task.device),
-    )
-    source = Stream(*training, _row_bytes(held), batch, task.seed) if isinstance(training, Unread) else training
+def _attempt(folds: Folds, task: NetworkTask, stop: threading.Event | None, checkpoint: Checkpoint) -> Trained | None:
+    began = time.monotonic()
+    training, held = folds.split(task.recipe, task.member, task.fold)
+    net = task.network(held.X.shape[1])
+    finished = True
+    if folds.goal.preset.is_linear:
+        history = History([linear.solve(net, lambda: _pieces(training, net, stop))])
+    else:
+        seconds = None if task.seconds is None else max(MIN_SECONDS, task.seconds - (time.monotonic() - began))
+        state = TrainingState(net, _config(task, net, training, folds.max_work(task.fold), seconds))
+        monitor = Monitor(held, VALIDATIONS, task.recipe.keeps_best, checkpoint=checkpoint, stop=stop)
+        finished = _advance(state, _batches(training, held, state.config), monitor)
+        history = state.history
+        if not state.steps and not finished:
+            return None
+    if task.fold == NO_FOLD:
+        return Trained(net, history, np.empty((0, 1)))
+    if task.recipe.log_target:
+        net = _exponential(net, task, held)
+    answers = task.member.answer(net, held.X, threads=1)
+    return Trained(net, history, blending.out_of_fold(answers, folds.truth(task.fold)[0], folds.spread), finished)
+
+
+def _advance(state: TrainingState, batches: InMemory | Stream, monitor: Monitor) -> bool:
+    """Returns whether the run reached its end."""
     try:
-        history = trainer.run(
-            source, epochs, one_cycle, held, validations=VALIDATIONS, keep_best=member.keeps_best, checkpoint=checkpoint
-        )
+        advance(state, batches, monitor=monitor)
     except KeyboardInterrupt:
-        if not trainer.steps_taken:
-            raise
-        finished = False
-    evidence = blending.evidence(task.group.answer(net, held.X, threads=1), folds.truth(task.fold), folds.spread)
-    return Trained(net, history, evidence, held.weights, finished)
+        return False
+    state.return_to_best()
+    return state.finished
 
 
-def _row_bytes(examples: Examples) -> int:
-    X = examples.X
-    return int((X.nbytes if isinstance(X, np.ndarray) else 4 * X.data.nbytes) // X.shape[0])
+def _config(
+    task: NetworkTask, net: Network, training: Examples | StoredExamples, max_work: float, seconds: float | None
+) -> RunConfig:
+    recipe = task.recipe
+    rows = training.rows if isinstance(training, StoredExamples) else len(training.Y)
+    first = training.read(np.arange(1)) if isinstance(training, StoredExamples) else training
+    batch = _batch_size(recipe, rows)
+    return RunConfig(
+        named_optimizer(recipe.optimizer, recipe.rate, recipe.weight_decay),
+        batch,
+        _epochs(recipe, net, rows, batch, checks.is_sparse(first.X), max_work),
+        one_cycle,
+        (recipe.dropout,) * len(recipe.hidden),
+        seed=task.seed,
+        bfloat16=apply_precision(net, recipe.precision, batch, task.device),
+        threads=1,
+        device=task.device,
+        time_limit=seconds,
+    )
 
 
-def _effort(member: Member, net: Network, rows: int, dense: bool, most_work: float) -> tuple[int, int]:
-    """The batch size and the epochs: more epochs for a small table, and larger batches for a large one."""
-    batch = min(max(rows // STEPS_IN_AN_EPOCH, SMALLEST_BATCH), member.batch_size)
-    batch *= 1 if rows < 10_000 else 2 if rows < 100_000 else 4
-    batch = checks.whole_number("batch_size", member.batch_size) if member.exact_batch else batch
+def _batch_size(recipe: TableRecipe, rows: int) -> int:
+    """Smaller for a small table, and larger for a large one."""
+    if recipe.exact_batch:
+        return checks.whole_number("batch_size", recipe.batch_size)
+    batch = min(max(rows // STEPS_IN_AN_EPOCH, MIN_BATCH), recipe.batch_size)
+    return batch * (1 if rows < 10_000 else 2 if rows < 100_000 else 4)
+
+
+def _epochs(recipe: TableRecipe, net: Network, rows: int, batch: int, is_sparse: bool, max_work: float) -> int:
+    """More for a small table, and no more than the work allows."""
+    architecture = net.architecture
     steps = -(-rows // batch)
-    skipped = 0 if dense else net.weights[0].size
-    epoch_work = 3 * rows * (net.n_parameters - skipped) + UPDATE_WORK * steps * net.n_parameters
-    wanted = max(member.epochs, min(member.fewest_steps // steps, MAX_EPOCHS))
-    return batch, int(min(wanted, max(1 if steps > 1000 else 2, most_work / epoch_work)))
+    row_work = architecture.work - is_sparse * architecture.layers[0].work
+    epoch_work = 3 * rows * row_work + UPDATE_WORK * steps * architecture.n_parameters
+    wanted = max(checks.whole_number("epochs", recipe.epochs), min(recipe.min_steps // steps, MAX_EPOCHS))
+    return int(min(wanted, max(1 if steps > 1000 else 2, max_work / epoch_work)))
+
+
+def _batches(training: Examples | StoredExamples, held: Examples, config: RunConfig) -> InMemory | Stream:
+    if isinstance(training, Examples):
+        return InMemory(training, RandomOrder(config.seed))
+    input_bytes = (held.X.nbytes if isinstance(held.X, np.ndarray) else 4 * held.X.data.nbytes) // len(held.Y)
+    return Stream(*training, input_bytes, config.batch_size, config.seed)
+
+
+def _pieces(training: Examples | StoredExamples, net: Network, stop: threading.Event | None) -> Iterator[Examples]:
+    size = SOLVED_AT_ONCE // net.sizes[0] + 1
+    rows = training.rows if isinstance(training, StoredExamples) else len(training.Y)
+    for start in range(0, rows, size):
+        if stop and stop.is_set():
+            raise KeyboardInterrupt
+        if isinstance(training, StoredExamples):
+            yield training.read(np.arange(start, min(start + size, rows)))
+        else:
+            yield rows_of(training, slice(start, start + size))
+
+
+def _exponential(net: Network, task: NetworkTask, held: Examples) -> Network:
+    """The exponential of the mean logarithm is below the mean, by the mean of the residuals' (Duan, 1983)."""
+    final = task.network(net.sizes[0], is_final=True)
+    final.parameters = net.parameters
+    residuals = held.Y - net(held.X, threads=1)
+    final.biases[-1] += np.log(np.average(np.exp(residuals.clip(max=10)), axis=0, weights=held.weights))
+    return final

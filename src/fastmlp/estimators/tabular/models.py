@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from fastmlp.cluster.partitions import over_partitions
-from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.estimators.conventions import store_parameters, threads_for
 from fastmlp.estimators.tabular.base import TabularBase
+from fastmlp.estimators.tabular.preparation import TableDescription
 from fastmlp.evaluation.intervals import predict_interval
 from fastmlp.model import Classes, Head, Model, Numbers
 from fastmlp.model.heads import check_threshold
@@ -151,26 +149,8 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     def _check_settings(self, classes: list[Array] | None = None) -> None:
         check_threshold(self.threshold, classes)
 
-    def _head(self, classes: list[Array], names: list[str]) -> Head:
-        return Classes(classes, targets=names)
-
-    def _target_rows(self, y: Any, rows: int) -> Array:
-        targets = super()._target_rows(y, rows)
-        return column_or_1d(targets, warn=True)[:, None] if targets.shape[1:] in ((), (1,)) else targets
-
-    def _known_targets(self, y: Array) -> Array:
-        return np.asarray(~_missing(y).any(axis=1))
-
-    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
-        found = []
-        for column in y.T:
-            # Numbers that shared an array of objects with a missing value or another target are numbers again.
-            labels = np.array(column.tolist()) if column.dtype == object and not isinstance(column[0], str) else column
-            if labels.dtype.kind == "f":
-                checks.require_finite("y", labels, labels.dtype)
-            check_classification_targets(labels)
-            found.append(np.unique(labels, return_inverse=True))
-        return [classes for classes, _ in found], [indices for _, indices in found]
+    def _head(self, description: TableDescription, names: list[str]) -> Head:
+        return Classes(description.classes, targets=names)
 
 
 class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
@@ -269,20 +249,8 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
         low, high = predict_interval(self._fitted_model(), self._rows(X), level, threads_for(self.n_jobs))
         return _side_by_side(low), _side_by_side(high)
 
-    def _head(self, classes: list[Array], names: list[str]) -> Head:
-        return Numbers(targets=names)
-
-    def _target_rows(self, y: Any, rows: int) -> Array:
-        targets = super()._target_rows(y, rows).reshape(rows, -1)
-        filled = np.where(_missing(targets), np.nan, targets) if targets.dtype == object else targets
-        return checks.numbers("y", filled).astype(np.float64)
-
-    def _known_targets(self, y: Array) -> Array:
-        checks.require_finite("y", np.where(np.isnan(y), 0, y), y.dtype)
-        return np.asarray(~np.isnan(y).any(axis=1))
-
-    def _learn_targets(self, y: Array) -> tuple[list[Array], list[Array]]:
-        return [], [y]
+    def _head(self, description: TableDescription, names: list[str]) -> Head:
+        return Numbers(description.traits[0].never_negative, targets=names)
 
 
 def _threshold_of(model: Model) -> float | None:
@@ -291,10 +259,3 @@ def _threshold_of(model: Model) -> float | None:
 
 def _side_by_side(targets: list[Array]) -> Array:
     return np.column_stack(targets) if len(targets) > 1 else targets[0]
-
-
-def _missing(y: Array) -> Array:
-    """None, NaN, and pandas' NA, which will not say whether it equals itself."""
-    if y.dtype != object:
-        return np.asarray(y != y)
-    return np.asarray(np.frompyfunc(lambda value: value is None or str(value == value) != "True", 1, 1)(y), bool)

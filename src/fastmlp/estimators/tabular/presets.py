@@ -1,73 +1,101 @@
-"""The recipes for tables. No one network suits every table, so several kinds compete and are blended."""
+"""The recipes for tables. No one network suits every table, so several kinds are tried and blended."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastmlp.estimators.conventions import plain, restored
-from fastmlp.estimators.recipes import Recipe
 from fastmlp.features.bins import Binning
-from fastmlp.training.checkpoints import Checkpoint
+from fastmlp.training import Checkpoint, Recipe
+from fastmlp.training.facts import plain, restored
+
+MAX_HELD_OUT = 25_000  # rows of one fold
 
 
 @dataclass(frozen=True)
-class Member(Recipe):
+class TableRecipe(Recipe):
     binnings: tuple[Binning, ...] = ()
-    most_bins: int = 600
+    max_bins: int = 600
     keeps_best: bool = True  # the weights that scored best on the held-out fold, rather than the last
     exact_batch: bool = False  # whether the batch size is kept whatever the number of rows
     retries: int = 2  # at a lower rate, if a network diverges
     log_link: bool = False  # for a positive target: an exponential output and the Poisson loss
+    log_target: bool = False  # it learns the logarithm, and is tried only where the target spans orders of magnitude
 
 
 class Preset(NamedTuple):
-    """Every member is tried on the first folds; at most `finalists` of them are trained on the others."""
+    """Every recipe is tried on the first folds; at most `finalists` of them are trained on the others."""
 
-    members: tuple[Member, ...]
+    recipes: tuple[TableRecipe, ...]
     folds: int
     trained_folds: int  # the rest are only ever learned from
     finalists: int
-    judges: int  # held-out rows, after which the finalists are chosen
-    most_work: float  # multiply-adds for one network
+    validation_rows: int  # after which the finalists are chosen
+    max_work: float  # multiply-adds for one network
+    supervised: bool = False  # whether the encoder learns from the target. It did not in checkpoints of format 1.
+
+    @property
+    def is_linear(self) -> bool:
+        """With no hidden layer there is one best answer, which is solved for."""
+        return self.supervised and not any(len(recipe.hidden) for recipe in self.recipes)
+
+    def fold_count(self, rows: int) -> int:
+        return min(rows, max(self.folds, rows // MAX_HELD_OUT))
+
+    def overridden_by(self, parameters: Mapping[str, Any]) -> "Preset":
+        """What the user has set holds exactly, for every recipe."""
+        chosen = self.recipes[0].overrides_in(parameters)
+        exact: dict[str, Any] = {"exact_batch": "batch_size" in chosen}
+        if "epochs" in chosen:
+            exact["min_steps"] = 0
+        if "rate" in chosen:
+            exact["retries"] = 0
+        recipes = tuple(replace(recipe.overridden_by(parameters), **exact) for recipe in self.recipes)
+        preset = self._replace(recipes=recipes, max_work=math.inf if "epochs" in chosen else self.max_work)
+        return preset._replace(recipes=(LINEAR,), finalists=1) if preset.is_linear else preset
 
     def as_begun(self, checkpoint: Checkpoint) -> "Preset":
         """The preset with which the checkpoint's run began, as a later release may have another."""
-        count, *numbers = restored(checkpoint.remember("preset", lambda: plain([len(self.members), *self[1:]])))
-        slots = zip(range(count), cycle(self.members))
-        begun = (each.as_begun(checkpoint.part(f"member {number}")) for number, each in slots)
-        return Preset(
-            tuple(replace(each, binnings=tuple(map(Binning._make, each.binnings))) for each in begun), *numbers
-        )
+        count, *numbers = restored(checkpoint.remember("preset", lambda: plain([len(self.recipes), *self[1:]])))
+        slots = zip(range(count), cycle(self.recipes))
+        begun = [recipe.as_begun(checkpoint.part(f"member {number}")) for number, recipe in slots]
+        recipes = [replace(each, binnings=tuple(map(Binning._make, each.binnings))) for each in begun]
+        return Preset(tuple(recipes), *numbers)
 
 
-def member(hidden: tuple[int, ...], epochs: int, steps: int, rate: float, **options: object) -> Member:
-    return Member(hidden, rate, 128, epochs, fewest_steps=steps, **options)  # type: ignore[arg-type]
+def recipe(hidden: tuple[int, ...], epochs: int, steps: int, rate: float, **options: Any) -> TableRecipe:
+    return TableRecipe(hidden, rate, 128, epochs, min_steps=steps, **options)
 
 
-def bins(most: int, *binnings: Binning) -> dict[str, object]:
-    return {"binnings": binnings, "most_bins": most}
+def bins(most: int, *binnings: Binning) -> dict[str, Any]:
+    return {"binnings": binnings, "max_bins": most}
 
 
-RAMPS, HATS = partial(Binning, "ramps"), partial(Binning, "hats")
+ramps = partial(Binning, "ramps")
+hats = partial(Binning, "hats")
 
+LINEAR = recipe((), 1, 0, 0.01)
 # Smooth functions of many columns.
-SMOOTH = member((128, 128, 128), 32, 1500, 0.01, activation="silu", weight_decay=0.02, dropout=0.05)
-BRISK = member((128, 128, 128), 24, 700, 0.02, activation="silu", dropout=0.03)
-WIDE = member((256, 256, 256), 64, 1500, 0.01, activation="silu", weight_decay=0.02, dropout=0.15)
-GENTLE = member(
-    (128, 128, 128), 24, 900, 0.015, activation="silu", weight_decay=0.1, dropout=0.05, **bins(100, RAMPS(6, 1.5, 0.7))
+SMOOTH = recipe((128, 128, 128), 32, 1500, 0.01, activation="silu", weight_decay=0.02, dropout=0.05)
+SMOOTH_SHORT = recipe((128, 128, 128), 24, 700, 0.02, activation="silu", dropout=0.03)
+SMOOTH_WIDE = recipe((256, 256, 256), 64, 1500, 0.01, activation="silu", weight_decay=0.02, dropout=0.15)
+FEW_RAMPS = recipe(
+    (128, 128, 128), 24, 900, 0.015, activation="silu", weight_decay=0.1, dropout=0.05, **bins(100, ramps(6, 1.5, 0.7))
 )
 # Targets with little noise.
-EXACT = member((64, 64), 16, 4000, 0.015, activation="silu", log_link=True, **bins(400, RAMPS(16, ties=0.5)))
-PATIENT = replace(EXACT, epochs=32, fewest_steps=12_000, most_bins=200)
+LOW_NOISE = recipe((64, 64), 16, 4000, 0.015, activation="silu", log_link=True, **bins(400, ramps(16, ties=0.5)))
+LOW_NOISE_LONG = replace(LOW_NOISE, epochs=32, min_steps=12_000, max_bins=200)
+# Targets that span orders of magnitude.
+LOGARITHMIC = replace(LOW_NOISE, log_target=True, min_steps=2000, binnings=(ramps(32, ties=0.5),))
 # Steps and bends, where trees do well. A narrow first layer keeps many bins cheap.
-BINNED = member((32, 128, 128), 24, 1000, 0.01, weight_decay=0.2, dropout=0.02, **bins(400, RAMPS(48, 2, 0.7)))
-DEEP = member((48, 256, 256), 64, 2000, 0.006, weight_decay=0.2, dropout=0.1, **bins(600, RAMPS(64, 2.5, 0.7)))
-FINE = member((64, 128, 64), 24, 1000, 0.01, weight_decay=0.2, dropout=0.1, **bins(800, RAMPS(96, 2.5, 0.7)))
-LOCAL = member((64, 64), 24, 1000, 0.01, dropout=0.1, **bins(900, HATS(4), HATS(16, 0.7), HATS(64, 0.5)))
+RAMPS = recipe((32, 128, 128), 24, 1000, 0.01, weight_decay=0.2, dropout=0.02, **bins(400, ramps(48, 2, 0.7)))
+RAMPS_DEEP = recipe((48, 256, 256), 64, 2000, 0.006, weight_decay=0.2, dropout=0.1, **bins(600, ramps(64, 2.5, 0.7)))
+RAMPS_FINE = recipe((64, 128, 64), 24, 1000, 0.01, weight_decay=0.2, dropout=0.1, **bins(800, ramps(96, 2.5, 0.7)))
+HATS = recipe((64, 64), 24, 1000, 0.01, dropout=0.1, **bins(900, hats(4), hats(16, 0.7), hats(64, 0.5)))
 # Noisy targets.
-BRIEF = member(
+HIGH_NOISE = recipe(
     (64, 64),
     4,
     300,
@@ -75,20 +103,23 @@ BRIEF = member(
     weight_decay=0.5,
     dropout=0.15,
     log_link=True,
-    **bins(2400, RAMPS(32, 1.5, 0.5), Binning("values", 128)),
+    **bins(2400, ramps(32, 1.5, 0.5), Binning("values", 128)),
 )
 # Poor alone, but like nearest neighbours they add to a blend.
-MEMORISING = member(
-    (192, 64), 16, 1000, 0.008, weight_decay=0.02, dropout=0.2, keeps_best=False, **bins(200, RAMPS(16, 3))
+OVERFITTED = recipe(
+    (192, 64), 16, 1000, 0.008, weight_decay=0.02, dropout=0.2, keeps_best=False, **bins(200, ramps(16, 3))
 )
-ROTE = replace(
-    MEMORISING, epochs=32, fewest_steps=1500, dropout=0.3, binnings=(RAMPS(16, 2), HATS(64, 0.7)), most_bins=700
+OVERFITTED_LONG = replace(
+    OVERFITTED, epochs=32, min_steps=1500, dropout=0.3, binnings=(ramps(16, 2), hats(64, 0.7)), max_bins=700
 )
 
-SHORT = replace(BINNED, epochs=16, fewest_steps=800), replace(BRISK, hidden=(96, 96, 96), epochs=18)
-USUAL = SMOOTH, BRISK, EXACT, BINNED, LOCAL, BRIEF, MEMORISING
+QUICK = replace(RAMPS, epochs=16, min_steps=800), replace(SMOOTH_SHORT, hidden=(96, 96, 96), epochs=18), HIGH_NOISE
+USUAL = SMOOTH, SMOOTH_SHORT, LOW_NOISE, RAMPS, HATS, HIGH_NOISE, OVERFITTED
+SLOW = SMOOTH_WIDE, RAMPS_DEEP, LOW_NOISE_LONG, FEW_RAMPS, RAMPS_FINE, OVERFITTED_LONG
 PRESETS = {
-    "fast": Preset((*SHORT, BRIEF), folds=5, trained_folds=2, finalists=2, judges=500, most_work=3e10),
-    "default": Preset(USUAL, folds=5, trained_folds=5, finalists=3, judges=500, most_work=2e11),
-    "best": Preset((WIDE, DEEP, PATIENT, GENTLE, FINE, ROTE, *USUAL), 10, 10, finalists=7, judges=2000, most_work=1e12),
+    "fast": Preset((*QUICK, LOGARITHMIC), 5, 2, finalists=2, validation_rows=500, max_work=3e10, supervised=True),
+    "default": Preset((*USUAL, LOGARITHMIC), 5, 5, finalists=3, validation_rows=500, max_work=2e11, supervised=True),
+    "best": Preset(
+        (*SLOW, *USUAL, LOGARITHMIC), 10, 10, finalists=7, validation_rows=2000, max_work=1e12, supervised=True
+    ),
 }

@@ -1,62 +1,49 @@
-"""A table made ready for training."""
+"""A table's rows, encoded for training."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.data.tables.table import Schema, Table
-from fastmlp.features.encoder import Encoded, Encoder
-
-MAX_CLASSES = 10_000
+from fastmlp.features.encoder import Encoded
 
 
-class Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     """`targets` holds, for each ensemble, class indices or one row of numbers for each row."""
 
     encoded: Encoded
     targets: list[Array]
     weights: Array | None
+    ranks: Array | None = None  # where the folds are settled: see `ranks.py`
+    learned: Array | None = None  # (rows, folds, quantities): the rest of z, as each fold's networks read it
 
     @property
-    def count(self) -> int:  # type: ignore[override]
+    def size(self) -> int:
         return len(self.encoded.z)
 
     @property
     def arrays(self) -> list[Array]:
-        return [*self.encoded[:3], *self.targets, *([] if self.weights is None else [self.weights])]
+        extras = [each for each in (self.weights, self.ranks, self.learned) if each is not None]
+        return [self.encoded.z, self.encoded.flags, self.encoded.places, *self.targets, *extras]
 
-    def with_arrays(self, arrays: list[Array]) -> "Rows":
+    def with_arrays(self, arrays: list[Array]) -> "TrainingRows":
         """Other rows of the same table, given as `arrays` lists them."""
         z, flags, places, *rest = arrays
-        weights = None if self.weights is None else rest.pop()
-        return Rows(Encoded(z, flags, places, z[:, :0], self.encoded.levels), rest, weights)
+        encoded = self.encoded._replace(z=z, flags=flags, places=places, beyond=z[:, :0])
+        targets = [rest.pop(0) for _ in self.targets]
+        extras = [None if each is None else rest.pop(0) for each in (self.weights, self.ranks, self.learned)]
+        return TrainingRows(encoded, targets, *extras)
 
-    def take(self, chosen: Any) -> "Rows":
+    def take(self, chosen: Any) -> "TrainingRows":
         return self.with_arrays([each[chosen] for each in self.arrays])
 
+    def for_fold(self, fold: int) -> "TrainingRows":
+        """With learned quantities that owe nothing to this fold's targets. The last stand for no fold."""
+        if self.learned is None:
+            return self
+        z = np.hstack([self.encoded.z, self.learned[:, fold]])
+        return self._replace(encoded=self.encoded._replace(z=z), learned=None)
 
-def joined(*parts: Rows) -> Rows:
+
+def joined(*parts: TrainingRows) -> TrainingRows:
     return parts[0].with_arrays([np.concatenate(same) for same in zip(*(part.arrays for part in parts), strict=True)])
-
-
-class Reading(NamedTuple):
-    """What has been learned of a table before any network is trained."""
-
-    encoder: Encoder
-    schema: Schema
-    names: list[str]
-    classes: list[Array]  # of each target; none for regression
-
-    @classmethod
-    def of(cls, table: Table, encoder: Encoder, classes: list[Array]) -> "Reading":
-        return cls(encoder, table.schema, [column.name for column in table.columns], classes)
-
-
-class Prepared(NamedTuple):
-    reading: Reading
-    rows: Any  # `Rows`, in memory or mapped from disk, or a future of them on a cluster
-    size: int
-    without_target: int
-    digest: Callable[[], str]

@@ -1,0 +1,196 @@
+"""Fit an encoder with the target's help: find the codes, the telling pairs and texts, and the trends."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from fastmlp.core.arrays import Array
+from fastmlp.data.tables import Column, Table
+from fastmlp.data.tables.names import listed
+from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
+from fastmlp.features.encoder import Encoder, one_hot
+from fastmlp.features.lookups import Lookup, pair_keys
+from fastmlp.features.numbers import squashed
+from fastmlp.features.signals import AdditiveModel, curves, is_ordered, level_guesses, significance, word_guesses
+from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics
+from fastmlp.features.surveying import ID_NAME, MIN_COVERAGE, NO_SIGNAL, Survey
+from fastmlp.features.trends import MAX_QUANTITIES, with_ranges, with_trends
+from fastmlp.features.words import Words
+
+FEW_LEVELS = 20  # inputs of their own serve so few well
+ALL_WITH_INPUTS = 300  # of a column with more levels, only the common ones get inputs
+COMMON_ROWS = 40
+LEVEL_INPUTS = 800  # of all columns, and more for many rows: every network has weights for each
+MAX_LEVEL_INPUTS = 5000
+ROWS_FOR_AN_INPUT = 50
+MIN_CODES = 6  # bins serve fewer values as well
+TELLS = 1.5  # standard errors, for a column that would otherwise be lost
+CLEARLY_TELLS = 3.0  # for a further reading of a column, or a pair
+MIN_GAIN = 0.005  # of the residuals' variance, likewise
+MAX_PAIRED = 10  # columns
+MAX_PAIR_VALUES = 2**22  # rows × pairs
+MAX_TESTED_CHANNELS = 8
+MAX_TERMS = 100_000
+MAX_TABLE_VALUES = 1_000_000  # in the words' tables, and again in the pairs'
+NO_KEYS = np.empty(0, np.int64)
+
+
+def learn_encoder(
+    table: Table, columns: list[Column], found: Survey, supervision: Supervision, numbers: Array | None, linear: bool
+) -> CrossFitted:
+    """`table` holds the rows to learn from, which may be only some of those of the surveyed `columns`.
+
+    `numbers` holds the targets of a regression. A `linear` encoder reads every number as a plain quantity.
+    """
+    selection = _Selection(table, found, supervision)
+    if not linear:
+        selection.find_codes()
+    encoder, summarised = selection.encoder(linear)
+    encoder = encoder.with_profile(columns)
+    if not linear:
+        encoder = with_ranges(encoder)
+    if encoder.lookups or encoder.words:
+        fitted = fit_statistics(encoder, table, supervision, summarised)
+    else:
+        fitted = CrossFitted(encoder, np.zeros((supervision.n_folds, supervision.n_folds), np.int64))
+    if linear:
+        return fitted
+    Y = supervision.channels[:, :MAX_TESTED_CHANNELS] if numbers is None else numbers
+    encoded = fitted.encode(table, supervision.folds)
+    return replace(fitted, encoder=with_trends(fitted.encoder, encoded, Y, found.dates, numbers is None))
+
+
+class _Selection:
+    """Each candidate is tested on what an additive model of the numbers and the few-levelled categories leaves."""
+
+    def __init__(self, table: Table, found: Survey, supervision: Supervision) -> None:
+        self.table = table
+        self.found = found
+        self.folds = supervision.folds
+        self.n_channels = supervision.channels.shape[1]
+        self.quantities = list(found.quantities)
+        self.levels = list(found.levels)
+        self.codes: dict[str, bool] = {}  # whether each is a quantity too
+        few = [each for each in found.levels if len(each.levels) <= FEW_LEVELS]
+        plain = Encoder(found.quantities if len(found.quantities) <= MAX_QUANTITIES else [], one_hot(few, 0), {})
+        encoded = plain.encode(table)
+        blocks = [*curves(encoded.z), encoded.flags, *(own[:, None] == np.unique(own)[1:] for own in encoded.places.T)]
+        model = AdditiveModel.fit(blocks, supervision.channels[:, :MAX_TESTED_CHANNELS])
+        self.effects = dict(zip(plain.quantities, model.effects, strict=False))
+        self.spread = model.residuals.std() + 1e-4  # so that rounding errors are not taken for a signal
+        residuals = squashed(model.residuals / self.spread)  # a few wild rows decide nothing
+        self.residuals = residuals - residuals.mean(axis=0)
+
+    def find_codes(self) -> None:
+        """Whole numbers whose values tell more than a curve through them does.
+
+        Each code that is found is taken off the residuals, so that a weaker one shows in the second round.
+        """
+        waiting = {each: self._recurring(each.column) for each in self.effects if each.column not in self.found.dates}
+        residuals = self.residuals.copy()
+        for _ in range(2):
+            for quantity, levels in list(waiting.items()):
+                if levels is None:
+                    continue
+                guesses = level_guesses(levels, residuals, self.folds)
+                is_named_so = bool(ID_NAME.search(quantity.column))
+                if not (self._tells(guesses) if is_named_so else _clearly_tells(guesses, residuals)):
+                    continue
+                del waiting[quantity]
+                self.levels.append(LevelCounts.of(self.table.find(quantity.column)))
+                self.codes[quantity.column] = is_ordered(levels, residuals + self.effects[quantity] / self.spread)
+                residuals -= guesses
+        self.quantities = [each for each in self.quantities if self.codes.get(each.column, True)]
+
+    def _recurring(self, name: str) -> Array | None:
+        """Each row's place among the column's values, if those are whole numbers that recur."""
+        values = np.nan_to_num(self.table.find(name).values, nan=-np.inf)
+        if (values != np.floor(values)).any():
+            return None
+        _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
+        recurring = counts[counts >= MIN_REPEATS]
+        return levels if len(recurring) >= MIN_CODES and recurring.sum() >= MIN_COVERAGE * len(values) else None
+
+    def _tells(self, guesses: Array) -> bool:
+        return significance(guesses, self.residuals) > TELLS
+
+    def encoder(self, linear: bool) -> tuple[Encoder, int]:
+        """Its tables are yet to be filled. Also the number of its first lookups that give counts and means."""
+        allowance = int(np.clip(self.table.rows // ROWS_FOR_AN_INPUT, LEVEL_INPUTS, MAX_LEVEL_INPUTS))
+        min_rows = [COMMON_ROWS * (len(each.levels) > ALL_WITH_INPUTS) for each in self.levels]
+        categories = []
+        telling = []
+        for counts, own in zip(self.levels, one_hot(self.levels, allowance, min_rows), strict=True):
+            needs_more = own.own_inputs < len(counts.levels) or not linear
+            whole = replace(own, levels=counts.levels)
+            if len(counts.levels) > FEW_LEVELS and needs_more and self._levels_tell(whole):
+                telling.append(len(categories))
+                categories.append(whole)
+            elif own.own_inputs or own.has_missing:
+                categories.append(own)
+        words = self._words()
+        lookups = [_empty_lookup((place,), NO_KEYS, categories[place].n_codes) for place in telling]
+        lookups += [] if linear else self._pairs(categories, telling)
+        summarised = len(lookups)
+        if lookups or words:
+            others = [place for place in range(len(categories)) if place not in telling]
+            lookups += [_empty_lookup((place,), NO_KEYS, categories[place].n_codes) for place in others]
+        encoder = Encoder(self.quantities, categories, {}, None, lookups, words, linear=linear, notes=self._notes())
+        unused = {name: NO_SIGNAL for name in self.found.kinds if name not in encoder.kinds}
+        return replace(encoder, left_out=self.found.left_out | unused), summarised
+
+    def _levels_tell(self, categories: Categories) -> bool:
+        if categories.column in self.codes or categories.column in self.found.named:
+            return True
+        codes = categories.codes(self.table.find(categories.column))
+        return self._tells(level_guesses(codes, self.residuals, self.folds))
+
+    def _pairs(self, categories: Sequence[Categories], telling: Sequence[int]) -> list[Lookup]:
+        """The pairs of many-levelled columns that tell most beyond what the two columns tell alone."""
+        codes = {place: categories[place].codes(self.table.find(categories[place].column)) for place in telling}
+        ranked = []
+        for first, second in combinations(telling[:MAX_PAIRED], 2):
+            keys = pair_keys(codes[first], codes[second], categories[second].n_codes)
+            distinct, levels, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            recurring = distinct[counts >= MIN_REPEATS]
+            lead = significance(level_guesses(levels, self.residuals, self.folds), self.residuals)
+            is_finer = len(distinct) > 1.1 * max(categories[first].n_codes, categories[second].n_codes)
+            if len(recurring) and is_finer and lead > CLEARLY_TELLS:
+                ranked.append((lead, _empty_lookup((first, second), recurring, len(recurring) + 1)))
+        ranked.sort(key=lambda pair: -pair[0])
+        values = np.cumsum([len(lookup.table) * (2 * self.n_channels + 3) for _, lookup in ranked])
+        affordable = min(np.count_nonzero(values <= MAX_TABLE_VALUES), MAX_PAIR_VALUES // self.table.rows)
+        return [lookup for _, lookup in ranked[:affordable]]
+
+    def _words(self) -> list[Words]:
+        chosen = []
+        for name in self.found.texts:
+            column = self.table.find(name)
+            words = Words.of(column, min(MAX_TERMS, MAX_TABLE_VALUES // self.n_channels) // len(self.found.texts))
+            if words.terms and (name in self.found.named or self._words_tell(words, column)):
+                chosen.append(words)
+        return chosen
+
+    def _words_tell(self, words: Words, column: Column) -> bool:
+        """Judged on the rows whose text no other fold has, as the levels' means serve the others."""
+        guesses = word_guesses(words.design(column), self.residuals, self.folds)
+        ones = np.ones((len(self.folds), 1), np.float32)
+        is_new = level_guesses(column.values + 1, ones, self.folds)[:, 0] == 0
+        return significance(guesses[is_new], self.residuals[is_new]) > TELLS
+
+    def _notes(self) -> list[str]:
+        codes = [name for name, is_quantity in self.codes.items() if not is_quantity]
+        both = [name for name, is_quantity in self.codes.items() if is_quantity]
+        notes = [f"Read as codes, since their order tells nothing: {listed(codes)}."] * bool(codes)
+        return notes + [f"Read both as quantities and as codes: {listed(both)}."] * bool(both)
+
+
+def _clearly_tells(guesses: Array, residuals: Array) -> bool:
+    gain = 1 - ((residuals - guesses) ** 2).sum() / ((residuals**2).sum() + 1e-30)
+    return bool(gain > MIN_GAIN and significance(guesses, residuals) > CLEARLY_TELLS)
+
+
+def _empty_lookup(categories: tuple[int, ...], keys: Array, rows: int) -> Lookup:
+    return Lookup(categories, keys, np.empty((rows, 0), np.float32), NO_KEYS)

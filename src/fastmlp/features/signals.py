@@ -1,0 +1,102 @@
+"""Whether a column tells something about the target, judged on rows that were held out."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+
+from fastmlp.core.arrays import Array
+from fastmlp.features.ridge import ridge
+from fastmlp.features.statistics import one_hots, smoothing
+
+MAX_SEGMENTS = 8  # of one quantity's curve
+MAX_TERMS = 600  # of an additive model
+ROWS_FOR_A_TERM = 4
+MAX_FITTED_ROWS = 20_000
+MIN_LEVELS_TO_ORDER = 20  # with fewer, chance cannot be told from a weak order
+ORDERED = 2.5  # standard errors
+
+
+class AdditiveModel(NamedTuple):
+    """A sum of one simple function of each column, fitted by least squares. It is the yardstick for the rest."""
+
+    effects: list[Array]  # of each block of terms, (rows, channels)
+    residuals: Array
+
+    @classmethod
+    def fit(cls, blocks: list[Array], Y: Array) -> "AdditiveModel":
+        """With too many terms for the rows, nothing is fitted."""
+        widths = [block.shape[1] for block in blocks]
+        Y = Y - Y.mean(axis=0)
+        if not 0 < sum(widths) <= min(2 * MAX_TERMS, len(Y) / 2):
+            return cls([np.zeros_like(Y)] * len(blocks), Y)
+        stride = len(Y) // MAX_FITTED_ROWS + 1
+        design = np.hstack([block[::stride] for block in blocks], dtype=np.float64)
+        centres = design.mean(axis=0)
+        design -= centres
+        gram = design.T @ design
+        gram[np.diag_indices_from(gram)] += 1e-4 * gram.diagonal() + 1e-6
+        coefficients = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), design.T @ Y[::stride])
+        bounds = np.cumsum(widths)[:-1]
+        parts = zip(blocks, np.split(coefficients, bounds), np.split(centres, bounds), strict=True)
+        effects = [(block @ own - centre @ own).astype(Y.dtype) for block, own, centre in parts]
+        # Residuals of the rows that were fitted are smaller than those of new rows.
+        return cls(effects, (Y - sum(effects)) / (1 - sum(widths) / len(design)))
+
+
+def curves(z: Array) -> list[Array]:
+    """For each quantity, the terms of a line with a few bends."""
+    terms = min(MAX_TERMS, len(z) // ROWS_FOR_A_TERM, 2**25 // len(z))
+    segments = int(np.clip(terms // max(1, z.shape[1]), 1, MAX_SEGMENTS))
+    blocks = []
+    for values in z.T:
+        edges = np.unique(np.quantile(values, np.linspace(0, 1, segments + 1), method="nearest"))
+        blocks.append(((values[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1))
+    return blocks
+
+
+def significance(guesses: Array, residuals: Array) -> float:
+    """By how many standard errors out-of-fold guesses agree with the residuals.
+
+    Two rows of a level each guess the other, which counts their agreement twice.
+    """
+    agreement = (guesses * residuals).sum(axis=1, dtype=np.float64)
+    return float(agreement.sum() / np.sqrt(2 * agreement @ agreement + 1e-30))
+
+
+def level_guesses(levels: Array, Y: Array, folds: Array) -> Array:
+    """For each row, the smoothed mean of its level's rows in the other folds."""
+    count = int(folds.max()) + 1
+    size = (int(levels.max()) + 1) * count
+    members = one_hots(levels * count + folds, size).T
+    sums = (members @ np.column_stack([np.ones(len(Y), Y.dtype), Y])).reshape(size // count, count, -1)
+    others = sums.sum(axis=1)[levels] - sums[levels, folds]
+    return np.asarray(others[:, 1:] / (others[:, :1] + smoothing(levels, Y)))
+
+
+def word_guesses(design: scipy.sparse.csr_array, Y: Array, folds: Array) -> Array:
+    """For each row, the answer of a ridge regression on the other folds."""
+    weights = (folds[:, None] != np.arange(folds.max() + 1)).astype(np.float32)
+    fits = ridge(design, Y.astype(np.float32), weights, np.ones(weights.shape[1], np.float32))
+    guesses = np.empty_like(Y)
+    for fold, fit in enumerate(fits):
+        rows = np.flatnonzero(folds == fold)
+        guesses[rows] = design[rows] @ fit
+    return guesses
+
+
+def is_ordered(levels: Array, Y: Array) -> bool:
+    """Whether a level's neighbours, near or far, tell something of its mean. The levels are numbered in order."""
+    counts = np.bincount(levels)
+    if len(counts) < MIN_LEVELS_TO_ORDER:
+        return True
+    means = one_hots(levels, len(counts)).T @ (Y - Y.mean(axis=0)) / (counts + smoothing(levels, Y))[:, None]
+    means -= means.mean(axis=0)
+    totals = np.vstack([np.zeros_like(means[:1]), means.cumsum(axis=0)])
+    places = np.arange(len(means))
+    for reach in (1, len(means) // 5):
+        around = totals[np.minimum(places + reach + 1, len(means))] - totals[np.maximum(places - reach, 0)] - means
+        if significance(around, means) > ORDERED:
+            return True
+    return False
