@@ -14,6 +14,7 @@ from fastmlp.network import Network
 
 PREDICTED_AT_ONCE = 2**21  # input values
 MIN_ROWS_AT_ONCE = 48
+MIN_SHARED_WORK = 2e8  # multiply-adds; less is over before the cores have been counted
 NO_BINS = Bins(np.empty(0, np.int64), *np.empty((6, 0), np.float32))
 STORED = {"networks": int, "scale": [NUMBER], "offset": [NUMBER], "share": NUMBER, "target": int}
 
@@ -106,7 +107,8 @@ def blend(
     widest = max(member.networks[0].sizes[0] for member in members)
     size = max(MIN_ROWS_AT_ONCE, PREDICTED_AT_ONCE // widest)
     is_shared = rows > size
-    network_threads = 1 if is_shared else threads
+    is_small = rows * max(member.networks[0].architecture.work for member in members) < MIN_SHARED_WORK
+    network_threads = 1 if is_shared or is_small else threads
 
     def fill_part(start: int) -> None:
         part = slice(start, start + size)

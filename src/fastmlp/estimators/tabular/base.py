@@ -8,6 +8,7 @@ from time import monotonic
 from typing import Any, ClassVar, NamedTuple, Self
 
 from fastmlp.cluster import Cluster, cluster_for, is_dask
+from fastmlp.cluster.partitions import is_dask_array
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import Interrupted
@@ -217,7 +218,7 @@ def _require_same_data(source: TableSource, checkpoint: Checkpoint) -> None:
 
 def _target_names(y: Any) -> list[str]:
     """None, unless every target has one."""
-    if is_dask(y) and not hasattr(y, "divisions"):
+    if is_dask_array(y):
         return []  # a Dask array's name is that of its task
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     return names if all(isinstance(name, str) and name for name in names) else []
