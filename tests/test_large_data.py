@@ -12,7 +12,7 @@ from helpers import bars
 from test_tabular import houses
 
 import fastmlp
-from fastmlp.data.tables import formats, reading
+from fastmlp.data.tables import reading
 from fastmlp.estimators.tabular import preparation
 from fastmlp.training import stream
 
@@ -28,7 +28,7 @@ def large(small_pieces, monkeypatch, tmp_path):
     def switch():
         monkeypatch.setattr(reading, "LARGE_MEMORY", 1e4)
         monkeypatch.setattr(reading, "PIECE_MEMORY", 3e5)
-        monkeypatch.setattr(formats, "SAMPLE_ROWS", 1000)
+        monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
         monkeypatch.setattr(preparation, "LARGE_ROWS", 1000)
         monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
         (tmp_path / "temporary").mkdir()

@@ -47,7 +47,7 @@ def written(rng, rows):
 def test_a_random_table_reads_back(seed, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 10 == 0:
-        monkeypatch.setattr("fastmlp.data.tables.bulk.MIN_CELLS", 1)
+        monkeypatch.setattr("fastmlp.data.tables.formats.bulk.MIN_CELLS", 1)
     kinds = rng.permutation(["text", *rng.choice(["number", "number", "date", "text"], rng.integers(1, 6))]).tolist()
     rows, mark = rng.integers(4, 40), rng.choice([".", ","])
     names = [f"column {letter}" for letter in "abcdef"[: len(kinds)]]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fastmlp import FileFormatError
-from fastmlp.data.tables import ReadOptions, limits, read_table, read_table_like
+from fastmlp.data.tables import ReadOptions, read_table, read_table_like
 
 NAN = None
 DAY = 19754  # 1 February 2024
@@ -141,7 +141,7 @@ def test_a_column_is_typed_from_all_its_cells(cells, values, file):
         ('a,b\n"1,234",2\n"2,345",3\n', "line 2, column 'a': '1,234' may have a decimal comma"),
         ("a;b\n850;2\n1.200;3\n", "line 3, column 'a': '1.200' may have a decimal point .* --decimal"),
         ("a,b\nx,1.200 €\ny,2.500 €\n", "may have a decimal point"),
-        ("a\n" + "1\n" * 60 + "tbc\n<5\n", r"'tbc' .* \(the same goes for '<5'\).* --missing 'tbc'"),
+        ("a\n" + "1\n" * 60 + "tbc\nlow\n", r"'tbc' .* \(the same goes for 'low'\).* --missing 'tbc'"),
         ("a;b\n1,5;2\n2.5;3\n", "column 'a'.* is not a number"),
         ("a,b\n$1,2\n€2,3\n", "one currency"),
         ("a,b\n01/02/2024,1\n03/04/2024,2\n", "'01/02/2024' may be day first or month first"),
@@ -189,7 +189,7 @@ def test_a_point_that_could_mark_thousands_is_reported(file, like):
         (b"a,b\n1,x\0y\n", "NUL"),
         (PLAIN.encode("utf-16-le").replace(b"\xf1", b"n")[:-1], "--encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
-        (b'[{"a": 1}]', "not a table"),
+        (b"<!DOCTYPE html>", "not a table"),
         (b"PK\x03\x04 cut", "workbook"),
         (b"PAR1\x15 cut", "Parquet"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cut short"),
@@ -201,16 +201,15 @@ def test_what_is_no_table_is_refused(content, message, file):
 
 
 def test_the_first_accent_settles_the_encoding_however_late(file, monkeypatch):
-    monkeypatch.setattr("fastmlp.data.tables.decoding.DETECTED_BYTES", 4)
+    monkeypatch.setattr("fastmlp.data.tables.formats.streams.READ_AT_ONCE", 4)
     assert contents(read_table(file(PLAIN.encode("cp1252")))) == EXPECTED
     with pytest.raises(FileFormatError, match=r"line 5 .* --encoding"):
         read_table(file(PLAIN.encode() + "Köln,1,2\n".encode("cp1252")))
 
 
-def test_unpacking_stops_at_the_limit(file, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
+def test_unpacking_stops_at_the_limit(file):
     with pytest.raises(ValueError, match="1,000 bytes"):
-        read_table(file(gzip.compress(b"1,2\n" * 1000)))
+        read_table(file(gzip.compress(b"1,2\n" * 1000)), ReadOptions(max_bytes=1000))
 
 
 def test_options_override_what_is_inferred(file):
@@ -345,10 +344,9 @@ def test_a_large_file_reads_like_a_small_one(mark, most_columns, sampled, file, 
     small = read_table(path)
     (tmp_path / "it's [1]").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "it's [1]"))
-    monkeypatch.setattr("fastmlp.data.tables.bulk.MIN_CELLS", 1)
-    monkeypatch.setattr("fastmlp.data.tables.bulk.CAST_AT_ONCE", 100)
-    monkeypatch.setattr("fastmlp.data.tables.bulk.MAX_COLUMNS", most_columns)
-    monkeypatch.setattr("fastmlp.data.tables.bulk.SAMPLED_CELLS", sampled)
+    monkeypatch.setattr("fastmlp.data.tables.formats.bulk.MIN_CELLS", 1)
+    monkeypatch.setattr("fastmlp.data.tables.formats.bulk.MAX_COLUMNS", most_columns)
+    monkeypatch.setattr("fastmlp.data.tables.formats.delimited.PLANNED_CELLS", sampled)
     large = read_table(path)
     assert (contents(large), large.schema) == (contents(small), small.schema)
     assert large.as_typed("e").levels == ("007", "8", "NA")

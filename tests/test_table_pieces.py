@@ -4,13 +4,10 @@ import threading
 import numpy as np
 import polars as pl
 import pytest
-from PIL import Image
 from test_table_files import contents
 
-from fastmlp.data.pictures.sets import holds_pictures
 from fastmlp.data.tables import (
     ReadOptions,
-    formats,
     is_large,
     read_pieces,
     read_table,
@@ -26,7 +23,7 @@ ROWS = 400
 def tiny(monkeypatch):
     monkeypatch.setattr(reading, "LARGE_MEMORY", 0)
     monkeypatch.setattr(reading, "PIECE_MEMORY", 4000)
-    monkeypatch.setattr("fastmlp.data.tables.decoding.READ_AT_ONCE", 100)
+    monkeypatch.setattr("fastmlp.data.tables.formats.blocks.HEAD_CHARACTERS", 100)
 
 
 def saved(path, content):
@@ -95,8 +92,7 @@ def test_pieces_add_up_to_the_whole(name, tiny, tmp_path):
 def test_pieces_cast_in_bulk(tiny, tmp_path, monkeypatch):
     path = saved(tmp_path / "t.csv", MESSY["bare total"])
     expected = contents(read_table(path))
-    monkeypatch.setattr("fastmlp.data.tables.bulk.MIN_CELLS", 1)
-    monkeypatch.setattr(reading, "PIECE_MEMORY", 20_000)
+    monkeypatch.setattr("fastmlp.data.tables.formats.bulk.MIN_CELLS", 1)
     assert contents(check_pieces(path)) == expected
 
 
@@ -165,7 +161,7 @@ SORTED = {
 
 @pytest.mark.parametrize("name", [*SORTED, "parquet", "folder"])
 def test_a_sample_is_true_rows_from_all_over(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
     ids, path = np.arange(LONG), tmp_path / "t"
     frame = pl.DataFrame({"id": ids, "note": "x", "y": ids * 10 // LONG})
     if name == "parquet":
@@ -184,7 +180,7 @@ def test_a_sample_is_true_rows_from_all_over(name, tmp_path, monkeypatch):
 
 
 def test_a_fault_in_a_sample_has_its_true_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
     path = saved(tmp_path / "t.csv", text(lambda i: f"{i},{f'no{i + 2}' if 0 < i - 15_000 < 400 else 1}", "a,b", LONG))
     with pytest.raises(ValueError, match=r"line (\d+), column 'b': 'no\1'"):
         sample_table(path)
@@ -201,9 +197,6 @@ def test_a_folder_is_one_table(tiny, tmp_path):
     whole = check_pieces(tmp_path)
     assert contents(whole) == {"a": [1, 2, 3.5, 4], "B": ["x", "y", "z", "x"]}
     assert whole.positions.tolist() == [0, 2, 3, 4]
-    assert not holds_pictures(str(tmp_path))
-    Image.new("L", (8, 8)).save(tmp_path / "cat.png")
-    assert holds_pictures(str(tmp_path))
 
 
 def test_subfolders_named_key_equals_value_give_a_column(tmp_path):

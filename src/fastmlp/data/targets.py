@@ -70,15 +70,11 @@ def target_values(table: Table, name: str, task: Task, classes: Iterable[object]
     if task == "regression":
         values = _amounts(column)
         return values, ~np.isnan(values)
-    if column.kind == "text":
-        known = column.values >= 0
-        joined = joined_spellings(column, classes)
-    else:
-        known = ~np.isnan(column.values)
-        column = table.as_typed(name)
-        joined = _joined_whole_numbers(column)
-    labels = np.array([*(joined.get(level, level) for level in column.levels), ""], object)
-    return labels[np.where(known, column.values, -1)], known
+    known = column.values >= 0 if column.kind == "text" else ~np.isnan(column.values)
+    typed = table.as_typed(name)
+    typed.values = np.where(known, typed.values, -1)
+    joined = _joined_whole_numbers(typed, classes) | joined_spellings(typed, classes)
+    return np.array([*(joined.get(level, level) for level in typed.levels), ""], object)[typed.values], known
 
 
 def _amounts(column: Column) -> Array:
@@ -123,10 +119,10 @@ def joined_spellings(column: Column, classes: Iterable[object] = ()) -> dict[str
     return {label: first for first, *others in words for label in others if label not in known}
 
 
-def _joined_whole_numbers(column: Column) -> dict[str, str]:
+def _joined_whole_numbers(column: Column, classes: Iterable[object]) -> dict[str, str]:
     """1, +1 and 1.0 are one class, spelled the commonest way. 01 is another, and so are 1.1 and 1.10."""
     usual: dict[str, str] = {}
-    matches = filter(None, map(WHOLE_LABEL.fullmatch, _commonest_first(column)))
+    matches = filter(None, map(WHOLE_LABEL.fullmatch, [*map(str, classes), *_commonest_first(column)]))
     return {match[0]: usual.setdefault(match[1], match[0]) for match in matches}
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from fastmlp.core.arrays import Array, Inputs
 from fastmlp.core.json_forms import expect
 from fastmlp.data.tables import Table, table_from_frame_like
-from fastmlp.data.tables.dates import ORDERS
+from fastmlp.data.tables.options import ORDERS
 from fastmlp.data.tables.table import Schema
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.new_rows import Expectations, NewRowsCheck

@@ -1,4 +1,4 @@
-"""Tables from data frames and arrays."""
+"""Tables from data frames, arrays and forms."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,27 +6,60 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp.data.tables.assembly import infer_table, match_columns, table_like
-from fastmlp.data.tables.cells import Cells, array_cells, coded_cells
 from fastmlp.data.tables.names import numbered, unique_names
-from fastmlp.data.tables.source import Source
+from fastmlp.data.tables.schema import match_columns
 from fastmlp.data.tables.table import Column, Schema, Table
+from fastmlp.data.tables.typing.assembly import infer_table, table_like
+from fastmlp.data.tables.typing.cells import Cells, array_cells, coded_cells
+from fastmlp.data.tables.typing.raw import RawTable
 
 
 def table_from_frame(X: Any) -> Table:
-    """The typed columns of a pandas or Polars frame, or of a two-dimensional array."""
+    """Type the columns of a frame by the rules for files.
+
+    Parameters
+    ----------
+    X : a pandas or Polars frame, or a two-dimensional array.
+
+    Returns
+    -------
+    The table. An array's columns are named by position, from "1".
+
+    Examples
+    --------
+    >>> [column.kind for column in table_from_frame([["5 kg", "2024-02-01", "red"]]).columns]
+    ['number', 'date', 'text']
+    """
     X = _as_frame_or_array(X)
-    return infer_table(_source(X, _names(X)))
+    return infer_table(_raw_table(X, _names(X)))
 
 
 def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Table:
-    """The `needed` columns, typed as `schema` says. A frame's are matched by name and an array's by position."""
-    X, wanted = _as_frame_or_array(X), list(needed)
+    """Type the columns of a frame as those of the training table were.
+
+    Parameters
+    ----------
+    X : a frame, whose columns are matched by name, or an array, whose columns are matched by position.
+    schema : that of the training table.
+    needed : the names of the columns to type.
+
+    Returns
+    -------
+    A table of the needed columns.
+
+    Examples
+    --------
+    >>> schema = table_from_frame([["5 kg"], ["7 kg"]]).schema
+    >>> table_from_frame_like([["500 g"]], schema, ["1"]).find("1").values
+    array([0.5])
+    """
+    X = _as_frame_or_array(X)
+    wanted = list(needed)
     names = _names(X)
-    matrix = _finite_matrix(X)
-    numbers = {entry["name"] for entry in schema["columns"] if entry["kind"] == "number"}
+    matrix = None if "missing" in schema else _finite_matrix(X)
+    numbers = {entry["name"] for entry in schema["columns"] if entry["kind"] == "number" and not entry.get("percent")}
     if matrix is None or not numbers.issuperset(wanted):
-        return table_like(_source(X, names), schema, wanted)
+        return table_like(_raw_table(X, names), schema, wanted)
     # Plain numbers need no typing, which would cost more than predicting one row.
     matched, found = match_columns(names, not isinstance(X, np.ndarray), schema, wanted)
     columns = [Column(name, "number", matrix[:, found[name]]) for name in wanted]
@@ -34,9 +67,25 @@ def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Tabl
 
 
 def table_from_texts(texts: Mapping[str, str], schema: Schema) -> Table:
-    """One row, from what was typed into a form."""
-    cells = [array_cells(np.array([text], object)) for text in texts.values()]
-    return table_like(Source(list(texts), cells, True, np.arange(1), is_file=False), schema, texts)
+    """Read what was typed into a form as the cells of a file would be.
+
+    Parameters
+    ----------
+    texts : for the name of each needed column, its cell.
+    schema : that of the training table.
+
+    Returns
+    -------
+    A table of one row.
+
+    Examples
+    --------
+    >>> table_from_texts({"1": "20%"}, table_from_frame([[0.1]]).schema).find("1").values
+    array([0.2])
+    """
+    cells = [coded_cells(np.zeros(1, np.int32), [text]) for text in texts.values()]
+    raw = RawTable(list(texts), cells, True, np.arange(1), lambda row: "the form", is_file=False)
+    return table_like(raw, schema, texts)
 
 
 def _as_frame_or_array(X: Any) -> Any:
@@ -45,7 +94,8 @@ def _as_frame_or_array(X: Any) -> Any:
 
         if nw.dependencies.is_pandas_dataframe(X):
             return X  # narwhals refuses repeated names, and has no call as quick as `factorize`
-        if isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame):
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.DataFrame | nw.LazyFrame):
             return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if array.ndim != 2:
@@ -72,9 +122,9 @@ def _finite_matrix(X: Any) -> NDArray[np.float64] | None:
     return None if np.isinf(matrix).any() else matrix
 
 
-def _source(X: Any, names: list[str]) -> Source:
+def _raw_table(X: Any, names: list[str]) -> RawTable:
     cells = [_cells(column, name) for column, name in zip(_columns(X), names, strict=True)]
-    return Source(names, cells, not isinstance(X, np.ndarray), np.arange(len(X)), is_file=False)
+    return RawTable(names, cells, not isinstance(X, np.ndarray), np.arange(len(X)), is_file=False)
 
 
 def _columns(X: Any) -> Iterable[Any]:
@@ -111,6 +161,8 @@ def _pandas_cells(series: Any) -> Cells:
         return array_cells(series.to_numpy())
     if dtype.kind == "M":
         return array_cells((series.dt.tz_convert(None) if series.dt.tz else series).to_numpy("M8[us]", na_value=None))
+    if dtype.kind == "m":
+        return array_cells(series.to_numpy("m8[us]", na_value=None))
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         return array_cells(series.to_numpy(dtype.numpy_dtype, na_value=False), series.isna().to_numpy())
     codes, distinct = series.array.factorize()

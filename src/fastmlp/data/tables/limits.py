@@ -15,6 +15,6 @@ def check_size(rows: int, columns: int) -> None:
         raise ValueError(f"{rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells; keep fewer")
 
 
-def check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"the content passes the limit of {MAX_BYTES:,} bytes; keep fewer rows, or use Parquet")
+def check_bytes(size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(f"the content passes the limit of {limit:,} bytes; keep fewer rows, or use Parquet")

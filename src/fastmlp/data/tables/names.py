@@ -35,7 +35,8 @@ def numbered(count: int) -> list[str]:
 def unique_names(typed: Iterable[str]) -> list[str]:
     """An empty name becomes "unnamed", and a second "x" becomes "x (2)"."""
     names = [" ".join(tidy(name).split()) or "unnamed" for name in typed]
-    taken, seen = set(names), Counter[str]()
+    taken = set(names)
+    seen = Counter[str]()
     if len(taken) == len(names):
         return names
     for index, name in enumerate(names):

@@ -7,9 +7,11 @@ from typing import Any
 
 from fastmlp.core import checks
 from fastmlp.core.errors import FileFormatError
+from fastmlp.data.tables.limits import MAX_BYTES
 from fastmlp.data.tables.names import tidy
 
 MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+UNREADABLE = "unreadable"
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -25,8 +27,10 @@ class ReadOptions:
     header : whether the first row holds names.
     decimal : "point" or "comma", for the columns that could have either.
     dates : "dmy", "mdy" or "ymd", for the dates that could have several orders.
-    missing : words or numbers that count as an empty cell. A model remembers them.
+    missing : words or numbers that count as an empty cell. A model remembers them. The word "unreadable" stands for
+        every cell that does not fit its column of numbers or dates.
     not_missing : words such as "NA" that are values of a text column. A model remembers these too.
+    max_bytes : the most that a file may unpack to, if it is read whole.
 
     Returns
     -------
@@ -46,6 +50,7 @@ class ReadOptions:
     dates: str | None = None
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
+    max_bytes: int = MAX_BYTES
 
     @cached_property
     def mark(self) -> str | None:

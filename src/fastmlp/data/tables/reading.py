@@ -1,7 +1,7 @@
 """Tables from a file, or from a folder of files."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -10,121 +10,171 @@ from pathlib import Path
 
 import numpy as np
 
-from fastmlp.core.errors import FileFormatError
-from fastmlp.data.tables.ahead import ahead
-from fastmlp.data.tables.assembly import PieceTyper, infer_table, table_like
-from fastmlp.data.tables.folders import as_first, as_trained, in_folder, joined_sources, table_files
-from fastmlp.data.tables.formats import piece_sources, sample_source, size_of, whole_source
-from fastmlp.data.tables.source import INFERRED, NoRowsError, ReadOptions, Request, Source
+from fastmlp.data.tables.folders import Folder, naming, table_files
+from fastmlp.data.tables.formats.files import file_tables, size_of
+from fastmlp.data.tables.options import INFERRED, ReadOptions
+from fastmlp.data.tables.request import ReadRequest
 from fastmlp.data.tables.table import Schema, Table
+from fastmlp.data.tables.typing.assembly import SchemaTyper, infer_table, table_like
+from fastmlp.data.tables.typing.raw import RawTable, joined_tables
 
-LARGE_MEMORY, PIECE_MEMORY = 500e6, 40e6  # in bytes, as a whole reading would take them
-WIDE_FROM, MAX_GROWTH = 4000, 5  # each column of a piece has a fixed cost, so a wider table gets larger pieces
-MAX_SAMPLED_FILES, MAX_NOTED_FILES = 250, 3
-MORE_NOTES = "Further files have notes that are not shown."
-FileReader = Callable[[Path, Request], Iterable[Source]]
+# In bytes, as a whole reading would take them
+LARGE_MEMORY = 500e6
+PIECE_MEMORY = 40e6
+SAMPLE_MEMORY = 160e6
+SAMPLE_ROWS = 100_000
+MIN_SAMPLE_ROWS = 200
+MAX_SAMPLED_FILES = 250
 
 
 def read_table(
     path: str | PathLike[str], options: ReadOptions = INFERRED, target: str | None = None, ignore: Iterable[str] = ()
 ) -> Table:
-    """Data to train on. The `target` and `ignore` columns become text where another column would be refused."""
-    request = Request(options, target, columns=list(ignore))
-    with _naming(path):
+    """Read data to train on, and find out each column's kind.
+
+    Parameters
+    ----------
+    path : a table file, or a folder of them.
+    options : overrides of what is found out.
+    target : the name of the column to predict, which helps to find the header.
+    ignore : columns that will not be used. They and the target become text where another would be refused.
+
+    Returns
+    -------
+    The table, with notes on what was understood and what was passed over.
+
+    Examples
+    --------
+    >>> _ = Path("flats.csv").write_text("town;area\\nOslo;61,5\\nLyon;48\\n")
+    >>> table = read_table("flats.csv")
+    >>> table.find("area").values, table.notes
+    (array([61.5, 48. ]), ['Numbers have decimal commas.'])
+    """
+    request = ReadRequest(options, PIECE_MEMORY, target, columns=list(ignore))
+    with naming(path):
         return infer_table(_whole(Path(path), request), target, request.columns)
 
 
 def read_table_like(
     path: str | PathLike[str], schema: Schema, needed: Iterable[str], options: ReadOptions = INFERRED
 ) -> Table:
-    """Data to predict on: its `needed` columns, typed as the training data's `schema` says."""
-    request = Request(options, schema=schema, columns=list(needed))
-    with _naming(path):
+    """Read data to predict on, as the training data was read.
+
+    Parameters
+    ----------
+    path : a table file, or a folder of them.
+    schema : that of the training table.
+    needed : the names of the columns to type.
+    options : overrides of what is found out.
+
+    Returns
+    -------
+    A table of the needed columns, with the names and kinds that they had in training.
+
+    Examples
+    --------
+    >>> _ = Path("old.csv").write_text("day,sold\\n13/02/2024,7\\n")
+    >>> _ = Path("new.csv").write_text("Day\\n01/02/2024\\n")
+    >>> read_table_like("new.csv", read_table("old.csv").schema, ["day"]).find("day").values.astype("M8[D]")
+    array(['2024-02-01'], dtype='datetime64[D]')
+    """
+    request = ReadRequest(options, PIECE_MEMORY, schema=schema, columns=list(needed))
+    with naming(path):
         return table_like(_whole(Path(path), request), schema, request.columns)
 
 
 def is_large(path: str | PathLike[str]) -> bool:
-    """Whether the data is better read in pieces, and can be."""
-    if not Path(path).is_file() and not Path(path).is_dir():
-        return False  # a pipe can be read only once
-    files = table_files(Path(path)) if Path(path).is_dir() else [Path(path)]
-    return any(total > LARGE_MEMORY for total in accumulate(map(_memory, files)))
+    """Whether some data is better read in pieces, and can be.
+
+    Parameters
+    ----------
+    path : a table file, or a folder of them.
+
+    Returns
+    -------
+    True if reading it whole would take more than about 500 MB. False for a pipe, which can be read only once.
+
+    Examples
+    --------
+    >>> _ = Path("small.csv").write_text("a,b\\n1,2\\n")
+    >>> is_large("small.csv")
+    False
+    """
+    files = table_files(Path(path)) if Path(path).is_dir() else filter(Path.is_file, [Path(path)])
+    return any(total > LARGE_MEMORY for total in accumulate(size_of(file).memory for file in files))
 
 
 def sample_table(
     path: str | PathLike[str], options: ReadOptions = INFERRED, target: str | None = None, ignore: Iterable[str] = ()
 ) -> Table:
-    """`read_table` on rows from all over the data, the same ones every time."""
-    request = Request(options, target, columns=list(ignore))
-    with _naming(path):
+    """`read_table` on rows from all over some large data, the same ones every time.
+
+    Parameters
+    ----------
+    path, options, target, ignore : as for `read_table`.
+
+    Returns
+    -------
+    A table of up to about 100,000 rows.
+
+    Examples
+    --------
+    >>> _ = Path("small.csv").write_text("a,b\\n1,2\\n3,4\\n")
+    >>> sample_table("small.csv").rows
+    2
+    """
+    request = ReadRequest(options, PIECE_MEMORY, target, columns=list(ignore))
+    with naming(path):
         return infer_table(_sample(Path(path), request), target, request.columns)
 
 
 def read_pieces(
     path: str | PathLike[str], schema: Schema, needed: Iterable[str], options: ReadOptions = INFERRED
 ) -> Generator[Table, None, None]:
-    """`read_table_like` in pieces, or in one if the data is not large. Each has rows, and only notes that are new."""
+    """`read_table_like` in pieces, or in one if the data is not large.
+
+    Parameters
+    ----------
+    path, schema, needed, options : as for `read_table_like`.
+
+    Yields
+    ------
+    Tables in the order of the rows. Each has rows, and only notes that are new.
+
+    Examples
+    --------
+    >>> _ = Path("small.csv").write_text("a,b\\n1,2\\n3,4\\n")
+    >>> [piece.rows for piece in read_pieces("small.csv", sample_table("small.csv").schema, ["a"])]
+    [2]
+    """
     if not is_large(path):
         yield read_table_like(path, schema, needed, options)
         return
-    request = Request(options, schema=schema, columns=list(needed))
-    typer = PieceTyper(schema, request.columns, partial(_sample, Path(path), request))
-    memory = PIECE_MEMORY * min(max(len(request.columns) / WIDE_FROM, 1), MAX_GROWTH)
-    sources = _sources(Path(path), request, partial(piece_sources, memory=memory))
-    with _naming(path), closing(ahead(sources)) as pieces:
+    request = ReadRequest(options, PIECE_MEMORY, schema=schema, columns=list(needed))
+    typer = SchemaTyper(schema, request.columns, partial(_sample, Path(path), request))
+    with naming(path), closing(_tables(Path(path), replace(request, in_pieces=True))) as pieces:
         yield from map(typer.table, pieces)
 
 
-@contextmanager
-def _naming(path: str | PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise (FileFormatError if isinstance(error, FileFormatError) else ValueError)(f"{path}: {error}") from None
+def _tables(path: Path, request: ReadRequest) -> Generator[RawTable, None, None]:
+    yield from Folder(path).tables(request) if path.is_dir() else file_tables(path, request)
 
 
-def _memory(file: Path) -> float:
-    try:
-        return size_of(file).memory
-    except ValueError:
-        return 0  # reading the file names its fault
+def _whole(path: Path, request: ReadRequest) -> RawTable:
+    return joined_tables(list(_tables(path, request)))
 
 
-def _whole(path: Path, request: Request) -> Source:
-    return joined_sources(list(_sources(path, request, lambda file, request: [whole_source(file, request)])))
-
-
-def _sample(path: Path, request: Request) -> Source:
+def _sample(path: Path, request: ReadRequest) -> RawTable:
     if not path.is_dir():
-        return sample_source(path, request, 1) if path.is_file() else whole_source(path, request)
-    files = table_files(path)
-    spread = np.linspace(0, len(files) - 1, min(len(files), MAX_SAMPLED_FILES), dtype=int)
-    sizes = {files[index]: files[index].stat().st_size + 1 for index in spread}
-    total = sum(sizes.values())
-
-    def read(file: Path, request: Request) -> list[Source]:
-        return [sample_source(file, request, sizes[file] / total)]
-
-    return joined_sources(list(_folder_sources(path, list(sizes), request, read)))
+        return _whole(path, replace(request, share=_sampled_share([path]) if path.is_file() else 1))
+    folder = Folder(path)
+    spread = np.linspace(0, len(folder.files) - 1, min(len(folder.files), MAX_SAMPLED_FILES), dtype=int)
+    files = [folder.files[index] for index in spread]
+    return joined_tables(list(folder.tables(replace(request, share=_sampled_share(files)), files)))
 
 
-def _sources(path: Path, request: Request, read: FileReader) -> Generator[Source, None, None]:
-    yield from _folder_sources(path, table_files(path), request, read) if path.is_dir() else read(path, request)
-
-
-def _folder_sources(folder: Path, files: Sequence[Path], request: Request, read: FileReader) -> Iterator[Source]:
-    first, noted = None, set()
-    for file in files:
-        with _naming(name := file.relative_to(folder)), suppress(NoRowsError):
-            for source in read(file, request):
-                source = in_folder(source, name)
-                first = first or replace(source, cells=[])
-                if source.notes:
-                    noted.add(file)
-                    source.notes = source.notes if len(noted) <= MAX_NOTED_FILES else [MORE_NOTES]
-                if request.schema:
-                    yield as_trained(source, request.schema, request.columns)
-                else:
-                    yield as_first(source, first, request.columns)
-    if first is None:
-        raise FileFormatError("the folder holds no rows in files such as .csv, .csv.gz, .tsv, .parquet or .xlsx")
+def _sampled_share(files: list[Path]) -> float:
+    sizes = list(map(size_of, files))
+    rows = max(sum(size.rows for size in sizes), 1)
+    memory = max(sum(size.memory for size in sizes), 1)
+    return max(min(SAMPLE_ROWS / rows, SAMPLE_MEMORY / memory), MIN_SAMPLE_ROWS / rows)

@@ -16,6 +16,7 @@ COLUMN_FORM = {
     "boolean": bool | None,
     "unit": str | None,
     "percent": bool | None,
+    "strays": bool | None,
 }
 SCHEMA_FORM = {"columns": [COLUMN_FORM], "header": bool, "target": str | None, "libsvm": dict | None}
 

@@ -1,8 +1,11 @@
 """A table of typed columns."""
 
-from collections.abc import Callable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -13,26 +16,95 @@ from fastmlp.data.tables.names import Names
 Kind = Literal["number", "date", "text"]
 Schema = dict[str, Any]
 
+SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+SPREADSHEET_ERRORS |= {"#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#N/D", "#¡VALOR!", "#¡DIV/0!", "#N/B"}
+# Among text the letter case counts, because Na and Nan can be categories.
+MISSING_TEXT = {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *SPREADSHEET_ERRORS}
+WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
+
 
 @dataclass(slots=True, eq=False)
 class Column:
-    """Numbers and dates (days since 1970) are float64, NaN if missing. Text is int32 codes into `levels`, or -1."""
+    """One column's values.
+
+    Parameters
+    ----------
+    name : as in the header, or the position from "1".
+    kind : "number", "date" or "text".
+    values : numbers, or days since 1970, as float64 with NaN where missing. For text, codes into the levels, or -1.
+    levels : the distinct words of a text column.
+    fault : what kept a column that looks like numbers or dates from being read as such.
+
+    Examples
+    --------
+    >>> town = Column("town", "text", np.array([1, 0, -1]), ("Lyon", "Oslo"))
+    >>> town.levels[town.values[0]]
+    'Oslo'
+    """
 
     name: str
     kind: Kind
     values: NDArray[Any]
     levels: tuple[str, ...] = ()
-    fault: str = ""  # what kept a column that looks like numbers or dates from being read as such
+    fault: str = ""
 
     def take(self, indices: NDArray[Any]) -> "Column":
         return Column(self.name, self.kind, self.values[indices], self.levels, self.fault)
 
 
+def encode(items: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    """Codes into the distinct items, which keep the order in which they first come."""
+    code_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
+
+
+def text_column(codes: NDArray[Any], words: Sequence[str], name: str = "") -> Column:
+    """Equal words become one level, and the empty word becomes missing."""
+    distinct = set(words)
+    if len(distinct) == len(words) and "" not in distinct:
+        return Column(name, "text", codes.astype(np.int32, copy=False), tuple(words))
+    merged, levels = encode(["", *words, ""])
+    return Column(name, "text", (merged[1:] - 1)[codes], tuple(levels[1:]))
+
+
+def without_blanks(words: Column, blanks: Collection[str]) -> Column:
+    """The user's words for no value, in any letter case, become empty cells."""
+    if not blanks:
+        return words
+    return text_column(words.values, ["" if word.casefold() in blanks else word for word in words.levels], words.name)
+
+
+def as_categories(words: Column, name: str, not_missing: Collection[str] = ()) -> Column:
+    """Words such as NULL are missing, and 3.0 is the 3 that it was before its way through a frame with gaps."""
+    missing = MISSING_TEXT.difference(not_missing) if not_missing else MISSING_TEXT
+    if missing.isdisjoint(words.levels) and ".0" not in "".join(words.levels):
+        return Column(name, "text", words.values, words.levels)
+    levels = [
+        "" if word in missing else word[:-2] if WHOLE_WITH_POINT.fullmatch(word) else word for word in words.levels
+    ]
+    return text_column(words.values, levels, name)
+
+
 @dataclass(eq=False)
 class Table:
-    """Row i is data row `positions[i]` of the sheet's `span`, which counts the rows left out inside the data.
+    """Typed columns, as `read_table` and its relatives make them.
 
-    `names` lists every column of the source. A table to predict on types only the needed ones, in `columns`.
+    Parameters
+    ----------
+    columns : the typed ones. A table to predict on has only those that were needed.
+    notes : sentences on what was understood and what was passed over.
+    schema : how training's table was read, as JSON values.
+    positions : for each row, its place among the file's rows below the header.
+    span : how many places there are, those of the rows left out inside the data included.
+    names : of every column in the file.
+    spell : gives the cells of a column as they were typed, from its place in the names.
+
+    Examples
+    --------
+    >>> from fastmlp.data.tables import table_from_frame
+    >>> table = table_from_frame([["007", "a"], ["8", "b"]])
+    >>> table.find("1").values, table.as_typed("1").levels
+    (array([7., 8.]), ('007', '8'))
     """
 
     columns: list[Column]
@@ -63,6 +135,14 @@ class Table:
         """The column as trimmed text. Only empty cells are missing: 007, +1 and NA stay as they are."""
         index = self._names.index(name)
         return replace(self.spell(index), name=self.names[index])
+
+    def as_text(self, name: str) -> Column:
+        """The column as it is read where a schema says that it is text."""
+        typed = self.as_typed(name)
+        column = self._typed.get(typed.name)
+        if column and column.kind == "text":
+            return column
+        return as_categories(without_blanks(typed, self.schema.get("missing", ())), typed.name)
 
     def take(self, indices: ArrayLike) -> "Table":
         chosen = np.asarray(indices)

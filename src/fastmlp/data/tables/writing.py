@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from fastmlp.core.files import atomically
 from fastmlp.data.tables.database import database
-from fastmlp.data.tables.numerals import is_number
 from fastmlp.data.tables.parquet_writing import Blocks, Values, write_parquet
+from fastmlp.data.tables.typing.numerals import is_number
 
 Piece = Mapping[str, Iterable[Any]]
 FORMULA_STARTS = ("=", "+", "-", "@")

@@ -2,16 +2,17 @@
 
 import io
 import re
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core.errors import FileFormatError
-from fastmlp.data.tables.cells import array_cells, coded_cells, encode
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import numbered, shown
-from fastmlp.data.tables.source import Request, Source
+from fastmlp.data.tables.request import ReadRequest
+from fastmlp.data.tables.table import encode
+from fastmlp.data.tables.typing.cells import array_cells, cut_words, word_cells
+from fastmlp.data.tables.typing.raw import RawTable
 
 NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 START = re.compile(rf"\s*{NUMBER}(?:\s+qid:\d+)?\s+\d+:{NUMBER}(?:\s+\d+:|\s*$|\s*#)")
@@ -19,11 +20,11 @@ LABEL_ALONE = re.compile(rf"\s*{NUMBER}\s*$")
 
 
 def is_libsvm(lines: list[str]) -> bool:
-    head = islice((line for line in lines if _content(line) and not LABEL_ALONE.match(line)), 1)
-    return any(START.match(line) for line in head)
+    first = next((line for line in lines if _content(line) and not LABEL_ALONE.match(line)), "")
+    return bool(START.match(first))
 
 
-def libsvm_source(lines: list[str], request: Request, notes: list[str]) -> Source:
+def libsvm_table(lines: list[str], request: ReadRequest, notes: list[str]) -> RawTable:
     rows = [index for index, line in enumerate(lines) if _content(line)]
     matrix = _load(lines, rows)
     uses_zero = bool((matrix.indices == 0).any())
@@ -31,16 +32,18 @@ def libsvm_source(lines: list[str], request: Request, notes: list[str]) -> Sourc
     layout = (request.schema or {}).get("libsvm") or layout
     if uses_zero and not layout["zero_based"]:
         raise ValueError("features are counted from 0 here and from 1 in the training file; add 1 to every index")
-    first, count = int(not layout["zero_based"]), int(layout["n_features"])
+    first = int(not layout["zero_based"])
+    count = int(layout["n_features"])
     check_size(len(rows), count)
     if matrix.shape[1] > first + count:
         notes.append(f"Features after the first {count:,} were not in the training file, and are ignored.")
     matrix.resize(len(rows), first + count)
-    labels = coded_cells(*encode([lines[index].split(None, 1)[0] for index in rows]))
-    labels.mark = "."
-    cells = [labels, *map(array_cells, matrix.toarray(order="F").T[first:])]
+    labels = cut_words(*encode([lines[index].split(None, 1)[0] for index in rows]))
+    cells = [word_cells(labels, "."), *map(array_cells, matrix.toarray(order="F").T[first:])]
     positions = np.array(rows) - rows[0]
-    return Source(["label", *numbered(count)], cells, False, positions, lambda i: f"line {rows[i] + 1}", notes, layout)
+    return RawTable(
+        ["label", *numbered(count)], cells, False, positions, lambda i: f"line {rows[i] + 1}", notes, layout
+    )
 
 
 def _content(line: str) -> str:

@@ -1,0 +1,1 @@
+"""Files into cells, by one library call for each format."""

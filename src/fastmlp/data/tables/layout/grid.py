@@ -1,0 +1,109 @@
+"""The rows of a text file or sheet: one by one as records, and together as a grid of columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmlp.data.tables.limits import check_size
+from fastmlp.data.tables.names import shown
+from fastmlp.data.tables.table import encode
+from fastmlp.data.tables.typing.cells import Cells, cell_text, cut_words, joined_cells, word_cells
+
+Row = list[str]
+
+
+class Record(NamedTuple):
+    """`position` counts the file's records, the empty ones too. It lags behind `line` if cells hold line breaks."""
+
+    cells: Row
+    line: int
+    position: int
+
+    @property
+    def is_filled(self) -> bool:
+        return any(map(cell_text, self.cells))
+
+    def trimmed(self) -> "Record":
+        return self._replace(cells=list(map(cell_text, self.cells)))
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How the file writes its rows, and so how a message points at one."""
+
+    unit: str = "line"
+    sep: str = ","
+    quoted: bool = False
+
+    def place(self, line: int) -> str:
+        return f"{self.unit} {line}"
+
+    def quote(self, record: Record) -> str:
+        return f"{self.place(record.line)} ({shown(self.sep.join(record.cells).rstrip(self.sep))})"
+
+
+@dataclass
+class Grid:
+    """Rows that are not empty. `uneven` has, by their lines, the cells of those that do not fit the columns."""
+
+    columns: list[Cells]
+    lines: NDArray[np.int64]
+    positions: NDArray[np.int64]
+    uneven: dict[int, Row] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def record(self, row: int) -> Record:
+        line = int(self.lines[row])
+        cells = self.uneven.get(line) or [cells.word(row) for cells in self.columns]
+        return Record(cells, line, int(self.positions[row]))
+
+    def take(self, rows: NDArray[Any]) -> "Grid":
+        columns = [cells.take(rows) for cells in self.columns]
+        return replace(self, columns=columns, lines=self.lines[rows], positions=self.positions[rows])
+
+
+def grid_of(records: Iterable[Record], width: int, least_width: int) -> Grid:
+    """Rows may differ in the empty cells after the first `least_width`, and in nothing else."""
+    kept = [record for record in records if record.is_filled]
+    check_size(len(kept), width)
+    rows = [record.cells for record in kept]
+    uneven = {}
+    for index, row in enumerate(rows):
+        if len(row) != width:
+            rows[index] = (row + [""] * width)[:width]
+            if len(row) < least_width or any(map(cell_text, row[width:])):
+                uneven[kept[index].line] = kept[index].trimmed().cells
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    lines = np.array([record.line for record in kept], np.int64)
+    positions = np.array([record.position for record in kept], np.int64)
+    return Grid([word_cells(cut_words(*encode(column))) for column in columns], lines, positions, uneven)
+
+
+def joined_grids(grids: Sequence[Grid]) -> Grid:
+    if len(grids) == 1:
+        return grids[0]
+    return Grid(
+        [joined_cells(parts) for parts in zip(*(grid.columns for grid in grids), strict=True)],
+        np.concatenate([grid.lines for grid in grids]),
+        np.concatenate([grid.positions for grid in grids]),
+        {line: cells for grid in grids for line, cells in grid.uneven.items()},
+    )
+
+
+def commonest_width(widths: Iterable[int]) -> int:
+    """Weighted by cells, so that a few title lines cannot outvote a short table."""
+    return max(Counter(widths).items(), key=lambda item: (item[0] * item[1], item[1]))[0]
+
+
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def first_filled(row: Row) -> tuple[int, str]:
+    return next((pair for pair in enumerate(row) if pair[1]), (0, ""))

@@ -1,0 +1,1 @@
+"""Cells into typed columns: the one place where a cell gets its value, whatever it came from."""

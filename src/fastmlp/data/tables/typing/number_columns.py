@@ -1,0 +1,189 @@
+"""A column of numbers: its decimal mark, its unit, and the cells that only come near a number."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmlp.data.tables.names import shown
+from fastmlp.data.tables.typing import quantities
+from fastmlp.data.tables.typing.numerals import Numerals, currencies, is_number, read_numerals
+from fastmlp.data.tables.typing.parser import FEW_LEVELS, STRAY_SHARE, ColumnParser, Entry, Marked
+
+TRUTHS = {"true": 1, "false": 0}
+ANSWERS = TRUTHS | {"yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
+POINTS_NOTE = "Numbers like 1.234 are read with a decimal point. Pass --decimal comma if it marks thousands."
+LARGEST_EXACT = 2.0**53
+MAX_SECTIONS = 100
+
+
+def numbers_among(words: Iterable[str]) -> list[float]:
+    numerals = read_numerals(words)
+    either = np.where(np.isnan(numerals.point), numerals.comma, numerals.point)
+    return [float(number) for number in either[numerals.readable()]]
+
+
+class NumberParser(ColumnParser):
+    KIND = "number"
+    CONVENTION = "decimal"
+
+    def fits(self) -> bool:
+        """Whether the words of a column are numbers."""
+        if not any(map(quantities.is_quantity, self.sampled_words())):
+            return False
+        numerals, estimated = self._read
+        readable = numerals.readable()
+        if estimated.any() and not self._takes_estimates(readable & ~estimated, estimated):
+            readable &= ~estimated
+        return not (self._unit and self.is_graded(self.strays(readable))) and self.is_mostly(readable)
+
+    def _takes_estimates(self, exact: Marked, estimated: Marked) -> bool:
+        """A few recurring ones, such as age groups, are categories, and many like 555-1234 are codes."""
+        bare = estimated.copy()
+        bare[estimated] = list(map(quantities.is_bare_range, compress(self.words.levels, estimated)))
+        if self.counts[bare].sum() > self.counts[exact].sum():
+            return False
+        return len(self.counts) > FEW_LEVELS or (bool(exact.any()) and not self.is_graded(estimated))
+
+    def holds_codes(self, is_target: bool) -> bool:
+        """Whether recurring words that differ would be one number: 18 digits, or in a target 1.1 and 1.10."""
+        values = self._read[0].point if self._stored is None else self._stored
+        if not len(values):
+            return False
+        are_long = np.fmax.reduce(values) >= LARGEST_EXACT
+        if not are_long and not (is_target and len(np.unique(values[: 100 * MAX_SECTIONS])) <= MAX_SECTIONS):
+            return False
+        words = list(filter(is_number, self.words.levels))
+        if 2 * len(words) > len(self.words.values):
+            return False
+        if are_long:
+            return all(map(str.isdecimal, words)) and len(set(map(float, words))) < len(words)
+        is_amount = any(re.search(r"\.0\d", word) for word in words)
+        return not is_amount and any(word.endswith(".10") and word[:-1] in words for word in words)
+
+    @property
+    def own_convention(self) -> str | None:
+        if self._stored is not None:
+            return self.cells.mark
+        return self.earlier.convention or self.cells.mark or self._own_mark
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self._stored is None and not self.own_convention and len(self._read[0].ambiguous()) > 0
+
+    def means_missing(self, word: str) -> bool:
+        return quantities.lacks_number(word, self._unit)
+
+    def parse(self, usual: str | None) -> tuple[NDArray[np.float64], Entry]:
+        mark = self.own_convention or usual or self.trained.get("decimal")
+        entry = {"decimal": mark, "boolean": self.cells.stored == "boolean", "unit": self._unit, "percent": False}
+        values = self._stored
+        if values is None:
+            values = self._parse_words(mark, usual, entry)
+        elif self.cells.stored == "duration":  # a model of format 1 has no unit for them, and learned days
+            values = values * (quantities.factor("d", self._unit or "d") or 1)
+        if self.raw.options.missing:
+            values = np.where(np.isin(values, numbers_among(self.raw.options.missing)), np.nan, values)
+        infinite = np.isinf(values)
+        if infinite.any():
+            where = self.where(int(infinite.argmax()))
+            raise ValueError(f"{where} is infinity; write a finite number or leave the cell empty")
+        if entry["percent"] and not self.trained.get("percent"):
+            self.notes["percent"] = f"Percentages in {shown(self.name)} are read as fractions: 12% is 0.12."
+        elif self.trained.get("percent") and not entry["percent"] and (np.abs(values) > 1).any():
+            self.notes["percent"] = f"{shown(self.name)} had percent signs in training and has none here: 12 is 1200%."
+        return values, entry
+
+    def _parse_words(self, mark: str | None, usual: str | None, entry: Entry) -> NDArray[np.float64]:
+        numerals, estimated = self._read
+        if self.is_ambiguous:
+            self._settle_doubt(mark, usual)
+        # Beside a unit, strays are mostly numbers in another unit, which a user can seldom correct.
+        is_forgiving = bool(self.trained.get("strays") if self.trained else self._unit)
+        values = self.by_row(numerals.under(mark), is_forgiving)
+        entry["percent"] = "%" in "".join(self.words.levels)
+        if "strays" in self.notes:
+            entry["strays"] = True
+        self.earlier.currencies |= currencies(self.words.levels)
+        if len(self.earlier.currencies) > 1:
+            signs = " and ".join(sorted(self.earlier.currencies))
+            raise ValueError(f"column {shown(self.name)} mixes {signs}; convert it to one currency")
+        if estimated.any():
+            row = self.first_row(estimated)
+            self.notes["estimates"] = (
+                f"In {shown(self.name)}, a bound is read as its number and a range as its middle: "
+                f"{self.cell(row)} in {self.raw.place(row)} is {values[row]:g}."
+            )
+        if self._unit and not self.trained and not all(self._unit in word for word in self.words.levels):
+            unit = "hours" if self._unit == quantities.HOURS else self._unit
+            self.notes["unit"] = f"Every number in {shown(self.name)} is read in {unit}."
+        return values
+
+    def _settle_doubt(self, mark: str | None, usual: str | None) -> None:
+        """1.234 has a decimal point, unless semicolons or euros suggest a land where it means thousands."""
+        has_semicolons = self.raw.sep == ";"
+        if mark:
+            if mark == "." and not usual and has_semicolons:  # only the training file says so
+                self.notes["decimal"] = POINTS_NOTE
+            return
+        levels = self.words.levels
+        doubted = [index for index in self._read[0].ambiguous() if has_semicolons or {",", "€"} & set(levels[index])]
+        if not doubted:
+            self.notes["decimal"] = POINTS_NOTE
+            return
+        row = self.first_row(np.arange(len(levels)) == doubted[0])
+        sign = "comma" if "," in self.cell(row) else "point"
+        fix = "write thousands like 1234"
+        self.ask(
+            row,
+            f"may have a decimal {sign} or a thousands {sign}",
+            fix,
+            f"pass --decimal point or --decimal comma, or {fix}",
+            "decimal",
+            {"decimal point": "point", "decimal comma": "comma"},
+        )
+
+    @property
+    def _stored(self) -> NDArray[np.float64] | None:
+        """The values that came with the cells, unless they took another mark for granted than earlier pieces had."""
+        cells = self.cells
+        if cells.stored == "date" or (cells.mark and self.earlier.convention not in (None, cells.mark)):
+            return None
+        return cells.values
+
+    @cached_property
+    def _own_mark(self) -> str | None:
+        return self._read[0].own_mark()
+
+    @property
+    def _unit(self) -> str | None:
+        if self.trained:
+            return self.trained.get("unit")
+        if self.cells.stored == "duration":
+            return quantities.HOURS
+        return self._unit_of_words if self.cells.stored == "words" else None
+
+    @cached_property
+    def _unit_of_words(self) -> str | None:
+        if not any(map(quantities.unit_of, self.sampled_words())):
+            return None
+        unit, cells = quantities.commonest_unit(self.words.levels, self.counts.tolist())
+        bare = self.counts[list(map(is_number, self.words.levels))].sum()
+        is_common = len(self.counts) > FEW_LEVELS and cells > max(1, STRAY_SHARE * (cells + bare))
+        return unit if cells > bare or is_common else None
+
+    @cached_property
+    def _read(self) -> tuple[Numerals, Marked]:
+        """Each word's readings, and whether they are estimates."""
+        levels = self.words.levels
+        numerals = read_numerals(levels)
+        estimated = np.zeros(len(levels), bool)
+        truths = ANSWERS if self.trained.get("boolean") else TRUTHS if self.trained else {}
+        for index in np.flatnonzero(~numerals.readable()):
+            word = levels[index]
+            readings, estimated[index] = quantities.read_quantity(str(truths.get(word.lower(), word)), self._unit)
+            numerals.point[index], numerals.comma[index] = readings
+        return numerals, estimated
