@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.data.targets import class_indices as class_columns  # noqa: F401
 
 MIN_PROBABILITY = 1e-15
 

@@ -131,8 +131,3 @@ def _group_folds(groups: Array, target: Array, folds: int, rng: np.random.Genera
     dealt = np.full(len(groups), -1)
     dealt[known] = of_group[places]
     return dealt
-
-
-def held_out_rows(contents: Array, classes: Array | None, seed: int) -> Array:
-    split = one_split(np.zeros(len(contents)) if classes is None else classes, classes is not None, None, None, seed)
-    return ~np.isin(np.arange(len(contents)), split.learned)

@@ -10,7 +10,7 @@ import numpy as np
 from fastmlp.core.wording import counted, printable
 from fastmlp.data.dataset.rows import Note
 from fastmlp.data.tables import INFERRED, ReadOptions
-from fastmlp.evaluation.explanations import explain, require_table
+from fastmlp.evaluation.explanations import explain
 from fastmlp.model import Classes, Model, ModelSource, model_of
 from fastmlp.model.inputs import NoCheck
 from fastmlp.workflow.notes import Notes
@@ -96,7 +96,9 @@ def rank_columns(
     ['area', 'floor']
     """
     model = model_of(model)
-    table = require_table(model)
+    table = model.table
+    if table is None:
+        raise ValueError("explanations are for a model of tables, whose columns have names")
     require_readable(model, source)
     notes = Notes(note)
     count = len(model.head.classes) or model.main_member.outputs

@@ -1,22 +1,23 @@
 """What each fit of a run learns from: rows in memory, or large data that is kept on disk."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.dataset import Dataset, Labelled
+from fastmlp.data.dataset.rows import Note
 from fastmlp.data.tables import Table
-from fastmlp.estimators.tabular import cache_rows
+from fastmlp.estimators.tabular import CachedRows, cache_rows
 from fastmlp.evaluation.hashes import group_codes, row_hashes
 from fastmlp.evaluation.sketch import Sketch
 from fastmlp.evaluation.splits import LATER, NEW_GROUPS, RANDOM, Split
 from fastmlp.training import digest
 from fastmlp.workflow.holding import HoldOut
-from fastmlp.workflow.notes import Notes
 
 WORTH_A_REFIT = 0.05  # of large data, held out
 
@@ -26,44 +27,57 @@ class Fit(NamedTuple):
     rows: int
 
 
-@dataclass(frozen=True)
-class FitPlan:
-    fit_for: Callable[[Split], Fit]
-    refit: Fit | None  # on all rows, if enough were held out
-    rows: int  # of the last fit
-    repeated: Callable[[Split, list[str]], Array]  # which random rows equal a learned one, in these columns
-    sketch: Sketch
-    digest: str
-
-
-def plan_fits(dataset: Dataset, dealt: HoldOut, estimator: Any, by_time: bool, by_group: bool, notes: Notes) -> FitPlan:
+class FitPlan(ABC):
     """With `by_time` and `by_group`, the estimator's own folds follow those columns too."""
 
-    def governed(rows: Labelled) -> Labelled:
-        return replace(rows, time=rows.time if by_time else None, groups=rows.groups if by_group else None)
+    sketch: Sketch
+    digest: str  # of the data
+    refits: bool  # whether enough is held out to fit again on all the rows
 
-    def repeated(split: Split, used: list[str]) -> Array:
-        hashes = dealt.hashes if set(used) == set(dealt.used) else row_hashes(dealt.rows.X, used)
+    def __init__(self, dataset: Dataset, dealt: HoldOut, by_time: bool, by_group: bool) -> None:
+        self.dataset = dataset
+        self.dealt = dealt
+        self.by_time = by_time
+        self.by_group = by_group
+
+    def governed(self, rows: Labelled) -> Labelled:
+        return replace(rows, time=rows.time if self.by_time else None, groups=rows.groups if self.by_group else None)
+
+    @abstractmethod
+    def fit_for(self, split: Split) -> Fit: ...
+
+    @abstractmethod
+    def refit(self) -> Fit: ...
+
+    @abstractmethod
+    def repeated(self, split: Split, used: list[str]) -> Array:
+        """Which of the random rows equal a learned one, in these columns."""
+
+
+class MemoryPlan(FitPlan):
+    def __init__(self, dataset: Dataset, dealt: HoldOut, by_time: bool, by_group: bool) -> None:
+        super().__init__(dataset, dealt, by_time, by_group)
+        self.sketch = Sketch()
+        self.sketch.add(dealt.hashes)
+        self.digest = _digest(dealt.rows)
+        self.refits = bool(dealt.splits[0].held)
+
+    def fit_for(self, split: Split) -> Fit:
+        return self._fit_of(self.dealt.learned_in(split))
+
+    def refit(self) -> Fit:
+        return self._fit_of(self.dealt.rows)
+
+    def _fit_of(self, rows: Labelled) -> Fit:
+        rows = self.governed(rows)
+        y = rows.y[0] if len(rows.y) == 1 else np.array(rows.y, object if self.dataset.classifies else float).T
+        extras = {"sample_weight": rows.weights, "groups": rows.groups, "time": rows.time}
+        given = {name: each for name, each in extras.items() if each is not None}
+        return Fit({"X": rows.X, "y": y} | given, len(rows))
+
+    def repeated(self, split: Split, used: list[str]) -> Array:
+        hashes = self.dealt.hashes if set(used) == set(self.dealt.used) else row_hashes(self.dealt.rows.X, used)
         return np.isin(hashes[split.held[RANDOM]], hashes[split.learned])
-
-    if dataset.large:
-        return _plan_on_disk(dataset, dealt, estimator, governed, notes)
-    sketch = Sketch()
-    sketch.add(dealt.hashes)
-    return FitPlan(
-        fit_for=lambda split: _fit_of(governed(dealt.learned_in(split)), dataset.classifies),
-        refit=_fit_of(governed(dealt.rows), dataset.classifies) if dealt.splits[0].held else None,
-        rows=len(dealt.rows),
-        repeated=repeated,
-        sketch=sketch,
-        digest=_digest(dealt.rows),
-    )
-
-
-def _fit_of(rows: Labelled, classifies: bool) -> Fit:
-    y = rows.y[0] if len(rows.y) == 1 else np.array(rows.y, object if classifies else float).T
-    extras = {"sample_weight": rows.weights, "groups": rows.groups, "time": rows.time}
-    return Fit({"X": rows.X, "y": y} | {name: each for name, each in extras.items() if each is not None}, len(rows))
 
 
 def _digest(rows: Labelled) -> str:
@@ -71,72 +85,88 @@ def _digest(rows: Labelled) -> str:
     return digest(*X, *rows.y, rows.weights)
 
 
-def _plan_on_disk(
-    dataset: Dataset, dealt: HoldOut, estimator: Any, governed: Callable[[Labelled], Labelled], notes: Notes
-) -> FitPlan:
-    assert dataset.large
-    sieve = Sieve(dealt)
-    large = dataset.large
+class DiskPlan(FitPlan):
+    """The rows of `dealt` are a sample. One fit's rows are on disk at a time."""
 
-    def pieces(without_held: bool) -> Iterator[Labelled]:
-        nonlocal sieve
-        sieve = Sieve(dealt) if without_held else sieve
-        for rows in map(sieve.with_structure, large([*dealt.used, *filter(None, [dealt.time, dealt.group])], notes)):
-            yield governed(rows.take(np.flatnonzero(~sieve.is_held(rows))) if without_held else rows)
+    def __init__(
+        self, dataset: Dataset, dealt: HoldOut, by_time: bool, by_group: bool, estimator: Any, note: Note
+    ) -> None:
+        super().__init__(dataset, dealt, by_time, by_group)
+        self.estimator = estimator
+        self.note = note
+        self.sieve = Sieve(dealt)
+        self.cached = [cache_rows(estimator, self.governed(dealt.learned), self._without_held)]
+        self.sketch = self.sieve.sketch
+        self.digest = digest(self.cached[0].digest(), self.sieve.digest)
+        # The latest rows are those that a model needs most.
+        self.refits = self.sieve.held > WORTH_A_REFIT * self.sketch.rows or LATER in dealt.splits[0].held
 
-    others = cache_rows(estimator, governed(dealt.learned), lambda: pieces(True))
-    whole = cache_rows(estimator, governed(dealt.rows), lambda: pieces(False))
-    # The latest rows are those that a model needs most.
-    is_worth_it = others.size < (1 - WORTH_A_REFIT) * whole.size or LATER in dealt.splits[0].held
-    first = Fit({"X": others, "y": None}, others.size)
-    refit = Fit({"X": whole, "y": None}, whole.size) if is_worth_it else None
-    return FitPlan(lambda split: first, refit, (refit or first).rows, sieve.repeated, sieve.sketch, whole.digest())
+    def _pieces(self) -> Iterator[Labelled]:
+        """Only the first pass over the data gives notes."""
+        assert self.dataset.large
+        structure = [name for name in (self.dealt.time, self.dealt.group) if name]
+        for rows in self.dataset.large(list(dict.fromkeys([*self.dealt.used, *structure])), self.note):
+            time = rows.X.find(self.dealt.time).values if self.dealt.time else None
+            groups = group_codes(rows.X.find(self.dealt.group)) if self.dealt.group else None
+            yield replace(rows, time=time, groups=groups)
+        self.note = lambda sentence: None
+
+    def _without_held(self) -> Iterator[Labelled]:
+        self.sieve = Sieve(self.dealt)
+        for rows in self._pieces():
+            held = self.sieve.is_held(rows)
+            yield self.governed(rows.take(np.flatnonzero(~held)) if held.any() else rows)
+
+    def fit_for(self, split: Split) -> Fit:
+        return self._fit_of(self.cached.pop())
+
+    def refit(self) -> Fit:
+        sample = self.governed(self.dealt.rows)
+        return self._fit_of(cache_rows(self.estimator, sample, lambda: map(self.governed, self._pieces())))
+
+    def _fit_of(self, cached: CachedRows) -> Fit:
+        return Fit({"X": cached, "y": None}, cached.size)
+
+    def repeated(self, split: Split, used: list[str]) -> Array:
+        return np.isin(self.dealt.hashes[split.held[RANDOM]], self.sieve.random[self.sieve.is_also_learned])
 
 
 class Sieve:
     """Finds in the pieces of large data the rows that a split of its sample stands for."""
 
     def __init__(self, dealt: HoldOut) -> None:
-        held = dealt.splits[0].held
-        none = np.empty(0, np.intp)
-        self.dealt = dealt
-        self.sketch = Sketch()
-        self.first_later = np.inf
-        self.new_groups = none
-        if dealt.rows.time is not None and LATER in held:
-            self.first_later = dealt.rows.time[held[LATER]].min()
-        if dealt.rows.groups is not None:
-            self.new_groups = np.unique(dealt.rows.groups[held.get(NEW_GROUPS, none)])
-        self.random = np.unique(dealt.hashes[held.get(RANDOM, none)])
+        held = defaultdict(lambda: np.empty(0, np.intp), dealt.splits[0].held)
+        sample = dealt.rows
+        self.used = dealt.used
+        self.first_later = np.inf if sample.time is None else sample.time[held[LATER]].min(initial=np.inf)
+        self.new_groups = [] if sample.groups is None else np.unique(sample.groups[held[NEW_GROUPS]])
+        self.to_meet = Counter(_identities(dealt.hashes, sample.y, held[RANDOM]))
+        self.random = np.unique(dealt.hashes[held[RANDOM]])
         self.is_also_learned = np.zeros(len(self.random), bool)
-        sampled = dealt.rows.take(held.get(RANDOM, none))
-        self.to_meet = Counter(_identities(dealt.hashes[held.get(RANDOM, none)], sampled.y))
-
-    def with_structure(self, rows: Labelled) -> Labelled:
-        time = rows.X.find(self.dealt.time).values if self.dealt.time else None
-        groups = group_codes(rows.X.find(self.dealt.group)) if self.dealt.group else None
-        return replace(rows, time=time, groups=groups)
+        self.sketch = Sketch()
+        self.held = 0
+        self.digest = ""  # of the held rows
 
     def is_held(self, rows: Labelled) -> Array:
-        hashes = row_hashes(rows.X, self.dealt.used)
-        self.sketch.add(hashes)
+        hashes = row_hashes(rows.X, self.used)
         held = np.zeros(len(rows), bool)
         if rows.time is not None:
             held |= rows.time >= self.first_later
         if rows.groups is not None:
             held |= np.isin(rows.groups, self.new_groups)
         alike = np.flatnonzero(np.isin(hashes, self.random) & ~held)
-        # Of rows that are equal in every way, as many are held out as the sample's split holds.
-        for row, identity in zip(alike, _identities(hashes[alike], [y[alike] for y in rows.y]), strict=False):
+        # Of rows that are equal in every way, only as many are held out as the sample's split holds.
+        for row, identity in zip(alike, _identities(hashes, rows.y, alike), strict=True):
             if self.to_meet[identity]:
                 self.to_meet[identity] -= 1
                 held[row] = True
         self.is_also_learned |= np.isin(self.random, hashes[alike][~held[alike]])
+        self.sketch.add(hashes)
+        self.held += int(held.sum())
+        self.digest = digest(self.digest, hashes[held], *(y[held] for y in rows.y))
         return held
 
-    def repeated(self, split: Split, used: list[str]) -> Array:
-        return np.isin(self.dealt.hashes[split.held[RANDOM]], self.random[self.is_also_learned])
 
-
-def _identities(hashes: Array, y: list[Array]) -> Iterator[tuple[Any, ...]]:
-    return zip(hashes.tolist(), *(map(str, values.tolist()) for values in y), strict=True)
+def _identities(hashes: Array, y: list[Array], rows: Array) -> Iterator[tuple[Any, ...]]:
+    """A label may be a number in one piece and text in another."""
+    return zip(hashes[rows].tolist(), *(map(str, values[rows].tolist()) for values in y), strict=True)

@@ -6,23 +6,23 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
-from fastmlp.cluster import connected
 from fastmlp.core.errors import Interrupted
 from fastmlp.core.wording import listed
 from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.dataset.rows import Note
 from fastmlp.engines import check_device
 from fastmlp.estimators.image.classifier import ImageClassifier
-from fastmlp.estimators.tabular.models import TabularClassifier, TabularRegressor
+from fastmlp.estimators.tabular import TabularClassifier, TabularRegressor
 from fastmlp.evaluation.record import TrainingRecord
 from fastmlp.evaluation.tally import Scores, baseline_of
 from fastmlp.features import left_out_sentences
 from fastmlp.model import Model, model_of, save
 from fastmlp.training import Checkpoint
-from fastmlp.workflow.fits import Fit, FitPlan, plan_fits
-from fastmlp.workflow.holding import TEST, HoldOut, hold_out, is_named
+from fastmlp.workflow.fits import DiskPlan, Fit, FitPlan, MemoryPlan
+from fastmlp.workflow.holding import TEST, hold_out, is_named, require_targets
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.outputs import MODEL_SUFFIX, check_output, unused_model_path
 from fastmlp.workflow.reading import needed_columns
@@ -31,6 +31,7 @@ from fastmlp.workflow.resuming import resuming, run_facts
 from fastmlp.workflow.scoring import score_new_rows
 from fastmlp.workflow.split_scores import SplitScores, worst
 
+MIN_TIME_LEFT = 0.1  # of a time limit, however long reading took
 COLUMN_KINDS = ("categorical", "text")
 
 
@@ -60,7 +61,7 @@ def fit_and_score(
     output : where to save the model. A checkpoint is kept beside it, from which the same call carries on.
     overwrite : with False, an `output` that exists is kept, and the new file's name gets a number.
     resume : make it an error to find only the checkpoint of another run.
-    client : a Dask client to train on, or its scheduler's address.
+    client : a Dask client to train on.
     note : is called with each note as it comes.
     settings : parameters of the estimator, such as `preset`, `epochs` or `threshold`.
 
@@ -81,14 +82,18 @@ def fit_and_score(
     """
     began = perf_counter()
     notes = Notes(note)
-    settings = {name: value for name, value in settings.items() if value is not None}
+    settings = {name: value for name, value in sorted(settings.items()) if value is not None}
+    require_targets(dataset)
     estimator = _estimator(dataset, settings, seed)
     stem = None if output is None else Path(output).with_suffix("")
     if stem and output:
         check_output(output if overwrite else unused_model_path(stem), suffixes=[MODEL_SUFFIX])
     kinds = {name: settings[name] for name in COLUMN_KINDS if name in settings}
     dealt = hold_out(dataset, time=time, group=group, folds=folds, seed=seed, note=notes, **kinds)
-    plan = plan_fits(dataset, dealt, estimator, is_named(time), is_named(group), notes)
+    governs = (is_named(time), is_named(group))
+    plan = (
+        DiskPlan(dataset, dealt, *governs, estimator, notes) if dataset.large else MemoryPlan(dataset, dealt, *governs)
+    )
     options = settings | {"seed": seed, "target": ", ".join(dataset.targets) or None, "test": dataset.test and "given"}
     options |= {
         "time": dealt.time and (time or "noticed"),
@@ -96,9 +101,8 @@ def fit_and_score(
         "folds": folds,
     }
     facts = run_facts(options, type(estimator).__name__, plan.digest)
-    address = client if isinstance(client, str) else None
-    with connected(address) as opened, resuming(stem, facts, resume, notes) as checkpoint:
-        run = TrainingRun(dataset, dealt, plan, estimator, checkpoint, opened or client, notes)
+    with resuming(stem, facts, resume, notes) as checkpoint:
+        run = TrainingRun(plan, estimator, checkpoint, client, notes, began)
         model = run.finish(stem)
         path = None
         if stem and output:  # the name is chosen only now, as another run may have taken one
@@ -107,7 +111,7 @@ def fit_and_score(
     tests = {name: scores for name, scores in run.scores.items() if name != TEST}
     fitted = type(estimator).from_model(model)
     seconds = perf_counter() - began
-    return TrainingReport(fitted, plan.rows, tests, worst(run.scores), notes.sentences, seconds, path, run.scored)
+    return TrainingReport(fitted, run.rows, tests, worst(run.scores), notes.sentences, seconds, path, run.scored)
 
 
 def _estimator(dataset: Dataset, settings: dict[str, Any], seed: int) -> Any:
@@ -120,30 +124,30 @@ def _estimator(dataset: Dataset, settings: dict[str, Any], seed: int) -> Any:
     foreign = [f"--{name.replace('_', '-')}" for name in settings if name not in kind().get_params()]
     if foreign:
         raise ValueError(f"{listed(foreign)} {'does' if len(foreign) == 1 else 'do'} not apply to {what}")
-    check_device(settings.get("device", "cpu"))
-    return kind(**{"random_state": seed} | settings)
+    estimator = kind(**{"random_state": seed} | settings)
+    is_whole = dataset.classifies and not dataset.large  # a sample may lack a class
+    check_device(estimator.device)
+    if dataset.table is not None:
+        estimator.check_settings([np.unique(y) for y in dataset.rows.y] if is_whole else None)
+    return estimator
 
 
 class TrainingRun:
     """The fits of one job, in order."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        dealt: HoldOut,
-        plan: FitPlan,
-        estimator: Any,
-        checkpoint: Checkpoint,
-        client: Any,
-        notes: Notes,
+        self, plan: FitPlan, estimator: Any, checkpoint: Checkpoint, client: Any, notes: Notes, began: float
     ) -> None:
-        self.dataset = dataset
-        self.dealt = dealt
+        self.dataset = plan.dataset
+        self.dealt = plan.dealt
         self.plan = plan
         self.estimator = estimator
         self.checkpoint = checkpoint
         self.client = client
         self.notes = notes
+        self.began = began
+        self.sizes_to_come = [len(split.learned) for split in self.dealt.splits] + [len(self.dealt.rows)] * plan.refits
+        self.rows = 0
         self.latest: Model | None = None
         self.scores: dict[str, Scores] = {}
         self.scored: tuple[Any, Labelled]
@@ -152,9 +156,10 @@ class TrainingRun:
         """If it cannot, the best model so far is saved under a name that starts with `stem`."""
         try:
             model = self._fit_and_score()
-            if self.plan.refit:
-                self.notes(f"Training again on all {self.plan.refit.rows:,} rows.")
-                model = self._fit(self.plan.refit, "second")
+            if self.plan.refits:
+                fit = self.plan.refit()
+                self.notes(f"Training again on all {fit.rows:,} rows.")
+                model = self._fit(fit, "second")
             self._note_columns(model)
             return self._recorded(model)
         except KeyboardInterrupt as stop:
@@ -189,9 +194,20 @@ class TrainingRun:
         return model
 
     def _fit(self, fit: Fit, name: str) -> Model:
-        fitted = clone(self.estimator).fit(**fit.arguments, checkpoint=self.checkpoint.part(name), client=self.client)
-        self.latest = self._named(model_of(fitted))
+        estimator = clone(self.estimator).set_params(time_limit=self._share_of_time())
+        estimator.fit(**fit.arguments, checkpoint=self.checkpoint.part(name), client=self.client)
+        self.rows = fit.rows
+        self.latest = self._named(model_of(estimator.set_params(time_limit=self.estimator.time_limit)))
         return self.latest
+
+    def _share_of_time(self) -> float | None:
+        """A time limit is for all the fits together. They share what is left of it by their rows."""
+        size = self.sizes_to_come.pop(0)
+        limit = self.estimator.time_limit
+        if limit is None:
+            return None
+        left = max(self.began + limit - perf_counter(), MIN_TIME_LEFT * limit)
+        return float(left * size / (size + sum(self.sizes_to_come)))
 
     def _note_columns(self, model: Model) -> None:
         """Some columns are judged only in training."""

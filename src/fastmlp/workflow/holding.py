@@ -166,10 +166,14 @@ def is_named(option: str | None) -> bool:
     return option is not None and option.casefold() != OFF
 
 
-def _check_options(dataset: Dataset, time: str | None, group: str | None, folds: int | None) -> None:
+def require_targets(dataset: Dataset) -> None:
     if dataset.table is not None and not dataset.targets:
         names = listed(dataset.table.names, 200)
         raise ValueError(f"name the column to predict with --target. The columns are: {names}")
+
+
+def _check_options(dataset: Dataset, time: str | None, group: str | None, folds: int | None) -> None:
+    require_targets(dataset)
     if dataset.table is None and (is_named(time) or is_named(group)):
         raise ValueError("--time and --group name a table's columns, but the data holds pictures")
     if folds is None:

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from fastmlp.core.arrays import Array
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Column
-from fastmlp.data.targets import tidy_labels
+from fastmlp.data.targets import class_indices, tidy_labels
 from fastmlp.estimators.tabular.preparation import (
     Prepared,
     RowEncoding,
@@ -26,7 +26,6 @@ from fastmlp.estimators.tabular.preparation import (
 )
 from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.estimators.tabular.targets import MAX_CLASSES
-from fastmlp.evaluation.scores import class_columns
 from fastmlp.training import digest
 
 RELABELLED_AT_ONCE = 2**20
@@ -205,13 +204,13 @@ class _LabelsMet:
         self.met: list[str] = []
 
     def codes(self, labels: Array) -> Array:
-        codes = class_columns(np.array(self.met, object), labels)
+        codes = class_indices(np.array(self.met, object), labels)
         if (codes >= 0).all():
             return codes
         self.met += sorted(map(str, set(labels[codes < 0].tolist())))
         if len(self.met) > MAX_CLASSES:
             raise ValueError(f"the target has more than {MAX_CLASSES:,} classes")
-        return class_columns(np.array(self.met, object), labels)
+        return class_indices(np.array(self.met, object), labels)
 
     def sort(self, codes: Array) -> Array:
         """Number the classes in order instead, in place, and return them."""

@@ -10,6 +10,7 @@ from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Table, table_from_frame, table_from_frame_like
+from fastmlp.data.targets import class_indices
 from fastmlp.estimators.tabular.preparation import (
     MAX_LEARNED_CELLS,
     MAX_LEARNED_ROWS,
@@ -22,7 +23,6 @@ from fastmlp.estimators.tabular.preparation import (
 )
 from fastmlp.estimators.tabular.rows import TrainingRows, joined
 from fastmlp.estimators.tabular.targets import target_columns
-from fastmlp.evaluation.scores import class_columns
 
 MIN_SAMPLED = 100_000  # rows, from which the columns are learned
 
@@ -129,7 +129,7 @@ def _encode(part: Partition, encoding: RowEncoding, settings: TableSettings, see
     needed = [*description.encoder.used, *(each for each in part if isinstance(each, str))]
     rows = part.labelled(table_from_frame_like(part.X, description.schema, needed), settings, is_part=True)
     if settings.classifies:
-        return encoding.encode(rows, list(map(class_columns, description.classes, rows.y)), seed)
+        return encoding.encode(rows, list(map(class_indices, description.classes, rows.y)), seed)
     return encoding.encode(rows, [np.column_stack(rows.y)], seed)
 
 
