@@ -1,196 +1,150 @@
 """The commands and their options. The work is imported late, so that `--help` answers at once."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Argument, Context, Option
+import click
+from click import argument, option
 
 import fastmlp
-from fastmlp.cli import training
-from fastmlp.cli.options import (
-    DATA_HELP,
-    AsJson,
-    Data,
-    Dates,
-    Decimal,
-    Encoding,
-    Header,
-    Missing,
-    ModelFile,
-    NotMissing,
-    Separator,
-    Sheet,
-    Targets,
-    Threshold,
-    read_options,
-    with_patterns_expanded,
-)
+from fastmlp.cli import options
 from fastmlp.cli.output import say
+from fastmlp.cli.training import train
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+if TYPE_CHECKING:
+    from fastmlp.data.tables import ReadOptions
+    from fastmlp.model import Model
 
 
-@app.callback(invoke_without_command=True)
-def about(context: Context, version: Annotated[bool, Option("--version", help="Show the version.")] = False) -> None:
+class InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=InOrderOfUse,
+    commands=[train],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(fastmlp.__version__, message="fastmlp %(version)s", help="Show the version.")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Train and use feedforward neural networks. Start with: fastmlp train digits"""
-    if version or context.invoked_subcommand is None:
-        print(f"fastmlp {fastmlp.__version__}" if version else context.get_help())
-        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
-app.command()(training.train)
-
-
-@app.command()
+@app.command(epilog=options.DATA)
+@options.model_file
+@argument("data")
+@options.targets
+@options.threshold
+@options.reads_tables
+@options.as_json
 def evaluate(
-    context: Context,
-    model: ModelFile,
-    data: Data,
-    target: Targets = None,
-    threshold: Threshold = None,
-    sheet: Sheet = None,
-    sep: Separator = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
-    missing: Missing = None,
-    not_missing: NotMissing = None,
-    as_json: AsJson = False,
+    model: Path, data: str, targets: Sequence[str], threshold: float | None, reading: "ReadOptions", as_json: bool
 ) -> None:
-    """Score a model on labelled data: on its test set, if it has one."""
-    from fastmlp import workflow
-    from fastmlp.model import load_model
+    """Score a model on labelled data.
 
-    loaded = load_model(model)
-    if threshold is not None:
-        loaded = loaded.with_threshold(threshold)
-    found = workflow.evaluate(loaded, data, target or (), options=read_options(context.params), note=say)
+    Of a set of pictures, the test part is scored, if it has one.
+    """
+    from fastmlp import workflow
+
+    found = workflow.evaluate(_load(model, threshold), data, targets, options=reading, note=say)
     print(json.dumps(found.scores) if as_json else found)
 
 
-@app.command()
+@app.command(epilog=options.DATA)
+@options.model_file
+@argument("data", nargs=-1, required=True, callback=options.with_patterns_expanded)
+@option("--output", "-o", type=options.PATH, metavar="FILE", help="Write a .csv, .parquet or .xlsx file.")
+@option("--probabilities", is_flag=True, help="Add a column for each class.")
+@options.threshold
+@option("--interval", type=float, metavar="P", help="Add low and high, which hold the truth with this probability.")
+@option("--reasons", type=click.IntRange(min=0), metavar="N", default=0, help="Add each row's N strongest reasons.")
+@option("--keep", metavar="COL", multiple=True, help="Copy an input column. Repeatable.")
+@options.reads_tables
 def predict(
-    context: Context,
-    model: ModelFile,
-    data: Annotated[list[str], Argument(metavar="DATA...", help=DATA_HELP)],
-    output: Annotated[Path | None, Option("--output", "-o", help="Write a .csv, .parquet or .xlsx file.")] = None,
-    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
-    interval: Annotated[
-        float | None, Option(metavar="P", help="Add low and high, which hold the true number with this probability.")
-    ] = None,
-    reasons: Annotated[int | None, Option(min=1, metavar="N", help="Add each row's N strongest reasons.")] = None,
-    threshold: Threshold = None,
-    keep: Annotated[list[str] | None, Option(metavar="COL", help="Copy an input column. Repeatable.")] = None,
-    sheet: Sheet = None,
-    sep: Separator = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
-    missing: Missing = None,
-    not_missing: NotMissing = None,
+    model: Path, data: list[str], output: Path | None, threshold: float | None, reading: "ReadOptions", **columns: Any
 ) -> None:
     """Print one CSV line for each row or picture."""
-    from fastmlp.model import load_model
     from fastmlp.workflow import check_output, write_predictions
 
     if output:
         check_output(output, [model])
-    loaded = load_model(model)
-    if threshold is not None:
-        loaded = loaded.with_threshold(threshold)
-    write_predictions(
-        loaded,
-        with_patterns_expanded(data),
-        output,
-        probabilities=probabilities,
-        interval=interval,
-        reasons=reasons or 0,
-        keep=keep or (),
-        options=read_options(context.params),
-        note=say,
-    )
+    write_predictions(_load(model, threshold), data, output, options=reading, note=say, **columns)
 
 
-@app.command()
-def explain(
-    context: Context,
-    model: ModelFile,
-    data: Annotated[str, Argument(metavar="DATA", help="A table file, or a folder of tables. It needs no target.")],
-    plot: Annotated[Path | None, Option("--plot", "-o", help="Draw the chart into a .png, .svg or .pdf file.")] = None,
-    sheet: Sheet = None,
-    sep: Separator = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
-    missing: Missing = None,
-    not_missing: NotMissing = None,
-    as_json: AsJson = False,
-) -> None:
-    """Rank a table's columns by how far they move the model's answers."""
+def _load(path: Path, threshold: float | None) -> "Model":
+    from fastmlp.model import load_model
+
+    model = load_model(path)
+    return model if threshold is None else model.with_threshold(threshold)
+
+
+@app.command(epilog="DATA is a table file or a folder of tables. It needs no target.")
+@options.model_file
+@argument("data")
+@option("--plot", "-o", type=options.PATH, metavar="FILE", help="Draw the chart into a .png, .svg or .pdf file.")
+@options.reads_tables
+@options.as_json
+def explain(model: Path, data: str, plot: Path | None, reading: "ReadOptions", as_json: bool) -> None:
+    """Rank a table's columns by how far they move the answers."""
     from fastmlp.cli import explaining
 
-    explaining.explain(model, data, read_options(context.params), plot, as_json)
+    explaining.explain(model, data, reading, plot, as_json)
 
 
 @app.command()
-def read(
-    pictures: Annotated[list[str], Argument(metavar="PICTURE...", help="Photos or scans.", show_default=False)],
-    model: Annotated[Path | None, Option(help="Your own digit model, instead of the shipped one.")] = None,
-    annotate: Annotated[
-        Path | None, Option(help="Write the picture with its digits drawn in; a folder, for several pictures.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print each digit's box and confidence, as JSON.")] = False,
-) -> None:
-    """Print the handwritten digits in pictures, line by line."""
+@argument("pictures", metavar="PICTURE...", nargs=-1, required=True, callback=options.with_patterns_expanded)
+@option("--model", type=options.PATH, metavar="FILE", help="Your own digit model, instead of the shipped one.")
+@option("--annotate", type=options.PATH, help="Write the picture with its digits drawn in; for several, a folder.")
+@option("--json", "as_json", is_flag=True, help="Print each digit's box and confidence, as JSON.")
+def read(pictures: list[str], model: Path | None, annotate: Path | None, as_json: bool) -> int:
+    """Print the handwritten digits in photos or scans."""
     from fastmlp.cli import reading
 
-    paths = [Path(picture) for picture in with_patterns_expanded(pictures)]
-    raise typer.Exit(reading.read(paths, model, as_json, annotate))
+    return reading.read(list(map(Path, pictures)), model, as_json, annotate)
 
 
 @app.command()
-def inspect(model: ModelFile, as_json: AsJson = False) -> None:
+@options.model_file
+@options.as_json
+def inspect(model: Path, as_json: bool) -> None:
     """Show a model's scores, settings and layers."""
     from fastmlp.cli import inspection
 
     inspection.show(model, as_json)
 
 
-@app.command()
+@app.command(epilog=options.DATA)
+@argument("model", type=options.PATH, required=False)
+@option("--data", metavar="DATA", help="Data to train on, or to try the model on.")
+@options.targets
+@option("--port", type=click.IntRange(0, 65535), metavar="N", default=0, help="The port, instead of any free one.")
+@option("--browser/--no-browser", default=True, help="Whether to open the page.")
+@options.reads_tables
 def explore(
-    context: Context,
-    model: Annotated[Path | None, Argument(metavar="[MODEL]", help="A model to look into.", show_default=False)] = None,
-    data: Annotated[str | None, Option("--data", metavar="DATA", help=DATA_HELP)] = None,
-    target: Targets = None,
-    port: Annotated[int, Option(min=0, max=65535, help="[default: any free one]", show_default=False)] = 0,
-    browser: Annotated[bool, Option("--browser/--no-browser", help="Whether to open the page.")] = True,
-    sheet: Sheet = None,
-    sep: Separator = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
-    missing: Missing = None,
-    not_missing: NotMissing = None,
+    model: Path | None, data: str | None, targets: Sequence[str], port: int, browser: bool, reading: "ReadOptions"
 ) -> None:
-    """Open a local page that shows what a network does and how it learns."""
+    """Open a local page that shows how a network learns."""
     from fastmlp.cli import exploring
 
-    exploring.explore(model, data, target or [], read_options(context.params), port, browser)
+    exploring.explore(model, data, list(targets), reading, port, browser)
 
 
 @app.command()
-def export(
-    model: ModelFile,
-    to: Annotated[str, Option(help="onnx or c.", show_default=False)],
-    output: Annotated[Path, Option("--output", "-o", help="The file to write.", show_default=False)],
-) -> None:
-    """Write a model, with its preprocessing and labels, for use without fastmlp."""
+@options.model_file
+@option("--to", metavar="onnx|c", required=True, help="The format.")
+@option("--output", "-o", type=options.PATH, metavar="FILE", required=True, help="The file to write.")
+def export(model: Path, to: str, output: Path) -> None:
+    """Write a model for use without fastmlp.
+
+    The file holds the model's preprocessing and labels too.
+    """
     from fastmlp.cli import exporting
 
     exporting.export(model, to, output)

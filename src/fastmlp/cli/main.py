@@ -7,7 +7,7 @@ import sys
 import warnings
 from typing import NoReturn
 
-import typer
+import click
 
 from fastmlp.cli.commands import app
 from fastmlp.cli.options import with_home_expanded
@@ -29,21 +29,29 @@ def main() -> NoReturn:
 
 
 def _run() -> int | None:
+    """Click's own `main` would expand every argument on Windows, and take any EOFError for Ctrl-C."""
     try:
-        # Given its arguments, Click does not expand them on Windows.
-        status: int | None = app(with_home_expanded(sys.argv[1:]), prog_name="fastmlp", standalone_mode=False)
+        status = _invoke(with_home_expanded(sys.argv[1:]))
         sys.stdout.flush()
-    except (KeyboardInterrupt, typer.Abort):
-        status = INTERRUPTED
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
     except ReaderLeftError:
         return 1
-    except typer.TyperException as error:
-        return _fail(f"{error.format_message().rstrip('.')}; see --help", 2)
+    except click.ClickException as error:
+        return _fail(f"{error.format_message()} See --help.", 2)
     except MemoryError as error:
         return _fail(f"out of memory. {error}")
-    except (OSError, ValueError, ModuleNotFoundError) as error:
+    except (OSError, EOFError, ValueError, ModuleNotFoundError) as error:
         return _fail(cause_of(error))
-    return _fail("interrupted", INTERRUPTED) if status == INTERRUPTED else status
+    return status
+
+
+def _invoke(arguments: list[str]) -> int | None:
+    try:
+        with app.make_context("fastmlp", arguments) as context:
+            return app.invoke(context)  # type: ignore[no-any-return]
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -2,56 +2,74 @@
 
 import glob
 import os
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-DATA_HELP = "A table file, a folder of tables, pictures or IDX files, an .npz file, or digits, mnist or fashion-mnist."
-Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by 'fastmlp train'.", show_default=False)]
-Targets = Annotated[
-    list[str] | None, Option("--target", metavar="COL", help="The column to predict, by name or position. Repeatable.")
-]
-Threshold = Annotated[
-    float | None, Option(metavar="P", help="Of two classes, flag the one that is looked for from this probability on.")
-]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path, readable=False)  # whoever opens it names the fault
+DATA = (
+    "DATA is a table file, a folder of tables or of pictures, an IDX or .npz file, or digits, mnist or fashion-mnist."
+)
 
-Sheet = Annotated[str | None, Option(help="The Excel sheet, by name or position.")]
-Separator = Annotated[str | None, Option(help="The separator, if the one that is found is wrong.")]
-Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1250.")]
-Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")]
-Decimal = Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, if 1,234 or 1.234 is in doubt.")]
-Dates = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="The order of a date, if 01/02/24 is in doubt.")]
-Missing = Annotated[list[str] | None, Option(metavar="WORD", help="A word that means an empty cell. Repeatable.")]
-NotMissing = Annotated[
-    list[str] | None, Option(metavar="WORD", help="A word such as NA that is a value, not an empty cell. Repeatable.")
-]
-READING = ("sheet", "sep", "encoding", "header", "decimal", "dates", "missing", "not_missing")
+model_file = click.argument("model", type=PATH)
+targets = click.option(
+    "--target", "targets", metavar="COL", multiple=True, help="The column to predict, by name or position. Repeatable."
+)
+threshold = click.option(
+    "--threshold", type=float, metavar="P", help="Of two classes, flag the positive one from this probability on."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
-
-def read_options(given: dict[str, Any]) -> Any:
-    """The `ReadOptions` among a command's parameters."""
-    from fastmlp.data.tables import ReadOptions
-
-    return ReadOptions(**{name: given[name] for name in READING if given[name] is not None})
+READING = {
+    "--sheet": {"metavar": "NAME", "help": "The Excel sheet, by name or position."},
+    "--sep": {"metavar": "CHAR", "help": "The separator, if the one that is found is wrong."},
+    "--encoding": {"metavar": "NAME", "help": "The text encoding, such as cp1250."},
+    "--header/--no-header": {"default": None, "help": "Whether the first row holds names."},
+    "--decimal": {"metavar": "point|comma", "help": "The decimal mark, if 1,234 or 1.234 is in doubt."},
+    "--dates": {"metavar": "dmy|mdy|ymd", "help": "The order of a date, if 01/02/24 is in doubt."},
+    "--missing": {"metavar": "WORD", "multiple": True, "help": "A word that means an empty cell. Repeatable."},
+    "--not-missing": {"metavar": "WORD", "multiple": True, "help": "A word such as NA that is a value. Repeatable."},
+}
 
 
-def sizes(option: str, text: str | None, example: str) -> tuple[int, ...] | None:
+def reads_tables(command: Command) -> Command:
+    """Add the options for table files. The command gets them as `reading`, a `ReadOptions`."""
+
+    @wraps(command)
+    def with_reading(**given: Any) -> Any:
+        from fastmlp.data.tables import ReadOptions
+
+        names = [flag.split("/")[0].removeprefix("--").replace("-", "_") for flag in READING]
+        reading = ReadOptions(**{name: given.pop(name) for name in names})
+        return command(**given, reading=reading)
+
+    settings: Any
+    for flag, settings in reversed(READING.items()):
+        click.option(flag, **settings)(with_reading)
+    return with_reading
+
+
+def sizes(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
     if text is None:
         return None
     found = [] if text.strip().lower() in ("none", "0") else text.replace(",", " ").split()
     if not all(size.isdecimal() and int(size) for size in found):
-        raise ValueError(f"{option} takes sizes such as {example}, or 'none', not {text!r}")
+        raise ValueError(f"{option.opts[0]} takes sizes such as 16,32, or 'none', not {text!r}")
     return tuple(map(int, found))
 
 
-def with_patterns_expanded(paths: list[str]) -> list[str]:
+def with_patterns_expanded(context: click.Context, argument: click.Parameter, paths: Sequence[str]) -> list[str]:
     """Windows' shells leave * and ? to the program. Only lists of files may have them: `--missing ?` is a word."""
-    if not is_windows():
-        return paths
-    return [found for path in paths for found in ([path] if Path(path).exists() else sorted(glob.glob(path)) or [path])]  # noqa: PTH207
+    expanded = []
+    for path in paths:
+        is_pattern = is_windows() and not Path(path).exists()
+        matches = sorted(glob.glob(path, recursive=True)) if is_pattern else []  # noqa: PTH207
+        expanded += matches or [path]
+    return expanded
 
 
 def with_home_expanded(arguments: list[str]) -> list[str]:
