@@ -11,6 +11,12 @@ import fastmlp
 from benchmarks.table_data import read_table, split, table_index
 from benchmarks.timing import DATA, header, row, seconds
 
+# Tables of no index, each with its target and the columns that give that away.
+OTHER_TABLES = {
+    "bike_day.csv": ("cnt", ["casual", "registered"]),
+    "parkinsons.csv.gz": ("total_UPDRS", ["motor_UPDRS"]),
+}
+
 
 def regression_tables():
     for name, spec in table_index().items():
@@ -21,6 +27,9 @@ def regression_tables():
             frame = pd.read_csv(DATA / "rich-tables" / spec["file"]).drop(columns=spec.get("drop", []))
             frame = frame.dropna(subset=spec["target"])
             yield name, frame.drop(columns=spec["target"]), frame[spec["target"]]
+    for file, (target, leaks) in OTHER_TABLES.items():
+        frame = pd.read_csv(DATA / "rich-tables" / file).drop(columns=leaks)
+        yield file.split(".")[0], frame.drop(columns=target), frame[target]
 
 
 def coverage(preset="default"):

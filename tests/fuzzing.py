@@ -34,7 +34,7 @@ from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.data.tables import ReadOptions
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
-from fastmlp.model import load_model
+from fastmlp.model import load_model, model_of
 from fastmlp.training import monitor, stepping
 from fastmlp.workflow import write_predictions
 
@@ -113,9 +113,10 @@ def damage_bytes(rng, content, start_length):
 
 def rows_for(model):
     """Rows that suit what the file now claims to be."""
-    if hasattr(model, "schema_"):
+    table = model_of(model).table
+    if table:
         cells = {"number": [1.5, np.nan], "date": pd.to_datetime(["2020-01-31", None]), "text": ["a", None]}
-        return pd.DataFrame({each["name"]: cells[each["kind"]] for each in model.schema_["columns"]})
+        return pd.DataFrame({each["name"]: cells[each["kind"]] for each in table.schema["columns"]})
     X = np.ones((2, getattr(model, "network_", model).sizes[0]))
     return pd.DataFrame(X, columns=model.feature_names_in_) if hasattr(model, "feature_names_in_") else X
 
@@ -126,13 +127,12 @@ def use(model, path):
     with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())), contextlib.redirect_stderr(io.StringIO()):
         inspection.show(path, as_json=False)
         inspection.show(path, as_json=True)
-        if hasattr(model, "schema_") and model.schema_["header"]:
+        if model_of(model).table and model_of(model).table.schema["header"]:
             X.to_csv("rows.csv", index=False, errors="replace")
             write_predictions(load_model(path), "rows.csv", options=ReadOptions(None, ",", "utf-8", True), note=print)
     fastmlp.save(model, "again")
     to_onnx(model, "m.onnx")
-    if not hasattr(model, "encoder_") or not model.encoder_.categories:
-        to_c(model, "m.c")
+    to_c(model, "m.c")
 
 
 def model_case(rng, originals):
@@ -144,6 +144,7 @@ def model_case(rng, originals):
         del description["checksum"]  # whoever means harm can make it fit
         for _ in range(rng.choice([1, 1, 1, 2])):
             damage_tensor(rng, tensors) if how == 1 and len(tensors) else damage_description(rng, description)
+        description["checksum"] = tensorfile.checksum(description, tensors)
         path.write_bytes(safetensors.numpy.save(tensors, {tensorfile.KEY: json.dumps(description)}))
     model = fastmlp.load(path)
     if how == 0:
@@ -227,6 +228,7 @@ def checkpoint_case(rng, originals):
         path.write_bytes(damage_bytes(rng, original.read_bytes(), 1500))
     else:
         damage_tensor(rng, tensors) if how == 1 else damage_description(rng, description)
+        description["checksum"] = tensorfile.checksum(description, tensors)
         path.write_bytes(safetensors.numpy.save(tensors, {tensorfile.KEY: json.dumps(description)}))
     try:
         found = job(path)
@@ -306,6 +308,7 @@ def outcome(case, rng, material):
 
 if __name__ == "__main__":
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", category=fastmlp.NewDataWarning)  # the rows are made up
     warnings.filterwarnings("ignore", "overflow encountered")  # a scale of 1e300 is absurd, but it is a model
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         sys.exit(fuzz(*map(int, sys.argv[1:])))

@@ -109,7 +109,8 @@ def _every_input():
     rng, table = np.random.default_rng(0), table_from_frame(shop_rows(1500))
     plain = Encoder.fit([table.find(name) for name in ("day", "size", "store")])
     quantities = [each._replace(low=-0.9, high=0.9, period=1.0 * (each.column == "day")) for each in plain.quantities]
-    categories = [LevelCounts.of(table.find(name)).categories(150, keeps_rare=True) for name in ("store", "product")]
+    counts = [LevelCounts.of(table.find(name)) for name in ("store", "product")]
+    categories = [replace(each.categories(150), levels=each.levels) for each in counts]
     store, product = (each.codes(table.find(each.column)) for each in categories)
     keys = np.unique(store * categories[1].n_codes + product)
 

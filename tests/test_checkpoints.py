@@ -97,7 +97,7 @@ def test_an_ensemble_carries_on_and_offers_what_it_has(share, interrupt_after, t
     interrupt_after(stop := int(share * len(whole)))
     with pytest.raises(fastmlp.Interrupted) as caught:
         model.fit(X, y, checkpoint=tmp_path / "run")
-    assert not hasattr(model, "ensembles_")
+    assert not hasattr(model, "model_")
     fastmlp.save(caught.value.model, tmp_path / "so far")
     assert np.isfinite(fastmlp.load(tmp_path / "so far").predict(X)).all()
     rest = interrupt_after(None)

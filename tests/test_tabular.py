@@ -65,7 +65,7 @@ def test_every_kind_of_column_is_used_or_left_out_with_a_reason(model):
 def test_columns_are_matched_by_name_in_any_kind_of_frame(model):
     X = houses(20, seed=1)[0]
     expected = model.predict(X)
-    assert model.ensembles_[0][0].networks[0].dtype == np.float32
+    assert model.networks_[0].dtype == np.float32
     polars = pl.DataFrame({name: X[name].to_numpy() if name == "sold" else X[name].tolist() for name in X})
     for other in (
         X.iloc[:, ::-1],

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from conv_problems import random_conv_problem
 from helpers import random_problem, run_python
@@ -22,6 +23,7 @@ from models import (
 )
 
 import fastmlp
+from fastmlp.data.tables import ReadOptions, read_table
 from fastmlp.export.c_file import to_c
 from fastmlp.formulas.activations import ACTIVATIONS
 
@@ -172,6 +174,15 @@ def test_two_models_link_into_a_program_that_stays_in_bounds(tmp_path):
     )
     printed = run("env", "ASAN_OPTIONS=detect_leaks=0", "UBSAN_OPTIONS=halt_on_error=1", tmp_path / "a").decode()
     assert printed == f"{table.predict(X[:1])[0, 1]}|{pictures.predict(images[:1])[0]}"
+
+
+def test_the_words_that_training_took_as_missing_are_missing_in_c(tmp_path, rng):
+    X = pd.DataFrame({"size": rng.choice([1, 2, 3, -999], 300), "zone": rng.choice(["EU", "AS", "NA", "Unsure"], 300)})
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    table = read_table(tmp_path / "rows.csv", ReadOptions(missing=["-999", "unsure"]))
+    y = X["size"].clip(0) + X.zone.factorize()[0]
+    model = fastmlp.TabularRegressor("fast", hidden=(6,), epochs=8, random_state=0).fit(table, y)
+    assert_agree(Compiled(model, tmp_path)(X), model.predict(table)[:, None])
 
 
 def test_no_text_takes_the_reading_of_a_cell_out_of_bounds(tmp_path):

@@ -99,11 +99,6 @@ def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
             setattr(estimator, name, value)
 
 
-def class_lists(classifier: Any) -> list[Any]:
-    """The classes of each target: `classes_` is a list only if there are several."""
-    return classifier.classes_ if isinstance(classifier.classes_, list) else [classifier.classes_]
-
-
 def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 

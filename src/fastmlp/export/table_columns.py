@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmlp.data.tables import Column, is_number
+from fastmlp.data.tables import Column, missing_numbers
 from fastmlp.export.spellings import Spellings, missing_texts, spellings_of
 from fastmlp.export.tracing import Node, Port, joined, kept, look_up, position
 from fastmlp.features.categories import Categories
@@ -56,8 +56,8 @@ class TracedColumns:
     def numbers(self, names: list[str]) -> Any:
         """NaN where a cell is missing."""
         values = self.row[:, [self.places[name] for name in names]]
-        for word in filter(is_number, self.schema.get("missing", ())):
-            values = xp.where(values == float(word), np.nan, values)
+        for number in missing_numbers(self.schema):
+            values = xp.where(values == number, np.nan, values)
         return values
 
     def code(self, categories: Categories) -> Node:

@@ -7,28 +7,13 @@ from typing import Any, Self
 
 from fastmlp.core.arrays import Array, Inputs
 from fastmlp.core.json_forms import expect
-from fastmlp.data.tables import Table, table_from_frame_like
-from fastmlp.data.tables.options import ORDERS
+from fastmlp.data.tables import Table, check_schema, table_from_frame_like
 from fastmlp.data.tables.table import Schema
 from fastmlp.features.encoder import Encoder
 from fastmlp.features.new_rows import Expectations, NewRowsCheck
 from fastmlp.features.stored import restore_encoder, store_encoder
 from fastmlp.model.inputs import ModelInputs
 from fastmlp.model.members import Member, blend
-
-COLUMN = {
-    "name": str,
-    "kind": {"number", "date", "text"},
-    "decimal": {None, ".", ","},
-    "order": {None, *ORDERS},
-    "boolean": bool | None,
-    "unit": str | None,
-    "percent": bool | None,
-}
-STORED = {
-    "schema": {"columns": [COLUMN], "header": bool, "target": str | None, "libsvm": dict | None},
-    "columns": [str],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +94,8 @@ class TableInputs(ModelInputs):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], tensors: dict[str, Array]) -> Self:
-        expect("inputs", stored, STORED)
+        expect("inputs", stored, {"columns": [str]})
+        check_schema(stored.get("schema"))
         inputs = cls(restore_encoder(stored["encoder"], tensors), stored["schema"], stored["columns"])
         if not inputs._fits_schema():
             raise ValueError("its columns do not fit its schema")
@@ -117,13 +103,5 @@ class TableInputs(ModelInputs):
 
     def _fits_schema(self) -> bool:
         kinds = {entry["name"]: entry["kind"] for entry in self.schema["columns"]}
-        if len(kinds) < len(self.schema["columns"]) or len(set(self.columns)) < len(self.columns):
-            return False
-        if not self.columns or not set(self.used) <= set(self.columns) <= kinds.keys():
-            return False
-        layout = self.schema.get("libsvm")
-        if layout is not None:
-            expect("libsvm", layout, {"n_features": int, "zero_based": bool})
-            if layout["n_features"] != len(kinds) - 1:
-                return False
-        return self.encoder.fits(kinds)
+        is_distinct = len(set(self.columns)) == len(self.columns) > 0
+        return is_distinct and set(self.used) <= set(self.columns) <= kinds.keys() and self.encoder.fits(kinds)

@@ -13,6 +13,8 @@ from fastmlp.cluster.partitions import plain_array
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
 from fastmlp.estimators.conventions import ModelEstimator, threads_for
+from fastmlp.estimators.tabular.selection import OutOfFold
+from fastmlp.estimators.tabular.targets import target_columns
 from fastmlp.evaluation.explanations import Explanation, explain, with_reference
 from fastmlp.evaluation.intervals import with_intervals
 from fastmlp.evaluation.permutation import importances
@@ -68,15 +70,6 @@ class FittedTabular(ModelEstimator):
     def target_names_(self) -> list[str]:
         return list(self._fitted_model().head.targets)
 
-    @target_names_.setter
-    def target_names_(self, names: list[str]) -> None:
-        self.model_ = replace(self._model, head=replace(self._model.head, targets=names))
-
-    # For callers that do not take a `Model` yet.
-    encoder_ = property(lambda self: self._table.encoder)
-    schema_ = property(lambda self: self._table.schema)
-    ensembles_ = property(lambda self: self._fitted_model().ensembles)
-
     def explain(self, X: Any, target: int = 0) -> Explanation:
         """Share each row's answer among the columns.
 
@@ -116,11 +109,13 @@ class FittedTabular(ModelEstimator):
         >>> list(TabularRegressor("fast", random_state=0).fit(X, range(100)).importances(X, range(100)))
         ['2', '1']
         """
-        values = plain_array(y)
-        targets = list(values.T) if values.ndim == 2 else [values]
-        return importances(self._fitted_model(), self._rows(X), targets, threads_for(self.n_jobs))
+        table = self._table.read(self._rows(X))
+        targets, is_known = target_columns(y, table.rows, is_classifier(self))
+        known = np.flatnonzero(is_known)
+        targets = [values[known] for values in targets]
+        return importances(self._fitted_model(), table.take(known), targets, threads_for(self.n_jobs))
 
-    def _finished(self, model: Model, sample: Table, out_of_fold: Sequence[Any]) -> Model:
+    def _finished(self, model: Model, sample: Table, out_of_fold: Sequence[OutOfFold]) -> Model:
         """With what thresholds, intervals and explanations need to know of the training rows."""
         held = out_of_fold[0]
         if isinstance(model.head, Classes):
