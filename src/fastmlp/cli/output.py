@@ -41,7 +41,7 @@ class StandardStream(io.RawIOBase):
         try:
             if self.raw is None and not self.has_failed:
                 raise OSError(errno.EBADF, "it is closed")
-            return len(content) if self.has_failed else self.raw.write(content)  # type: ignore[no-any-return]
+            return len(content) if self.has_failed else self.raw.write(content)
         except OSError as error:
             self.has_failed = True
             if not self.is_needed:

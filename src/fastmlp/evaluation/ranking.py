@@ -39,8 +39,8 @@ class Ranking:
 
     def __init__(self) -> None:
         self.levels = np.empty(0)
-        self.negatives = np.empty(0)
-        self.positives = np.empty(0)
+        self.negatives: Array = np.empty(0)
+        self.positives: Array = np.empty(0)
 
     def add(self, probabilities: Array, is_positive: Array) -> None:
         levels = np.concatenate([self.levels, probabilities])

@@ -9,10 +9,11 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.json_forms import NUMBER, expect
+from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Table
 from fastmlp.evaluation.hashes import row_hashes
 from fastmlp.evaluation.sketch import MAX_SUMS, Sketch
-from fastmlp.evaluation.tally import Baseline, Scores
+from fastmlp.evaluation.tally import Baseline, Scores, baseline_of
 from fastmlp.model import Model
 
 KEY = "training"
@@ -59,6 +60,13 @@ class TrainingRecord:
         except (OverflowError, ValueError) as error:
             raise FileFormatError(f"the model is damaged: {error}") from None
         return cls(stored["baseline"], sketch, stored.get("group"), stored["scores"], stored["unused"])
+
+
+def with_record(model: Model, rows: Labelled) -> Model:
+    """The model, able to show its baseline and to recognise these rows, which it has learned from."""
+    sketch = Sketch()
+    sketch.add(row_hashes(rows.X, model.table.used if model.table else ()))
+    return TrainingRecord(baseline_of(model.head, rows.y), sketch).added_to(model)
 
 
 def _stored_part(scores: Scores) -> Scores:

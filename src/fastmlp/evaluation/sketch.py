@@ -40,7 +40,7 @@ class Sketch:
         if self.rows == training.rows and np.array_equal(ours, theirs) and np.count_nonzero(theirs) > 1:
             return 1.0
         # Where the training rows repeat each other, new rows repeat them just as often.
-        repeats = max(0.0, theirs @ theirs / training.rows - 1)
+        repeats = max(0.0, float(theirs @ theirs) / training.rows - 1)
         excess = float(ours @ theirs - repeats * self.rows)
         chance = math.sqrt((ours @ ours) * (theirs @ theirs) / len(theirs))
         share = excess / self.rows

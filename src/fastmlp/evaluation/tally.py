@@ -127,7 +127,7 @@ class NumberTally(TargetTally):
 
     def scores(self, guess: Array | None) -> Scores:
         _, mean, square = self.totals["moments"] / self.rows
-        spread = max(square - mean**2, 0)
+        spread = np.maximum(square - mean**2, 0)
         bias = 0 if guess is None else guess[0] - self.origin - mean
         baseline = {"rows": self.rows} | _plain(_number_scores(spread + bias**2, spread))
         return _plain(self.of_sums(self.totals)) | {"margins": _plain(self.margins()), "baseline": baseline}

@@ -142,7 +142,8 @@ def hold_out(
         notes(*leak_warnings(dataset, used, [each.name for each in (dating, grouping) if each]))
     elif dataset.rows.X.ndim > 2:
         notes(*picture_summary(dataset))
-    rows = replace(dataset.rows, time=dating and dating.values, groups=grouping and group_codes(grouping))
+    rows = replace(dataset.rows, time=dating.values) if dating else dataset.rows
+    rows = replace(rows, groups=group_codes(grouping)) if grouping else rows
     names = [column.name for column in used]
     test = next(dataset.test(names, lambda sentence: None)) if dataset.test else None  # a wrong file fails now
     splits = _splits(rows, dataset, folds, seed)

@@ -164,7 +164,7 @@ def score_lines(tests: Mapping[str, Scores]) -> list[str]:
     >>> score_lines({"random": {"rows": 40, "rmse": 2.5, "baseline": {"rmse": 9}}})
     ['On 40 held-out rows: RMSE 2.5', 'Always answering the mean: RMSE 9']
     """
-    lines = []
+    lines: list[str] = []
     for name, scores in tests.items():
         own = _lines_of(scores, f"{scores['rows']:,} test rows" if name == "test" else _rows_in_words(scores, tests))
         lines += [str(scores.get("question")), *(f"  {line}" for line in own)] if len(tests) > 1 else own

@@ -64,11 +64,11 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
     tally = Tally(model.head)
     sketch = Sketch()
     for rows in pieces:
-        tally.add(model.answers(rows.X, check=check), with_groups(rows, record and record.group))
+        tally.add(model.answers(rows.X, check=check), with_groups(rows, record.group if record else None))
         if record:
             sketch.add(record.hashes(model, rows.X))
     notes.of_check(check)
-    scores = tally.scores(record and record.baseline)
+    scores = tally.scores(record.baseline if record else None)
     notes(*_unknown_classes(scores))
     share = sketch.share_in(record.sketch) if record and sketch.rows else 0
     if share:
@@ -110,7 +110,7 @@ def score(model: ModelSource, rows: Labelled) -> Scores:
     record = TrainingRecord.found_in(model)
     tally = Tally(model.head)
     tally.add(model.unchecked_answers(rows.X), rows)
-    return tally.scores(record and record.baseline)
+    return tally.scores(record.baseline if record else None)
 
 
 def stored_scores(model: ModelSource) -> dict[str, Scores]:

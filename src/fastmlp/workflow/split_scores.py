@@ -85,9 +85,11 @@ def _widened(answers: list[Array], own: Head, wanted: Head) -> list[Array]:
 
 
 def worst(tests: dict[str, Scores]) -> Scores | None:
+    """The lowest accuracy or R²."""
+
     def badness(scores: Scores) -> tuple[float, ...]:
         if "accuracy" in scores:
             return -scores["accuracy"], scores["log_loss"]
-        return (-scores["r2"] if "targets" in scores else scores["rmse"],)  # several targets have several units
+        return (-scores["r2"],)
 
     return max(tests.values(), key=badness, default=None)
