@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,11 @@ from helpers import bars, random_options, random_problem, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
+from fastmlp.core import tensorfile
 from fastmlp.estimators.image import presets as image
 from fastmlp.estimators.tabular import presets
 from fastmlp.model import model_of
-from fastmlp.training import checkpoints
+from fastmlp.training import Recipe, checkpoints, stream
 
 FEW_STEPS = {"preset": "fast", "epochs": 2, "batch_size": 64, "n_jobs": 1}
 
@@ -128,8 +130,9 @@ def test_a_checkpoint_of_the_first_format_carries_on(interrupt_after, tmp_path):
     np.testing.assert_allclose(resumed, small_run(), atol=1e-12)
 
 
-def small_run(**options):
+def small_run(frozen=(), **options):
     X, net = np.arange(20.0).reshape(10, 2) / 16, fastmlp.Network([2, 3, 1], "tanh", seed=0, dtype=np.float64)
+    net.frozen = set(frozen)
     fastmlp.train(net, X, X[:, 0], batch_size=4, epochs=4, dropout=0.2, **options)
     return net.parameters
 
@@ -198,3 +201,125 @@ def test_a_full_disk_leaves_the_previous_model_whole(command, cli, monkeypatch):
     status, _, err = cli(*command, "-o", "m", "--seed", 1)
     assert (status, err.splitlines()[-1].endswith("m: No space left on device")) == (1, True)
     assert (Path("m").read_bytes(), sorted(Path().iterdir())) == before
+
+
+def stopped(net, path, interrupt_after, **options):
+    """Returns the call that carries on."""
+    X = np.random.default_rng(0).random((20, 3))
+
+    def run(net):
+        fastmlp.train(net, X, X[:, 0], batch_size=5, epochs=3, checkpoint=path, **options)
+        return net.variables
+
+    interrupt_after(7)
+    with pytest.raises(KeyboardInterrupt):
+        run(net)
+    return run
+
+
+def restricted(frozen=(0,), pruned=1, bias=0):
+    net = fastmlp.Network([3, 4, 4, 1])
+    net.weights[0] = np.eye(4, 3)
+    net.biases[0][0] = bias
+    net.frozen = set(frozen)
+    net.masks[1][:pruned] = False
+    return net
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"frozen": ()}, r"frozen was \[0\] and is now unset"),
+        ({"frozen": (0, 1)}, r"frozen was \[0\] and is now \[0, 1\]"),
+        ({"pruned": 0}, "the masks differ"),
+        ({"pruned": 2}, "the masks differ"),
+        ({"bias": 1}, "the frozen layers' weights differ"),
+    ],
+)
+def test_a_left_over_checkpoint_overwrites_nothing_that_is_fixed(change, message, interrupt_after, tmp_path):
+    run = stopped(restricted(), tmp_path / "run", interrupt_after)
+    other = restricted(**change)
+    before = other.variables.copy()
+    with pytest.raises(ValueError, match=message):
+        run(other)
+    np.testing.assert_array_equal(other.variables, before)
+    rest = interrupt_after(None)
+    run(restricted())  # unseeded, so its other layers start elsewhere
+    assert len(rest) == 5
+
+
+def test_a_checkpoint_of_the_first_format_does_not_overwrite_a_frozen_layer_either(tmp_path):
+    shutil.copy(Path(__file__).with_name("saved") / "train-1.checkpoint", tmp_path / "run")
+    with pytest.raises(ValueError, match=r"frozen was unset and is now \[0\]"):
+        small_run(frozen={0}, checkpoint=tmp_path / "run")
+
+
+@pytest.mark.parametrize("same_object", [False, True])
+def test_a_run_whose_callback_prunes_and_freezes_carries_on(same_object, interrupt_after, tmp_path):
+    def restrict(epoch):
+        if epoch.number == 1:
+            epoch.network.masks[1][0] = False
+            epoch.network.frozen = {0}
+
+    net, fresh, whole = (fastmlp.Network([3, 4, 4, 1], seed=0) for _ in range(3))
+    run = stopped(net, tmp_path / "run", interrupt_after, callbacks=restrict)
+    np.testing.assert_array_equal(run(net if same_object else fresh), run(whole))
+
+
+def test_the_checksum_is_required(interrupt_after, tmp_path):
+    run = stopped(restricted(), tmp_path / "run", interrupt_after)
+    description, arrays = tensorfile.read(tmp_path / "run")
+    del description["checksum"]
+    tensorfile.write(tmp_path / "run", description, arrays)
+    with pytest.raises(fastmlp.FileFormatError, match="damaged"):
+        run(restricted())
+
+
+def test_a_run_is_known_by_its_numbers_and_not_by_how_they_print(interrupt_after, tmp_path, monkeypatch):
+    run = stopped(restricted(), tmp_path / "run", interrupt_after, optimizer=fastmlp.Adam(np.float64(0.01)))
+    for kind in (fastmlp.Network, fastmlp.Adam):
+        monkeypatch.setattr(kind, "__repr__", lambda _: "reworded")
+    rest = interrupt_after(None)
+    run(restricted())
+    assert len(rest) == 5
+
+
+def test_a_field_that_a_recipe_has_gained_does_not_reach_a_run_that_began_without_it(tmp_path):
+    @dataclass(frozen=True)
+    class Later(Recipe):
+        warm_up: float = 0.0
+
+    with checkpoints.checkpointing(tmp_path / "run", dict) as kept:
+        Recipe((8,), 0.1, 32, 5).as_begun(kept)
+        assert Later((8,), 0.2, 32, 5, warm_up=0.3).as_begun(kept) == Later((8,), 0.1, 32, 5)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_convolution_carries_on_with_its_statistics_and_keeps_its_best(
+    streamed, interrupt_after, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stream, "STREAMED_FROM", 0)
+    monkeypatch.setattr(stream, "PIECE_BYTES", 2000)
+    images, labels = bars(60)
+    np.save(tmp_path / "X.npy", images[..., None])
+    X = np.load(tmp_path / "X.npy", mmap_mode="r" if streamed else None)
+    misleading = images, (labels + 1) % 3
+
+    def run(**extra):
+        layers = [(6, 6, 1), fastmlp.Conv(3), fastmlp.Conv(4, pool=2, normalize=True), 3]
+        net = fastmlp.Network(layers, loss="cross_entropy", seed=0, input_scale=1 / 255)
+        net.frozen = {0}
+        net.masks[1][0] = False
+        changes = {"distortion": 0.3, "augmentation": fastmlp.Augmentation(mirror=True), "dropout": 0.1}
+        options = {"optimizer": fastmlp.Adam(0.03), "batch_size": 8, "epochs": 4, "keep_best": True}
+        history = fastmlp.train(net, X, labels, validation=misleading, **changes, **options, **extra)
+        assert net.cost(*misleading) == min(history.validation_loss) < history.validation_loss[-1]
+        return history, net.variables.tobytes()
+
+    interrupt_after(21)
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint=tmp_path / "run")
+    rest = interrupt_after(None)
+    resumed = run(checkpoint=tmp_path / "run")
+    assert len(rest) < 16
+    assert resumed == run()

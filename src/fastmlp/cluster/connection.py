@@ -210,7 +210,3 @@ def _require_version(place: str, theirs: str, ours: str) -> None:
 
 def itself(value: Any) -> Any:
     return value
-
-
-def digest_on(cluster: Cluster | None, *things: Any) -> Any:
-    return import_module("fastmlp.training").digest(*things, cluster=cluster)

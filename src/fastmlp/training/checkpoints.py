@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -17,9 +17,7 @@ from fastmlp.core import tensorfile
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.files import require_writable
-from fastmlp.training.facts import Facts as Facts
-from fastmlp.training.facts import differences
-from fastmlp.training.facts import digest as digest
+from fastmlp.training.facts import Facts, differences
 from fastmlp.training.migration import from_format_1
 
 KIND = "Checkpoint"
@@ -141,7 +139,7 @@ def checkpointing(where: Where, describe: Callable[[], Facts]) -> Iterator[Check
     file.path.unlink(missing_ok=True)
 
 
-def read_records(path: Path, facts: Facts) -> dict[str, Record]:
+def read_records(path: Path, facts: Facts, unchecked: Sequence[str] = ()) -> dict[str, Record]:
     """Refuses a file that belongs to another job, and names the differences."""
     facts = json.loads(json.dumps(facts))  # as the file has them
     description, arrays = tensorfile.read(path)
@@ -149,7 +147,7 @@ def read_records(path: Path, facts: Facts) -> dict[str, Record]:
         _verify(path, description, arrays)
         if description["version"] == 1:
             description, arrays = from_format_1(description, arrays, facts)
-        different = differences(description["job"], facts)
+        different = differences(description["job"] | {name: facts[name] for name in unchecked}, facts)
         records = {name: Record(value, {}) for name, value in description["records"].items()}
         if not all(_is_possible(name.rpartition("/")[2], record.value) for name, record in records.items()):
             raise damaged(path)

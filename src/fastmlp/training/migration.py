@@ -9,6 +9,7 @@ from fastmlp.training.facts import Facts, plain
 
 RENAMED_ARRAYS = {"parameters": "variables", "state": "moments"}  # of a run
 RENAMED_FIELDS = {"fewest_steps": "min_steps", "most_bins": "max_bins"}  # of a recipe
+BEGAN_IN_FORMAT_1 = "/began in format 1"  # a record that stays when the file is written again
 MAX_FACT_LENGTH = 100_000
 
 
@@ -16,7 +17,7 @@ def from_format_1(
     description: dict[str, Any], arrays: dict[str, Array], facts: Facts
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """`facts` are those of the job that opens it. They tell which of the old facts are meant as text."""
-    records = dict(description["records"])
+    records = description["records"] | {BEGAN_IN_FORMAT_1: True}
     runs = [name for name, value in records.items() if isinstance(value, dict) and "steps" in value]
     for name in runs:
         records[name] = records[name] | {"pieces": None, "began_with": None, "seconds": 0.0, "first_step": None}
@@ -33,7 +34,7 @@ def _facts_as_data(texts: dict[str, str], now: Facts) -> Facts:
     facts: Facts = {}
     for name, value in now.items():
         text = texts.get(name, "None")
-        facts[name] = text if (isinstance(value, str) and name in texts) or value == text else _literal(text)
+        facts[name] = text if isinstance(value, str) else _literal(text)
     if "network" in texts:  # a checkpoint of `train`
         _, network = _call(texts["network"], "sizes")
         facts["network"] = network["sizes"]

@@ -21,6 +21,7 @@ from fastmlp.evaluation.tally import Scores, baseline_of
 from fastmlp.features import left_out_sentences
 from fastmlp.model import Model, model_of, save
 from fastmlp.training import Checkpoint
+from fastmlp.workflow.earlier_runs import earlier_run
 from fastmlp.workflow.fits import DiskPlan, Fit, FitPlan, MemoryPlan
 from fastmlp.workflow.holding import TEST, hold_out, is_named, require_targets
 from fastmlp.workflow.notes import Notes
@@ -88,20 +89,22 @@ def fit_and_score(
     stem = None if output is None else Path(output).with_suffix("")
     if stem and output:
         check_output(output if overwrite else unused_model_path(stem), suffixes=[MODEL_SUFFIX])
-    kinds = {name: settings[name] for name in COLUMN_KINDS if name in settings}
-    dealt = hold_out(dataset, time=time, group=group, folds=folds, seed=seed, note=notes, **kinds)
-    governs = (is_named(time), is_named(group))
-    plan = (
-        DiskPlan(dataset, dealt, *governs, estimator, notes) if dataset.large else MemoryPlan(dataset, dealt, *governs)
-    )
     options = settings | {"seed": seed, "target": ", ".join(dataset.targets) or None, "test": dataset.test and "given"}
-    options |= {
-        "time": dealt.time and (time or "noticed"),
-        "group": dealt.group and (group or "noticed"),
+    kind = type(estimator).__name__
+    earlier = None if is_named(time) or is_named(group) or folds else earlier_run(stem, run_facts(options, kind, ""))
+    plan = earlier.plan(dataset, estimator, seed, notes) if earlier else None
+    if plan is None:
+        kinds = {name: settings[name] for name in COLUMN_KINDS if name in settings}
+        dealt = hold_out(dataset, time=time, group=group, folds=folds, seed=seed, note=notes, **kinds)
+        fitting = (dataset, dealt, is_named(time), is_named(group))
+        plan = DiskPlan(*fitting, estimator, notes) if dataset.large else MemoryPlan(*fitting)
+    structure = {
+        "time": plan.dealt.time and (time or "noticed"),
+        "group": plan.dealt.group and (group or "noticed"),
         "folds": folds,
     }
-    facts = run_facts(options, type(estimator).__name__, plan.digest)
-    with resuming(stem, facts, resume, notes) as checkpoint:
+    facts = run_facts(options | structure, kind, plan.digest)
+    with resuming(stem, facts, resume and not earlier, notes) as checkpoint:
         run = TrainingRun(plan, estimator, checkpoint, client, notes, began)
         model = run.finish(stem)
         path = None

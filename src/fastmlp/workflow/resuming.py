@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from fastmlp.data.dataset.rows import Note
-from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint, Facts, checkpointing, digest, read_records
+from fastmlp.training import Checkpoint, checkpointing, digest
+from fastmlp.training.checkpoints import NO_CHECKPOINT, read_records
+from fastmlp.training.facts import Facts
 
 NAME_DIGITS = 8
+DATA = "training data"
 # These are named even when unset, and others only when set, so that a new option renames no checkpoint.
 ALWAYS_NAMED = ("preset", "hidden", "activation", "loss", "seed", "optimizer", "rate", "batch_size", "epochs")
 ALWAYS_NAMED += ("distortion", "device", "target", "test")
@@ -18,7 +21,17 @@ ALWAYS_NAMED += ("distortion", "device", "target", "test")
 def run_facts(options: dict[str, Any], kind: str, data_digest: str) -> Facts:
     named = dict.fromkeys(ALWAYS_NAMED) | {name: value for name, value in options.items() if value is not None}
     facts = {f"--{name.replace('_', '-')}": str(value) for name, value in named.items()}
-    return facts | {"the model": kind, "training data": data_digest}
+    return facts | {"the model": kind, DATA: data_digest}
+
+
+def checkpoint_path(stem: Path, facts: Facts) -> Path:
+    return Path(f"{stem}.{digest(facts)[:NAME_DIGITS]}.checkpoint")
+
+
+def checkpoints_of(stem: Path) -> list[Path]:
+    """Of any job, the newest first."""
+    found = stem.parent.glob(f"{glob.escape(stem.name)}.{'[0-9a-f]' * NAME_DIGITS}.checkpoint")
+    return sorted(found, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
 @contextmanager
@@ -27,13 +40,11 @@ def resuming(stem: Path | None, facts: Facts, insist: bool, note: Note) -> Itera
     if stem is None:
         yield NO_CHECKPOINT
         return
-    path = Path(f"{stem}.{digest(facts)[:NAME_DIGITS]}.checkpoint")
+    path = checkpoint_path(stem, facts)
     if path.exists():
         note(f"Carrying on from {path}.")
     elif insist:
-        others = stem.parent.glob(f"{glob.escape(stem.name)}.{'[0-9a-f]' * NAME_DIGITS}.checkpoint")
-        newest = max(others, key=lambda other: other.stat().st_mtime, default=None)
-        if newest:
+        for newest in checkpoints_of(stem)[:1]:
             read_records(newest, facts)
         note("There is no checkpoint of this run, so it starts from the beginning.")
     try:

@@ -69,7 +69,9 @@ class CachedRows:
         return digest(self.records, *self.description.classes)
 
 
-def cache_rows(estimator: BaseEstimator, sample: Labelled, pieces: Callable[[], Iterable[Labelled]]) -> CachedRows:
+def cache_rows(
+    estimator: BaseEstimator, sample: Labelled, pieces: Callable[[], Iterable[Labelled]], supervised: bool = True
+) -> CachedRows:
     """Encode data that is too large for memory into a temporary file, to train on.
 
     Parameters
@@ -78,6 +80,7 @@ def cache_rows(estimator: BaseEstimator, sample: Labelled, pieces: Callable[[], 
     sample : rows from all over the data, which decide how the columns are read.
     pieces : gives all the rows, piece by piece. It is called a second time if the table has text or many levels, as
         their statistics are learned from as many rows as memory allows.
+    supervised : whether the encoder may learn from the target, as such statistics do.
 
     Returns
     -------
@@ -93,6 +96,8 @@ def cache_rows(estimator: BaseEstimator, sample: Labelled, pieces: Callable[[], 
     1
     """
     settings = TableSettings.of(estimator.get_params(), is_classifier(estimator))
+    if not supervised:
+        settings = replace(settings, preset=settings.preset._replace(supervised=False))
     encoding = _row_encoding(sample, pieces, settings)
     labels = [_LabelsMet() for _ in sample.y]
     with tempfile.TemporaryFile() as file:

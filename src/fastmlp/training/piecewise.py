@@ -1,1 +1,0 @@
-from fastmlp.training.batches import rows_of as rows_of
