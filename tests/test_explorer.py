@@ -310,7 +310,7 @@ def test_a_trained_table_has_each_splits_score_a_threshold_and_reasons(ask, fram
     assert ask("open_review", model="trained")["classes"] == ["high", "low"]
     review = ask("review", model="trained", split="later", threshold=0.3)
     assert list(review["scores"]) == ["random", "later"]
-    assert "later day" in review["scores"]["later"]["question"]
+    assert "by day" in review["scores"]["later"]["question"]
     positive = ["high", "low"].index(review["scores"]["later"]["positive"])
     flagged = np.array(review["counts"])[:, positive]
     assert review["flagging"]["caught"][299] == flagged[positive]

@@ -53,8 +53,16 @@ def test_an_overflow_makes_the_cost_infinite_and_leaves_finite_weights():
     X = small_problem(0)[1]
     run = Stepwise(net, X, X[:, 0], optimizer=fastmlp.SGD(1000), batch_size=4)
     run.advance(500)
+    assert run.has_blown_up
     assert run.cost(run.batches.examples) == np.inf
     assert np.isfinite(net.parameters).all()
+
+
+def test_an_outlier_is_no_blow_up():
+    run = Stepwise(fastmlp.Network([1, 1], seed=0), [1, 2, 3], [0, 0, 500], optimizer=fastmlp.Adam(), batch_size=1)
+    run.advance(6)
+    assert run.worst_cost > 10_000
+    assert not run.has_blown_up
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "relu", "silu"])

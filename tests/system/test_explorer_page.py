@@ -552,7 +552,8 @@ def test_mnist_takes_the_place_of_the_small_digits_once_it_is_at_hand(visit, dat
 def test_closing_one_tab_stops_its_training_and_not_anothers(visit, explorer):
     first = visit("train")
     expect(first.figure("Steps")).to_have_text("0")
-    session = explorer.tabs.by_key[first.page.evaluate("sessionStorage.tab")].sessions["train"]
+    key = first.page.evaluate("JSON.parse(sessionStorage[location.pathname]).tab.key")
+    session = explorer.tabs.by_key[key].sessions["train"]
     first.type("Epochs in a run", 10**6)
     first.choose("Pace", "full speed")
     first.button("Run").click()

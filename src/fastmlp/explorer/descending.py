@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmlp.core import Array, checks
 from fastmlp.explorer import wire
-from fastmlp.insight import datasets, descent, design
+from fastmlp.insight import datasets, descent, design, stepwise
 
 PATH_POINTS = 150
 MAX_PARAMETERS = 200_000
@@ -69,6 +69,6 @@ def _path(
         cost = run.cost(examples)
         if math.isfinite(cost):
             path.append(Stop(steps, run.net.parameters.copy(), cost))
-        if descent.has_blown_up(cost, path[0].cost):
+        if not cost < stepwise.BLOWN_UP * max(1, path[0].cost):
             return path, steps
     return path, None

@@ -124,7 +124,8 @@ def _cell(typed: Column, row: int) -> str:
 
 def importance(view: ModelView, split: str | None) -> wire.Reply:
     rows = view.rows(split)
-    return {"rises": list(importances(view.model, rows.X, [rows.y[view.target]], target=view.target).items())}
+    rises = importances(view.model, rows.X, [rows.y[view.target]], check=view.model.new_check(), target=view.target)
+    return {"rises": list(rises.items())}
 
 
 def row_form(view: ModelView, split: str | None, row: int) -> wire.Reply:

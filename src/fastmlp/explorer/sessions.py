@@ -154,7 +154,7 @@ class TrainingSession:
             self._was_seen = False
             to_next_point = measure_every - self.steps % measure_every
             self.stepwise.advance(min(goal - self.steps, to_next_point, max(FIRST_STEPS, 9 * self.steps)))
-            if descent.has_blown_up(self.stepwise.worst_cost, self._first_cost):
+            if self.stepwise.has_blown_up:
                 message = f"The cost blew up: a rate of {self.design.rate:g} is too high."
                 self.failure = {"message": message, "rate": self.design.working_rate(self.data), "is_failure": True}
             elif self.steps < goal and not self._was_seen:

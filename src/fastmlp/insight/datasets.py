@@ -31,7 +31,7 @@ from fastmlp.features.pixels import ImageSpec
 from fastmlp.insight.drawing import enlarged_digits
 from fastmlp.model import Classes, Member, Model, ModelInputs, Numbers, PixelInputs, TableInputs
 from fastmlp.network import Network
-from fastmlp.workflow import hold_out
+from fastmlp.workflow import HoldOut, hold_out
 
 MAX_CLASSES = 1000
 REFERENCE_ROWS = 2000
@@ -152,9 +152,13 @@ def prepare(dataset: Dataset, plane: Sequence[str] = ()) -> TrainingData:
         data = TrainingData(inputs, split.learned, classifies=True, kind="ImageClassifier")
     else:
         data = _of_table(dataset, split.learned, Encoder.fit(split.learned.X.columns))
-    return replace(
-        data, held=split.held, questions={name: split.question(name) for name in split.held}, notes=split.notes
-    )
+    questions = {name: _question(split, name) for name in split.held}
+    return replace(data, held=split.held, questions=questions, notes=split.notes)
+
+
+def _question(split: HoldOut, name: str) -> str:
+    column = split.column(name)
+    return split.question(name) + (f" The split is by {column}." if column else "")
 
 
 def large_digits() -> TrainingData:

@@ -29,7 +29,6 @@ MIN_ROWS = 100
 MAX_ROWS = 2000
 MAX_KEPT = 200
 MIN_COST = 1e-12
-BLOWN_UP = 100  # times the first cost
 
 
 class Trail:
@@ -90,11 +89,6 @@ class Landscape(NamedTuple):
         heights = np.log10(np.maximum(self.costs, MIN_COST))
         smooth = ndimage.zoom(heights, SMOOTHING, order=3, mode="nearest", grid_mode=True)
         return np.asarray(smooth.clip(heights.min(), heights.max()))
-
-
-def has_blown_up(cost: float, first_cost: float) -> bool:
-    """Dead or saturated neurons can bring such a cost down again, but the network learns nothing more."""
-    return not cost < BLOWN_UP * max(first_cost, 1)
 
 
 def plane_of_path(points: Sequence[Array]) -> Plane:

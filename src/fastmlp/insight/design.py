@@ -15,7 +15,7 @@ from typing import Any
 from fastmlp.core import checks
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.insight.datasets import TrainingData
-from fastmlp.insight.descent import affordable_examples, has_blown_up
+from fastmlp.insight.descent import affordable_examples
 from fastmlp.insight.stepwise import Stepwise
 from fastmlp.layers import Conv
 from fastmlp.network import Network
@@ -76,14 +76,13 @@ class Design:
         """The lower rate that does best in a short trial, if any of them learns."""
         net = self.start(data).net
         examples = affordable_examples(net, data.X, data.Y)
-        first_cost = net.mean_loss(examples)
         steps = max(10, min(TRIAL_STEPS, int(TRIAL_WORK / (self.batch_size * net.architecture.work))))
-        least_cost = LEARNED * first_cost
+        least_cost = LEARNED * net.mean_loss(examples)
         best = None
         for rate in (float(f"{self.rate * factor:.0e}") for factor in TRIAL_FACTORS):
             trial = replace(self, rate=rate).start(data)
             trial.advance(steps)
-            cost = math.inf if has_blown_up(trial.worst_cost, first_cost) else trial.cost(examples)
+            cost = math.inf if trial.has_blown_up else trial.cost(examples)
             if cost < least_cost:
                 least_cost = cost
                 best = rate

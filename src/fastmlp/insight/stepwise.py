@@ -12,12 +12,15 @@ Examples
 import copy
 import math
 import threading
+from functools import cached_property
 from typing import Any
 
 from fastmlp.core import Array, DivergenceError, checks
 from fastmlp.formulas.optimizers import Optimizer
 from fastmlp.network import Examples, Network
 from fastmlp.training import InMemory, Monitor, RandomOrder, RunConfig, TrainingState, advance
+
+BLOWN_UP = 100  # times the cost at the start
 
 
 class Stepwise:
@@ -44,9 +47,19 @@ class Stepwise:
         except DivergenceError:
             self.worst_cost = math.inf
             return
-        self.worst_cost = max(
-            [self.worst_cost, *self.state.history.loss[first_epoch:], self.state.step_losses.max(initial=0)]
-        )
+        new_epochs = self.state.history.loss[first_epoch:]
+        self.worst_cost = max([self.worst_cost, *new_epochs, self.state.step_losses.max(initial=0)])
+
+    @property
+    def has_blown_up(self) -> bool:
+        """Dead or saturated neurons can bring such a cost down again, but the network learns nothing more."""
+        return self.worst_cost > BLOWN_UP and self.worst_cost > BLOWN_UP * self._worst_at_start
+
+    @cached_property
+    def _worst_at_start(self) -> float:
+        """Of a row. An outlier makes a batch's cost large too."""
+        untrained = Network.from_architecture(self.net.architecture, self.state.initial)
+        return float(untrained.row_losses(self.batches.examples).max())
 
     def cost(self, examples: Examples) -> float:
         """It is infinite once anything has overflowed."""

@@ -1,11 +1,12 @@
 // The connection to Python. The server keeps this tab's work under a key, so a new connection finds it again.
 
 import { button, fill, h } from "./dom.js";
-import { forgetChoices } from "./memory.js";
+import { forgetAll, remembered, saveMemory } from "./memory.js";
 
 const TAKEN_OVER = 4000; // the server's code for closing: a copy of this tab has connected
 const RETRY_MILLISECONDS = 500;
 const banner = document.getElementById("offline");
+const tab = remembered("tab", { key: "" });
 const waiting = new Map();
 let socket = null;
 let asked = 0;
@@ -15,14 +16,13 @@ function announce(...content) {
 }
 
 function startAfresh() {
-  sessionStorage.removeItem("tab");
-  forgetChoices();
+  forgetAll();
   location.reload();
 }
 
 function connect() {
   const address = new URL("socket", location.href);
-  address.searchParams.set("tab", sessionStorage.getItem("tab") ?? "");
+  address.searchParams.set("tab", tab.key);
   const opening = new WebSocket(address.href.replace(/^http/, "ws"));
   opening.addEventListener("message", ({ data }) => {
     const message = JSON.parse(data);
@@ -34,8 +34,9 @@ function connect() {
 
 /** The server's first message is the tab's key. It is a new one if the old work is gone. */
 function greet(opened, key) {
-  const oldKey = sessionStorage.getItem("tab");
-  sessionStorage.setItem("tab", key);
+  const oldKey = tab.key;
+  tab.key = key;
+  saveMemory();
   socket = opened;
   if (oldKey && oldKey !== key)
     announce(h("span", "This tab was away too long, and its work is gone."), button("Start afresh", startAfresh));

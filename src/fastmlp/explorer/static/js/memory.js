@@ -1,14 +1,17 @@
-// The choices made in this tab. The browser keeps them for as long as it keeps the tab's key to the server.
+// What the browser keeps for this tab: its key to the server, and the choices made in it.
 
-const memory = JSON.parse(sessionStorage.getItem("choices")) ?? {};
-const save = () => sessionStorage.setItem("choices", JSON.stringify(memory));
+// Another run of the explorer may have the same port, but never the same path.
+const PLACE = location.pathname;
+const memory = JSON.parse(sessionStorage.getItem(PLACE)) ?? {};
+
+export const saveMemory = () => sessionStorage.setItem(PLACE, JSON.stringify(memory));
 
 /** An object to change at will, which comes back after a reload. */
 export const remembered = (name, initial) => (memory[name] ??= initial);
 
-export function forgetChoices() {
+export function forgetAll() {
   Object.keys(memory).forEach((name) => delete memory[name]);
 }
 
-addEventListener("pagehide", save);
-document.addEventListener("visibilitychange", save);
+addEventListener("pagehide", saveMemory);
+document.addEventListener("visibilitychange", saveMemory);

@@ -28,7 +28,7 @@ export function dataForm(panel, onchange, { pointSets = [], plane = false, first
   const alert = alertIn(panel);
   const sources = h("select", { onchange: () => show(sources.value) });
   const fields = h("div.fields");
-  const summary = h("p.note", { "data-test": "summary" });
+  const summary = h("p.note.two-lines", { "data-test": "summary" });
   const notes = h("ul.notes", { "data-test": "notes" });
   const status = h("p.note.busy", { role: "status" });
   const source = (wanted) => catalog.sources.find(({ key }) => key === wanted);

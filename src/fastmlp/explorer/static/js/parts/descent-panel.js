@@ -67,8 +67,7 @@ export function descentPanel(settings, moment, onchange, onremove) {
 
   function outcome() {
     const steps = count(result.steps.at(-1), "step");
-    if (result.blew_up)
-      return `The cost blew up after ${steps}: each one overshot the valley by more than the last. Try a lower rate.`;
+    if (result.blew_up) return `The cost blew up after ${steps}. Try a lower rate.`;
     return `${steps} in all. The plane holds ${percent(result.share, 0)} of the path.`;
   }
 

@@ -21,6 +21,8 @@ import { clipped, layOut, patchOf, unitAt } from "./layout.js";
 const LABEL = "The network. Left and right arrows choose a layer, and up and down a neuron or filter.";
 const ROOM_FOR_WORDS = 90;
 const ROOM_FOR_TITLES = 44;
+const ROOM_FOR_FIGURES = 110;
+const FIGURE_WIDTH = 38;
 const MAX_OUTPUTS = 16;
 const LETTER_WIDTH = 7.5;
 const share = (level) => level / 127.5 - 1;
@@ -137,33 +139,34 @@ export function networkDiagram(onchoose) {
     write(context, captions[kind][room < ROOM_FOR_WORDS ? 1 : 0], centre, 24, { room });
   }
 
-  /** Where labels need the room, the bars lie behind them. */
+  /** Where labels need the room, the bars lie behind them, and on a narrow screen they have no figures. */
   function drawBars({ places, radius, barRoom }) {
-    const names = shortNames(
-      [...places.keys()].map((output) => net.classes[output]),
-      Math.max(6, Math.floor((barRoom - 42) / LETTER_WIDTH)),
-    );
+    const figureRoom = barRoom < ROOM_FOR_FIGURES ? 0 : FIGURE_WIDTH;
+    const room = barRoom + 8 - radius - figureRoom;
+    const labels = [...places.keys()].map((output) => net.classes[output]);
+    const names = shortNames(labels, Math.max(6, Math.floor(room / LETTER_WIDTH)));
     const longest = Math.max(...names.map((name) => name.length));
     const labelRoom = 8 + LETTER_WIDTH * longest;
-    const isBehind = labelRoom > 0.45 * barRoom;
+    const isBehind = labelRoom > room / 2;
+    const indent = isBehind ? 0 : labelRoom;
+    const half = isBehind ? 9 : 6;
     [...places].forEach(([output, [x, y]], place) => {
       const value = reading.outputs[output];
       const bold = output === reading.answer && !reading.isBlank;
-      const left = x + radius + 5 + (isBehind ? 0 : labelRoom);
-      const room = x + barRoom - 24 - left;
-      const half = isBehind ? 9 : 6;
+      const left = x + radius + 5;
       context.fillStyle = colour("well");
-      context.fillRect(left, y - half, room, 2 * half);
+      context.fillRect(left + indent, y - half, room - indent, 2 * half);
       context.fillStyle = colour(bold ? "accent" : "muted") + (isBehind ? "55" : "");
-      context.fillRect(left, y - half, room * clamp(value, 0, 1), 2 * half);
-      write(context, names[place], x + radius + 7, y, {
+      context.fillRect(left + indent, y - half, (room - indent) * clamp(value, 0, 1), 2 * half);
+      write(context, names[place], left + 2, y, {
         align: "left",
         shade: "text",
         size: longest > 3 ? 13 : 15,
         bold,
-        room: isBehind ? room : labelRoom,
+        room,
       });
-      write(context, fixed(value), left + room + 5, y, { align: "left", shade: bold ? "text" : "muted", bold });
+      if (figureRoom)
+        write(context, fixed(value), left + room + 5, y, { align: "left", shade: bold ? "text" : "muted", bold });
     });
   }
 

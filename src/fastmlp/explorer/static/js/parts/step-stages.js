@@ -5,6 +5,7 @@ import { bracketed, count, figure, named } from "../words.js";
 const DIGITS = 4;
 const SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉";
 export const spelled = (value) => figure(value, DIGITS);
+const finely = (value) => figure(value, 7); // one step changes little
 const factor = (value) => bracketed(spelled(value));
 const sumOfProducts = (left, right) => left.map((value, i) => `${factor(value)}×${factor(right[i])}`).join(" + ");
 export const indexed = (letter, place) => letter + [...`${place + 1}`].map((digit) => SUBSCRIPTS[digit]).join("");
@@ -143,16 +144,16 @@ function update(walk, row, weight) {
     ? "w ← w − rate · ∂C/∂w. Every weight moves against its gradient."
     : `${named(walk.optimizer)} moves every weight against its recent gradients, and not this one alone.`;
   const working = isPlain
-    ? `${spelled(value)} − ${spelled(walk.rate)} × ${factor(gradient)}`
-    : `${spelled(value)} + ${factor(updated - value)}`;
+    ? `${finely(value)} − ${spelled(walk.rate)} × ${factor(gradient)}`
+    : `${finely(value)} + ${factor(updated - value)}`;
   return {
     kind: "update",
     title: "The update",
     text: `${rule} The tables show each move.`,
     lines: [
-      ["new w", working, updated],
-      ["the batch’s cost before", "", walk.cost],
-      ["and after", "", walk.cost_after],
+      ["new w", working, finely(updated)],
+      ["the batch’s cost before", "", finely(walk.cost)],
+      ["and after", "", finely(walk.cost_after)],
     ],
   };
 }

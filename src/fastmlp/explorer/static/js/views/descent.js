@@ -66,6 +66,7 @@ export function descentView(panel) {
   let plan = null; // { optimizer, runs } for this kind of data
   let runs = [];
   let epochs = 1;
+  let dataKey = null;
   const moment = () => kept.replay * epochs;
 
   const update = alertIn(panel).guard(
@@ -78,6 +79,8 @@ export function descentView(panel) {
       suit(forms.design.suit(data, facts));
       const chosen = forms.design.value();
       epochs = chosen.epochs;
+      if (dataKey && data.key !== dataKey) runs[0].element.scrollIntoView({ block: "nearest" }); // a phone has the forms last
+      dataKey = data.key;
       followOptimizer(chosen.design.optimizer);
       const requestFor = ({ settings: { rate, batch_size } }) => ({
         data,

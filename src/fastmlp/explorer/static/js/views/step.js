@@ -101,16 +101,15 @@ export function stepView(panel) {
     load();
   });
   forms.data.element.classList.add("late");
-  training.controls.classList.add("late");
   const walking = card(
     "",
-    h("div.row.spread", h("div", title, progress), h("div.row", rowField, back, next)),
+    h("div.row.spread", h("div.stage-title", title, progress), h("div.row", rowField, back, next)),
     diagram.element,
     text,
     working,
     tables,
     check.element,
-    h("p.note", "Every result is the engine’s own, rounded to four figures."),
+    h("p.note", "Every result is the engine’s own, rounded."),
   );
   walking.classList.add("follows-run");
   fill(
@@ -122,7 +121,7 @@ export function stepView(panel) {
     h(
       "div.with-side.forms",
       h("div.stack", forms.data.element, forms.design.element),
-      h("div.stack", training.controls, walking),
+      h("div.stack", walking, training.controls),
     ),
   );
   return { enter: training.enter, drop: forms.data.upload };
