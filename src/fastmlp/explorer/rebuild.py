@@ -18,10 +18,10 @@ def classic(data: datasets.TrainingData) -> Model:
 
 
 def convolutional(data: datasets.TrainingData) -> Model:
-    """Few filters, so that every map can be seen, and large ones with weight decay, so that they look like edges."""
+    """Few filters, so that every map can be seen, and large ones that start small, so that they look like edges."""
     sizes: list[Any] = [(28, 28, 1), Conv(8, 5, pool=2), Conv(16, 5, pool=2), Conv(24, 3, pool=2), 10]
-    net = fastmlp.Network(sizes, loss="cross_entropy", seed=0, input_scale=data.input_scale)
-    optimizer = fastmlp.AdamW(0.01, weight_decay=0.1)
+    net = fastmlp.Network(sizes, loss="cross_entropy", init=0.02, seed=0, input_scale=data.input_scale)
+    optimizer = fastmlp.AdamW(0.005, weight_decay=0.1)
     fastmlp.train(net, data.X, data.Y, optimizer=optimizer, epochs=12, schedule="one_cycle", distortion=0.7)
     return data.model(net)
 

@@ -152,7 +152,7 @@ def _draw_units(ax: Axes, layer: DrawnLayer, values: Array | None) -> None:
         return
     for unit, height in zip(layer.units, layer.heights, strict=True):
         own = np.atleast_2d(lit[..., unit])
-        image = OffsetImage(own, zoom=MAP_POINTS * (1 if layer.number else 3) / max(own.shape), cmap="Greys")
+        image = OffsetImage(own, zoom=MAP_POINTS * (2 if layer.total <= 8 else 1) / max(own.shape), cmap="Greys")
         ax.add_artist(AnnotationBbox(image, (layer.number, height), pad=0))
 
 

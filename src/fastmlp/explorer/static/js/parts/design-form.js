@@ -11,6 +11,7 @@ const MAX_CONV_LAYERS = 4;
 const MAX_FILTERS = 128;
 const STARTS = [
   ["scaled", "scaled"],
+  ["0.05", "0.05·N(0, 1)"],
   ["0.5", "0.5·N(0, 1)"],
   ["normal", "N(0, 1)"],
   ["zeros", "all zero"],

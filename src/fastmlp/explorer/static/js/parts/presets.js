@@ -33,8 +33,8 @@ export const PRESETS = {
   },
 };
 
-/** What the choice between a dense and a convolutional network changes. */
-export const CONVOLUTIONAL = { conv: [8, 16], hidden: [], optimizer: "adam", rate: 0.003, epochs: 10 };
+/** What the choice between a dense and a convolutional network changes. Small first weights leave no noise in the filters. */
+export const CONVOLUTIONAL = { conv: [8, 16], hidden: [], optimizer: "adam", rate: 0.003, epochs: 10, init: 0.05 };
 
 export const scaledRate = (rate, factor) => Number((rate * factor).toPrecision(2));
 
