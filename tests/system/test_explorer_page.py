@@ -470,10 +470,11 @@ def test_long_names_and_extreme_numbers_stay_apart(visit):
     spell = """async () => {
       const { distinctFigures, figure, shortNames } = await import("./js/words.js");
       const names = ["1", "2", "12"].map((n) => `Department of applied science ${n} of the university`);
-      return [shortNames(names, 14), distinctFigures([1000000.01, 1000000.02]), figure(1234567890123, 5)];
+      const pairs = ["north", "south"].flatMap((side) => names.map((name) => `The college on the ${side}: ${name}`));
+      return [shortNames(names, 14), shortNames(pairs, 14), distinctFigures([1000000.01, 1000000.02]), figure(1234567890123, 5)];
     }"""
-    names, ticks, large = visit("read").page.evaluate(spell)
-    assert (len(set(names)), max(map(len, names))) == (3, 15)
+    names, pairs, ticks, large = visit("read").page.evaluate(spell)
+    assert (len(set(names)), max(map(len, names)), len(set(pairs))) == (3, 15, 6)
     assert (ticks, large) == (["1,000,000.01", "1,000,000.02"], "1.2346e12")
 
 

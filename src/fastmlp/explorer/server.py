@@ -54,13 +54,13 @@ class Explorer:
 
     def __init__(
         self,
-        model: Path | None = None,
+        model: str | Path | None = None,
         data: str | None = None,
         targets: Sequence[str] = (),
         options: ReadOptions = INFERRED,
         port: int = 0,
     ) -> None:
-        self.tabs = KeptTabs(Catalog(model, data, targets, options))
+        self.tabs = KeptTabs(Catalog(Path(model) if model else None, data, targets, options))
         try:
             self.listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:

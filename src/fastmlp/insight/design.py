@@ -39,7 +39,10 @@ LEARNED = 0.8  # of the first cost
 
 @dataclass(frozen=True)
 class Design:
-    """`conv` lists the filters of each convolutional layer, which come before the `hidden` ones and pool by 2."""
+    """`conv` lists the filters of each convolutional layer, which come before the `hidden` ones.
+
+    They pool by 2, and they normalise, as bright photos would otherwise kill half of their ReLUs.
+    """
 
     hidden: Sequence[int]
     activation: str
@@ -134,7 +137,7 @@ class Design:
         for filters in self.conv:
             side = min(height, width)
             pool = min(POOL, side)
-            sizes.append(Conv(filters, self.filter_size if self.filter_size <= side else 3, pool=pool))
+            sizes.append(Conv(filters, self.filter_size if self.filter_size <= side else 3, pool=pool, normalize=True))
             height //= pool
             width //= pool
         return sizes, height * width * self.conv[-1]

@@ -27,22 +27,25 @@ export function distinctFigures(values, fewest = 3) {
 /** A negative factor or term gets brackets. */
 export const bracketed = (text) => (text.startsWith("−") ? `(${text})` : text);
 
-/** Names of about `most` letters. A longer one keeps its start, and the part in which it differs from its likes. */
+const sharedStart = (a, b) => [...a, null].findIndex((letter, i) => letter !== b[i]);
+
+/** Its start, and the place at which it parts from the likest of the `others`. Names are lists of letters. */
+function shortened(letters, others, most) {
+  if (letters.length <= most) return letters.join("");
+  const shared = Math.max(0, ...others.map((other) => sharedStart(letters, other)));
+  if (shared < most - 1) return `${letters.slice(0, most - 1).join("")}…`;
+  const head = Math.floor(most / 4);
+  const length = most - head - 1;
+  const from = Math.min(shared - 2, letters.length - length);
+  const ending = from + length < letters.length ? "…" : "";
+  return `${letters.slice(0, head).join("")}…${letters.slice(from, from + length).join("")}${ending}`;
+}
+
+/** Names of about `most` letters, or as many more as it takes to tell them apart. */
 export function shortNames(names, most) {
-  const sharedStart = (a, b) => [...a, null].findIndex((letter, i) => letter !== b[i]);
   const spelled = names.map((name) => [...name]);
-  return spelled.map((letters, place) => {
-    if (letters.length <= most) return names[place];
-    const shared = Math.max(
-      0,
-      ...spelled.filter((other) => other !== letters).map((other) => sharedStart(letters, other)),
-    );
-    if (shared < most - 1) return `${letters.slice(0, most - 1).join("")}…`;
-    const head = Math.floor(most / 4);
-    const from = Math.min(shared - 2, letters.length - (most - head - 1));
-    const rest = letters.slice(from, from + most - head - 1);
-    return `${letters.slice(0, head).join("")}…${rest.join("")}${from + rest.length < letters.length ? "…" : ""}`;
-  });
+  const short = spelled.map((letters, place) => shortened(letters, spelled.toSpliced(place, 1), most));
+  return new Set(short).size < new Set(names).size ? shortNames(names, most + 4) : short;
 }
 
 const NAMES = {
