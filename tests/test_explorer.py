@@ -185,6 +185,13 @@ def test_the_notes_on_a_table_are_the_commands(ask, cli, frame, tmp_path):
     assert all(note in " ".join(err.split()) for note in notes)
 
 
+def test_free_text_is_named_as_left_out(ask, frame, rng):
+    words = ["late", "again", "very", "kind", "staff", "cold", "food", "fine", "view", "slow"]
+    frame["remarks"] = [" ".join(rng.choice(words, 8)) for _ in frame.index]
+    notes = ask("describe", data={"key": uploaded(ask, frame), "target": "price"})["notes"]
+    assert notes[-1].endswith("Left out here: remarks.")
+
+
 def test_a_plane_of_few_values_holds_out_a_fifth_and_counts_the_rows_that_it_cannot_place(ask, rng):
     a, b = rng.poisson(0.4, (2, 500)).astype(float)
     a[:10] = np.nan

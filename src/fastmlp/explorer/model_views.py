@@ -10,7 +10,7 @@ import numpy as np
 from fastmlp.core import Array, checks
 from fastmlp.data.dataset import Labelled
 from fastmlp.explorer.choices import ChosenData
-from fastmlp.features.pixels import ImageSpec
+from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
 from fastmlp.model import Model
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastmlp.data.dataset import Labelled
 from fastmlp.explorer.model_views import PROBES, ModelView, PictureView, view_type
 from fastmlp.explorer.sources import DataFile, DataSource, PictureSource
-from fastmlp.features.pixels import ImageSpec
+from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
 from fastmlp.model import Model, PixelInputs
 from fastmlp.workflow import evaluate, read_for

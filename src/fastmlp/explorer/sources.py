@@ -1,16 +1,15 @@
 """Data that the page can choose: pictures, or a table whose target and columns are still open."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastmlp.data.dataset import Dataset, open_dataset
 from fastmlp.data.tables import INFERRED, ReadOptions, Table
-from fastmlp.explorer.uploads import Upload
+from fastmlp.explorer.uploads import MAX_UNPACKED_BYTES, Upload
 from fastmlp.explorer.wire import Reply
 from fastmlp.insight import datasets
 
@@ -19,6 +18,7 @@ MAX_PLANE_CLASSES = 8
 TARGETS_TRIED = 5
 AXES_CONSIDERED = 30
 SAMPLED_ROWS = 2000
+OPTIONS = [field.name for field in fields(ReadOptions) if field.name != "max_bytes"]
 
 
 class DataFile(NamedTuple):
@@ -29,18 +29,19 @@ class DataFile(NamedTuple):
     upload: Upload | None = None
 
     def open(self, **choices: Any) -> Dataset:
-        def opener(path: str | Path) -> Dataset:
-            return open_dataset(path, options=self.options, **choices)
-
-        return self.upload.read(opener) if self.upload else opener(self.name)
+        if not self.upload:
+            return open_dataset(self.name, options=self.options, **choices)
+        options = replace(self.options, max_bytes=MAX_UNPACKED_BYTES)
+        return self.upload.read(lambda path: open_dataset(path, options=options, **choices))
 
     def python(self, plane: Sequence[str] = (), **choices: Any) -> str:
         """The code that sets `data` as the page has it."""
         imports = ["from fastmlp.data.dataset import open_dataset", "from fastmlp.insight import datasets"]
         arguments = [repr(self.name), *(f"{name}={value!r}" for name, value in choices.items() if value)]
-        if self.options != INFERRED:
-            given = {name: value for name, value in asdict(self.options).items() if value != getattr(INFERRED, name)}
-            arguments.append(f"options=ReadOptions({', '.join(f'{name}={value!r}' for name, value in given.items())})")
+        given = [name for name in OPTIONS if getattr(self.options, name) not in (None, (), [])]
+        if given:
+            values = ", ".join(f"{name}={getattr(self.options, name)!r}" for name in given)
+            arguments.append(f"options=ReadOptions({values})")
             imports.insert(1, "from fastmlp.data.tables import ReadOptions")
         axes = f", plane={list(plane)!r}" if plane else ""
         return "\n".join([*imports, "", f"data = datasets.prepare(open_dataset({', '.join(arguments)}){axes})"])
@@ -110,7 +111,8 @@ def _learnable(table: Table, first: Sequence[str] = ()) -> Iterator[tuple[str, d
 def _likely_target(label: str, table: Table) -> str:
     for name, _ in _learnable(table):
         return name
-    raise ValueError(f"{label} is no table to learn from: it needs a column to predict, and another that varies")
+    needs = "a column to predict, and another of numbers, dates or categories"
+    raise ValueError(f"{label} is no table that the explorer can learn from: it needs {needs}")
 
 
 def _likely_plane(table: Table, target: str) -> Reply | None:

@@ -47,6 +47,7 @@ class Upload(NamedTuple):
 
 
 def _unpacked_size(content: bytes) -> int:
+    """Of the packings that pictures come in too. The table reader holds the others to `max_bytes`."""
     try:
         if content.startswith(b"PK"):
             return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())

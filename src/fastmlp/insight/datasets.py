@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core import Array, Inputs
-from fastmlp.core.wording import counted
+from fastmlp.core.wording import counted, listed
 from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.tables import Column, Table
 from fastmlp.data.targets import class_indices
@@ -152,8 +152,12 @@ def prepare(dataset: Dataset, plane: Sequence[str] = ()) -> TrainingData:
         data = TrainingData(inputs, split.learned, classifies=True, kind="ImageClassifier")
     else:
         data = _of_table(dataset, split.learned, Encoder.fit(split.learned.X.columns))
+    notes = list(split.notes)
+    unused = [name for name in split.used if name not in data.used]
+    if unused:
+        notes.append(f"Only `fastmlp train` learns from free text and rare values. Left out here: {listed(unused)}.")
     questions = {name: _question(split, name) for name in split.held}
-    return replace(data, held=split.held, questions=questions, notes=split.notes)
+    return replace(data, held=split.held, questions=questions, notes=notes)
 
 
 def _question(split: HoldOut, name: str) -> str:
@@ -168,8 +172,6 @@ def large_digits() -> TrainingData:
 
 
 def _of_table(dataset: Dataset, learned: Labelled, encoder: Encoder) -> TrainingData:
-    if not encoder.used:
-        raise ValueError("no column is left to learn from")
     inputs = TableInputs(encoder, learned.X.schema, [column.name for column in learned.X.columns])
     data = TrainingData(inputs, learned, dataset.classifies, targets=dataset.targets, kind="TabularClassifier")
     if dataset.classifies:

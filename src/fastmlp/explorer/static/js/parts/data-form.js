@@ -20,6 +20,7 @@ const TASKS = [
   ["classification", "classes"],
   ["regression", "a number"],
 ];
+const ABOUT_OPTIONS = "The options named here are those of fastmlp train. On this page, untick a column to drop it.";
 const ROW_NOUNS = { pictures: "picture", table: "row", points: "point" };
 
 /** With `plane`, pictures are not offered, and a table gives two of its columns. `first` is the key to start on. */
@@ -127,9 +128,10 @@ export function dataForm(panel, onchange, { pointSets = [], plane = false, first
       ? `${whole(facts.classes.length)} classes.`
       : `The target is a number${facts.kind === "table" ? ", standardised for the cost" : ""}.`;
     summary.textContent = `${count(facts.rows, ROW_NOUNS[facts.kind])} to learn from${held}. ${target}`;
+    const namesOptions = facts.notes.some((note) => note.includes(" --"));
     fill(
       notes,
-      facts.notes.map((note) => h("li", note)),
+      [...facts.notes, ...(namesOptions ? [ABOUT_OPTIONS] : [])].map((note) => h("li", note)),
     );
     return facts;
   }
