@@ -339,6 +339,18 @@ def test_a_run_goes_on_after_a_reload_and_a_refusal_stays_meanwhile(visit):
     assert tab.view.locator(".chart").first.bounding_box()["y"] == top
 
 
+def test_a_copy_of_a_tab_takes_its_work_over_and_can_hand_it_back(visit):
+    first = visit("plane")
+    first.button("Step").click()
+    expect(first.figure("Steps")).to_have_text("1")
+    with first.page.expect_popup() as copy:
+        first.page.evaluate("void open(location.href)")
+    expect(copy.value.locator("dt:text-is('Steps') + dd")).to_have_text("1")
+    first.page.get_by_role("button", name="Use it here").click()
+    expect(copy.value.locator("#offline")).to_contain_text("open in another tab")
+    expect(first.figure("Steps")).to_have_text("1")
+
+
 def test_the_page_asks_how_to_read_doubtful_dates(visit):
     tab = visit("train")
     tab.drop("days.csv", ("day,y\n" + "".join(f"0{n % 9 + 1}/02/2024,{n}.5\n" for n in range(30))).encode())
@@ -379,14 +391,14 @@ def test_step_walks_through_one_step_whose_gradient_a_nudge_confirms(visit):
     backward = ["δ of the outputs", "δ flows back to layer 2", "δ flows back to layer 1"]
     for title in ["The row", *forward, "The cost", *backward]:
         expect(tab.part("stage")).to_have_text(title)
-        tab.changes(".step-diagram", tab.button("Next").click) if title != forward[-1] else tab.button("Next").click()
+        tab.button("Next").click()
     tab.part("tables").get_by_title("Layer 2, neuron 3, weight 1").click()
     tab.button("Nudge this weight").click()
     expect(tab.part("nudge")).to_contain_text("slope")
     above, below, slope, _ = tab.numbers("nudge", "b")
     (gradient,) = tab.numbers("working", "b")
     assert (slope, (above - below) / 0.002) == pytest.approx((gradient, gradient), rel=1e-3)
-    tab.button("Next").click()
+    tab.changes(".step-diagram", tab.button("Next").click)
     _, before, after = tab.numbers("working", "b")
     assert after < before
     tab.button("Take this step").click()
@@ -471,7 +483,8 @@ def test_long_names_and_extreme_numbers_stay_apart(visit):
       const { distinctFigures, figure, shortNames } = await import("./js/words.js");
       const names = ["1", "2", "12"].map((n) => `Department of applied science ${n} of the university`);
       const pairs = ["north", "south"].flatMap((side) => names.map((name) => `The college on the ${side}: ${name}`));
-      return [shortNames(names, 14), shortNames(pairs, 14), distinctFigures([1000000.01, 1000000.02]), figure(1234567890123, 5)];
+      const ticks = distinctFigures([1000000.01, 1000000.02]);
+      return [shortNames(names, 14), shortNames(pairs, 14), ticks, figure(1234567890123, 5)];
     }"""
     names, pairs, ticks, large = visit("read").page.evaluate(spell)
     assert (len(set(names)), max(map(len, names)), len(set(pairs))) == (3, 15, 6)
