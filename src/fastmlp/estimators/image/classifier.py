@@ -12,8 +12,7 @@ from fastmlp.core.arrays import Array, Shape
 from fastmlp.core.errors import Interrupted
 from fastmlp.engines import check_device
 from fastmlp.estimators.conventions import ModelEstimator, draw_seed, fit_facts, store_parameters, threads_for
-from fastmlp.estimators.image.fitting import PictureFit
-from fastmlp.estimators.image.trials import Resources
+from fastmlp.estimators.image.fitting import PictureFit, Resources
 from fastmlp.model import Model
 from fastmlp.network import Network
 from fastmlp.training import checkpointing, digest

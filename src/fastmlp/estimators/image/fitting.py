@@ -2,20 +2,21 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from fastmlp.cluster import is_dask
+from fastmlp.cluster import Cluster, is_dask
 from fastmlp.core.arrays import Array
 from fastmlp.estimators.image.calibration import best_temperature, divide_logits, view_logits
 from fastmlp.estimators.image.migration import as_in_format_1
-from fastmlp.estimators.image.presets import RecipeChooser
 from fastmlp.estimators.image.recipe import ImageRecipe
+from fastmlp.estimators.image.selection import RecipeChooser
 from fastmlp.estimators.image.training_pictures import TrainingPictures
-from fastmlp.estimators.image.trials import Resources
+from fastmlp.estimators.image.trials import Trials
 from fastmlp.model import Classes, Member, Model, PixelInputs
 from fastmlp.network import Network
 from fastmlp.training import Checkpoint
@@ -24,6 +25,19 @@ MIN_HELD_OUT = 20
 MAX_HELD_OUT = 1000
 REFIT_BELOW = 15_000  # pictures; a larger set does not miss those that are held out
 MIN_SECONDS = 0.01
+
+Result = TypeVar("Result")
+
+
+class Resources(NamedTuple):
+    threads: int | None
+    progress: bool | None
+    device: str
+    cluster: Cluster | None
+
+    def training_options(self) -> dict[str, Any]:
+        client = self.cluster.client if self.cluster else None
+        return {"threads": self.threads, "progress": self.progress, "device": self.device, "client": client}
 
 
 class PictureFit:
@@ -56,11 +70,24 @@ class PictureFit:
     def _recipe(self, seed: int, kept: Checkpoint) -> ImageRecipe:
         begun = kept.part("recipe").get()
         if begun is None:
-            return self.chooser.recipe_for(self.pictures, seed, self.resources).as_begun(kept)
+            return self._chosen_recipe(seed).as_begun(kept)
         recipe = ImageRecipe((), 1.0, 1, 1).as_begun(kept)
         if "conv" not in begun.value:
             self.pictures, recipe = as_in_format_1(self.pictures, recipe, kept, self.resources.cluster)
         return recipe
+
+    def _chosen_recipe(self, seed: int) -> ImageRecipe:
+        size = self.chooser.sample_size(len(self.pictures.classes))
+        sample = self.pictures.take(self.pictures.mixed_order(seed)[:size])
+        choose = partial(_choose, self.chooser, replace(sample, rows=None), len(self.pictures), seed)
+        return self._where_the_rows_are(choose, sample.rows)
+
+    def _where_the_rows_are(self, function: Callable[[Array, int | None], Result], rows: Any) -> Result:
+        """`function(rows, threads)`. The rows of a Dask array stay on the cluster."""
+        cluster = self.resources.cluster
+        if cluster and is_dask(rows):
+            return cast(Result, cluster.call(function, rows, self.resources.threads))
+        return function(rows, self.resources.threads)
 
     def _held_out_count(self, recipe: ImageRecipe) -> int:
         """A class's only picture stays in training."""
@@ -96,9 +123,11 @@ class PictureFit:
 
     def _temperature(self, net: Network, held: Array) -> float:
         pictures = self.pictures.take(held)
-        cluster = self.resources.cluster
-        if cluster and is_dask(pictures.rows):
-            logits = cluster.call(view_logits, net, pictures.spec, pictures.rows, None)
-        else:
-            logits = view_logits(net, pictures.spec, pictures.rows, self.resources.threads)
+        logits = self._where_the_rows_are(partial(view_logits, net, pictures.spec), pictures.rows)
         return best_temperature(logits, pictures.labels)
+
+
+def _choose(
+    chooser: RecipeChooser, sample: TrainingPictures, count: int, seed: int, rows: Array, threads: int | None
+) -> ImageRecipe:
+    return chooser.recipe(Trials(replace(sample, rows=rows), seed, threads), count)

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from fastmlp.core import checks
+import numpy as np
+
 from fastmlp.core.arrays import Shape
 from fastmlp.formulas.augmentation import Augmentation
 from fastmlp.layers import Conv
@@ -34,6 +36,10 @@ class ImageRecipe(Recipe):
         side = min(shape[:2])
         return Augmentation(self.mirror, round(self.shift * side), round(self.cutout * side))
 
+    def training_options(self) -> dict[str, Any]:
+        options = super().training_options()
+        return options | {"schedule": triangle} if self.schedule == "triangle" else options
+
     def _convolutions(self, height: int, width: int) -> list[Conv]:
         layers = []
         sides = [height, width]
@@ -43,10 +49,14 @@ class ImageRecipe(Recipe):
             sides = [math.ceil(side / stride) for side, stride in zip(sides, strides, strict=True)]
             pools = [2 if side >= MIN_POOLED_SIDE else 1 for side in sides]
             sides = [side // pool for side, pool in zip(sides, pools, strict=True)]
-            channels = checks.whole_number("each width in conv", filters)
-            layers.append(Conv(channels, _pair(sizes), pool=_pair(pools), normalize=True, stride=_pair(strides)))
-            layers += [Conv(channels, normalize=True)] * (self.depth - 1)
+            layers.append(Conv(filters, _pair(sizes), pool=_pair(pools), normalize=True, stride=_pair(strides)))
+            layers += [Conv(filters, normalize=True)] * (self.depth - 1)
         return layers
+
+
+def triangle(progress: Any) -> Any:
+    """A rate that rises over the first fifth of the run, and then falls to 0."""
+    return np.interp(progress, [0, 0.2, 1], [0.1, 1, 0])
 
 
 def _pair(values: list[int]) -> int | tuple[int, int]:

@@ -11,6 +11,7 @@ from fastmlp.cluster import Cluster, is_dask
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.estimators.image.recipe import ImageRecipe
+from fastmlp.estimators.image.starting_filters import start_filters
 from fastmlp.features.pixels import ImageSpec
 from fastmlp.network import Network
 from fastmlp.training import History
@@ -20,6 +21,7 @@ from fastmlp.training.train import train
 # Late in the run, distortions shrink toward the pictures that will be seen.
 EASING_FROM = 0.6
 EASED_TO = 0.5
+SAMPLED = 200
 MAX_SMOOTHED_TARGETS = 2**25
 OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "quadratic": "sigmoid"}
 
@@ -30,6 +32,7 @@ class TrainingPictures:
     classes: Array
     rows: Any  # encoded; a NumPy or a Dask array
     labels: Array  # places in `classes`
+    sample: Array  # a few of the rows, on this machine
 
     @classmethod
     def checked(cls, X: Any, y: Any, cluster: Cluster | None) -> Self:
@@ -38,7 +41,8 @@ class TrainingPictures:
             raise ValueError("the number of pictures in each chunk is unknown; call X.compute_chunk_sizes() first")
         if images.ndim in (3, 4) and images.size and images.dtype.kind == "f" and not is_dask(images):
             checks.require_finite("X", images.reshape(len(images), -1), np.dtype(np.float32))
-        spec = ImageSpec.learn(images, cluster.compute if cluster and is_dask(X) else np.asarray)
+        compute = cluster.compute if cluster and is_dask(X) else np.asarray
+        spec = ImageSpec.learn(images, compute)
         y = column_or_1d(cluster.compute(y) if cluster and is_dask(y) else y, warn=True)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -46,7 +50,8 @@ class TrainingPictures:
             raise ValueError("y has one class only; a classifier needs two or more")
         if len(labels) != len(images):
             raise ValueError(f"X has {len(images):,} pictures, but y has {len(labels):,} labels")
-        return cls(spec, classes, spec.encode(images), labels)
+        rows = spec.encode(images)
+        return cls(spec, classes, rows, labels, compute(rows[:: len(rows) // SAMPLED + 1]))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -65,8 +70,12 @@ class TrainingPictures:
         places[by_class] = (ranks + 1) / np.repeat(counts, counts)
         return np.asarray(shuffled[np.argsort(places[shuffled], kind="stable")])
 
+    def work(self, recipe: ImageRecipe) -> int:
+        """Multiply-adds in one picture's forward pass."""
+        return Network(recipe.sizes(self.spec.shape, len(self.classes)), init="zeros").architecture.work
+
     def network(self, recipe: ImageRecipe, seed: int) -> Network:
-        return Network(
+        net = Network(
             recipe.sizes(self.spec.shape, len(self.classes)),
             recipe.activation,
             output_activation=checks.choose("loss", recipe.loss, OUTPUT_ACTIVATIONS),
@@ -74,6 +83,9 @@ class TrainingPictures:
             seed=seed,
             input_scale=self.spec.input_scale,
         )
+        if recipe.conv:
+            start_filters(net, self.sample)
+        return net
 
     def train(self, net: Network, recipe: ImageRecipe, **options: Any) -> History:
         """`options` are those of `train`, and win over the recipe's."""

@@ -1,73 +1,114 @@
-"""Choose how strongly to distort pictures, by short trials that are scored on held-out ones."""
+"""Short trials of recipes on some of the pictures, scored on others."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmlp.cluster import Cluster, is_dask
 from fastmlp.core.arrays import Array
 from fastmlp.core.threads import allowed_threads
+from fastmlp.estimators.image.calibration import best_temperature, log_probabilities, view_logits
 from fastmlp.estimators.image.recipe import ImageRecipe
 from fastmlp.estimators.image.training_pictures import TrainingPictures
-from fastmlp.evaluation.scores import classification_scores
 
-STRENGTHS = (0.0, 0.3, 0.6, 1.0)
 MIN_PICTURES = 20
 FOLDS = 5
-ENOUGH_HELD_OUT = 500
-MAX_HELD_OUT = 5000
-MAX_TRIAL_PICTURES = 4000
-TRIAL = ImageRecipe((128, 64), rate=6e-3, batch_size=128, epochs=16, min_steps=500)
+ENOUGH_HELD_OUT = 200
+HELD_OUT = 1000
+HELD_OUT_OF_A_CLASS = 20
+SURE_FROM = 2  # standard errors
+HARM_FROM = 0.2  # of the loss, or of what there is to lose
+TWINS_FROM = 0.25  # of two classes' pictures
 
 
-class Resources(NamedTuple):
-    threads: int | None
-    progress: bool | None
-    device: str
-    cluster: Cluster | None
+@dataclass(frozen=True)
+class Outcome:
+    """A trial's answers for the held-out pictures. It is calibrated first, so mere boldness counts for nothing."""
 
-    def training_options(self) -> dict[str, Any]:
-        client = self.cluster.client if self.cluster else None
-        return {"threads": self.threads, "progress": self.progress, "device": self.device, "client": client}
+    labels: Array
+    choices: Array
+    losses: Array
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def relative_error(self) -> float:
+        """Over the error of always naming the commonest class."""
+        guessing = len(self.labels) - np.bincount(self.labels).max()
+        return float(np.count_nonzero(self.choices != self.labels) / max(1, guessing))
+
+    @property
+    def guessing(self) -> "Outcome":
+        """Of answering with the classes' shares."""
+        shares = np.bincount(self.labels) / len(self.labels)
+        return Outcome(self.labels, np.full_like(self.labels, shares.argmax()), -np.log(shares[self.labels]))
+
+    def beats(self, other: "Outcome") -> bool:
+        """By more than chance explains."""
+        gains = other.losses - self.losses
+        return bool(gains.mean() > SURE_FROM * gains.std() / np.sqrt(len(gains)))
+
+    def is_far_behind(self, other: "Outcome") -> bool:
+        """Changed pictures slow a short trial, but repay a long run, so a small lag is no harm."""
+        at_stake = min(other.loss, self.guessing.loss - other.loss)
+        lags = other.beats(self) and other.beats(self.guessing) and self.loss - other.loss > HARM_FROM * at_stake
+        return lags and np.count_nonzero(self.choices != self.labels) > np.count_nonzero(other.choices != self.labels)
+
+    def merges_classes(self, other: "Outcome") -> bool:
+        """Whether it confuses two classes that `other` tells apart, as mirroring does b and d."""
+        wrong = self.choices != self.labels
+        for pair in np.unique(np.sort([self.labels[wrong], self.choices[wrong]], axis=0), axis=1).T:
+            of_pair = np.isin(self.labels, pair)
+            ours, theirs = (each._swaps(of_pair, pair.sum()) for each in (self, other))
+            if ours - theirs > max(TWINS_FROM * of_pair.sum(), (SURE_FROM + 1) * np.sqrt(ours + theirs)):
+                return True
+        return False
+
+    def _swaps(self, of_pair: Array, pair_sum: int) -> int:
+        return int(np.count_nonzero(self.choices[of_pair] + self.labels[of_pair] == pair_sum))
 
 
-def choose_strength(pictures: TrainingPictures, seed: int, resources: Resources) -> float:
-    """The strength that scores best on held-out pictures. Those of a Dask array are tried on a worker."""
-    sample = pictures.take(pictures.mixed_order(seed)[: MAX_HELD_OUT + MAX_TRIAL_PICTURES])
-    arguments = replace(sample, rows=None), sample.rows, seed, resources.threads
-    if resources.cluster and is_dask(sample.rows):
-        return float(resources.cluster.call(_by_trials, *arguments))
-    return _by_trials(*arguments)
+def held_out_count(classes: int) -> int:
+    return max(HELD_OUT, HELD_OUT_OF_A_CLASS * classes)
 
 
-def _by_trials(pictures: TrainingPictures, rows: Array, seed: int, threads: int | None) -> float:
-    """A small set is cross-validated."""
-    pictures = replace(pictures, rows=rows)
-    if len(rows) < MIN_PICTURES:
-        return 0.0
-    order = pictures.mixed_order(seed)
-    held = min(len(rows) // FOLDS, MAX_HELD_OUT)
-    folds = [np.roll(order, -held * fold) for fold in range(min(FOLDS, -(-ENOUGH_HELD_OUT // held)))]
-    learned = min(len(rows) - held, MAX_TRIAL_PICTURES)
+class Trials:
+    """Every trial learns the same pictures, from the same seed. A small set is cross-validated."""
 
-    def scores(strength: float) -> dict[str, float]:
-        recipe = replace(TRIAL.for_rows(learned), distortion=strength)
-        nets = [pictures.network(recipe, seed) for _ in folds]
-        for net, fold in zip(nets, folds, strict=True):
-            pictures.take(fold[held : held + learned]).train(net, recipe, threads=1, progress=False)
-        outputs = np.vstack([net(rows[fold[:held]], threads=1) for net, fold in zip(nets, folds, strict=True)])
-        return classification_scores(outputs, np.concatenate([pictures.labels[fold[:held]] for fold in folds]))
+    def __init__(self, pictures: TrainingPictures, seed: int, threads: int | None) -> None:
+        self.pictures = pictures
+        self.seed = seed
+        self.threads = threads or allowed_threads()
+        self.held = min(len(pictures) // FOLDS, held_out_count(len(pictures.classes)))
+        order = pictures.mixed_order(seed)
+        folds = min(FOLDS, -(-ENOUGH_HELD_OUT // max(1, self.held)))
+        self.orders = [np.roll(order, -self.held * fold) for fold in range(folds)]
+        self._outcomes: dict[tuple[ImageRecipe, int], Outcome] = {}
 
-    with ThreadPoolExecutor(threads or allowed_threads()) as pool:
-        results = dict(zip(STRENGTHS, pool.map(scores, STRENGTHS), strict=True))
-    return _best(results, np.unique(pictures.labels, return_counts=True)[1] / len(rows))
+    @property
+    def learnable(self) -> int:
+        return len(self.pictures) - self.held
 
+    def run(self, recipes: Sequence[ImageRecipe], learned: int) -> list[Outcome]:
+        """Each recipe's outcome after training on `learned` pictures. They share the threads."""
+        new = [recipe for recipe in dict.fromkeys(recipes) if (recipe, learned) not in self._outcomes]
+        with ThreadPoolExecutor(self.threads) as pool:
+            outcomes = pool.map(self._run_one, new, [learned] * len(new))
+            self._outcomes |= {(recipe, learned): outcome for recipe, outcome in zip(new, outcomes, strict=True)}
+        return [self._outcomes[recipe, learned] for recipe in recipes]
 
-def _best(results: dict[float, dict[str, float]], class_shares: Array) -> float:
-    """Log loss is steadier than accuracy, but it also rewards a distortion that only makes the network unsure."""
-    plain, guessing = results[0.0], -class_shares @ np.log(class_shares)
-    least_accuracy = plain["accuracy"] - 2 * np.sqrt(plain["accuracy"] * (1 - plain["accuracy"]) / plain["rows"])
-    sound = [key for key, each in results.items() if each["accuracy"] >= least_accuracy and each["log_loss"] < guessing]
-    return min([0.0, *sound], key=lambda strength: results[strength]["log_loss"])
+    def _run_one(self, recipe: ImageRecipe, learned: int) -> Outcome:
+        spec = replace(self.pictures.spec, mirror=recipe.mirror)
+        parts = []
+        for order in self.orders:
+            training = self.pictures.take(order[self.held :][:learned])
+            net = training.network(recipe, self.seed)
+            training.train(net, recipe, threads=1, progress=False)
+            parts.append(view_logits(net, spec, self.pictures.rows[order[: self.held]], threads=1))
+        logits = np.concatenate(parts, axis=1)
+        labels = np.concatenate([self.pictures.labels[order[: self.held]] for order in self.orders])
+        logs = log_probabilities(logits, best_temperature(logits, labels))
+        return Outcome(labels, logs.argmax(axis=1), -logs[np.arange(len(labels)), labels])

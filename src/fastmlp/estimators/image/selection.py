@@ -1,0 +1,152 @@
+"""From a preset and the user's settings to the recipe for the pictures at hand."""
+
+import math
+from bisect import bisect
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from fastmlp.core import checks
+from fastmlp.estimators.image.presets import CONVOLUTIONAL, PRESETS, USUAL_PICTURES
+from fastmlp.estimators.image.recipe import ImageRecipe
+from fastmlp.estimators.image.trials import MIN_PICTURES, Outcome, Trials, held_out_count
+from fastmlp.training.options import checked_time_limit, steady
+
+MIN_CONVOLVED_PIXELS = 64
+HARDER_FROM = (0.13, 0.4)  # the pilot's relative error, between easy, middling and hard pictures
+EPOCHS_POWER = 0.65  # a set a tenth the size gets 4.5 times the epochs
+MAX_EPOCHS_GAIN = 16
+MIN_CHANGED_EPOCHS = 4  # a shorter run hardly sees a picture again, and gains nothing from changing it
+
+CONV_TRIAL = replace(CONVOLUTIONAL, conv=(16, 16, 32), batch_size=32, distortion=0.0, shift=0.0, precision="float32")
+DENSE_TRIAL = ImageRecipe((128, 64), rate=6e-3, batch_size=128, epochs=1, precision="float32")
+DENSE_PASSES = 64_000
+MAX_TRIAL_PICTURES = 4000
+TRIAL_EPOCHS = 8
+MAX_TRIAL_EPOCHS = 30
+TRIAL_SHARE = 0.02  # of the work of the run that a trial prepares
+DENSE_STRENGTHS = (0.0, 0.3, 0.6, 1.0)
+CONV_STRENGTH = 0.7
+
+# To fit the size of a network to a time limit. The clock itself ends the run, so a rough figure will do.
+WORK_PER_SECOND = 2e10  # forward multiply-adds that one thread trains on
+
+
+class RecipeChooser:
+    """It checks the settings as it is made, so that a mistake does not wait for the trials."""
+
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        self.preset = checks.choose("preset", parameters["preset"], PRESETS)
+        self.time_limit = checked_time_limit(parameters["time_limit"])
+        self.overrides = self.preset.dense.overrides_in(parameters)
+        if "conv" in self.overrides:
+            self.overrides |= {"conv": _checked_widths(self.overrides["conv"]), "depth": 1}
+        if self.overrides.get("mirror", False) not in (True, False):
+            raise ValueError(f"mirror must be True, False or None, not {self.overrides['mirror']!r}")
+        recipe = self.preset.dense.overridden_by(self.overrides)
+        recipe.training_options()
+        if isinstance(recipe.distortion, str):
+            checks.choose("distortion", recipe.distortion, {"auto": None})
+        else:
+            steady(recipe.distortion)
+
+    @staticmethod
+    def sample_size(classes: int) -> int:
+        """How many pictures the trials can use."""
+        return 2 * held_out_count(classes) + MAX_TRIAL_PICTURES
+
+    def recipe(self, trials: Trials, count: int) -> ImageRecipe:
+        """For `count` pictures, of which the trials hold a sample."""
+        recipe = self._convolutional(trials, count) or self.preset.dense.for_rows(count)
+        recipe = recipe.overridden_by(self.overrides)
+        plain = replace(recipe, distortion=0.0, shift=0.0, cutout=0.0)
+        if not isinstance(recipe.distortion, str):
+            return replace(plain, distortion=recipe.distortion)
+        is_short = bool(recipe.conv) and recipe.epochs < MIN_CHANGED_EPOCHS and "distortion" not in self.overrides
+        if is_short or count < MIN_PICTURES:
+            return plain
+        if recipe.conv:
+            return self._with_changes_for_filters(trials, recipe, count)
+        return self._with_changes_for_dense(trials, recipe)
+
+    def _convolutional(self, trials: Trials, count: int) -> ImageRecipe | None:
+        """None where the network is to be dense: by the settings, or because a dense one does better."""
+        is_asked_for = bool(self.overrides.get("conv"))
+        is_tiny = math.prod(trials.pictures.spec.shape[:2]) < MIN_CONVOLVED_PIXELS
+        is_ruled_out = "conv" in self.overrides or "hidden" in self.overrides or is_tiny
+        if not self.preset.convolutional or (is_ruled_out and not is_asked_for):
+            return None
+        difficulty = 1
+        if count >= MIN_PICTURES:
+            pilots = [CONV_TRIAL] if is_asked_for else [CONV_TRIAL, replace(DENSE_TRIAL, batch_size=32, rate=3e-3)]
+            conv, *dense = self._outcomes(trials, pilots, self.preset.pilot_passes)
+            if dense and conv.is_far_behind(dense[0]):
+                return None
+            difficulty = bisect(HARDER_FROM, conv.relative_error)
+        recipe = self._sized(trials, difficulty, count)
+        return replace(recipe, hidden=()) if is_asked_for else recipe
+
+    def _sized(self, trials: Trials, difficulty: int, count: int) -> ImageRecipe:
+        """Under a time limit, the largest of the presets' networks that gets half of its usual epochs."""
+        if self.time_limit is None:
+            return _for_count(self.preset.convolutional[difficulty], count)
+        ladder = [_for_count(each.convolutional[difficulty], count) for each in PRESETS.values() if each.convolutional]
+        work = self.time_limit * WORK_PER_SECOND * trials.threads
+        epochs = [math.ceil(work / (count * trials.pictures.work(recipe))) for recipe in ladder]
+        rung = max((rung for rung, recipe in enumerate(ladder) if 2 * epochs[rung] > recipe.epochs), default=0)
+        return replace(ladder[rung], epochs=epochs[rung])
+
+    def _with_changes_for_filters(self, trials: Trials, recipe: ImageRecipe, count: int) -> ImageRecipe:
+        """Shifts suit any picture whose parts may move. Only strokes on a plain background may also be warped."""
+        share = TRIAL_SHARE * trials.pictures.work(recipe) / trials.pictures.work(CONV_TRIAL)
+        passes = min(max(self.preset.pilot_passes, round(share * recipe.epochs * count)), DENSE_PASSES)
+        shifted = replace(CONV_TRIAL, shift=CONVOLUTIONAL.shift)
+        candidates = [CONV_TRIAL, shifted]
+        if trials.pictures.spec.background is not None:
+            candidates.append(replace(CONV_TRIAL, distortion=CONV_STRENGTH))
+        # The mirror's trial most likely builds on the shifts', so it can run beside the others.
+        early = [] if "mirror" in self.overrides else [replace(shifted, mirror=True)]
+        plain, moved, *warped = self._outcomes(trials, candidates + early, passes)[: len(candidates)]
+        may_move = not moved.is_far_behind(plain)
+        mirror = self._mirror(trials, shifted if may_move else CONV_TRIAL, passes)
+        recipe = replace(recipe, mirror=mirror, distortion=0.0)
+        if warped and warped[0].loss < min(plain.loss, moved.loss):
+            return replace(recipe, distortion=CONV_STRENGTH, shift=0.0)
+        return recipe if may_move else replace(recipe, shift=0.0, cutout=0.0)
+
+    def _with_changes_for_dense(self, trials: Trials, recipe: ImageRecipe) -> ImageRecipe:
+        candidates = [replace(DENSE_TRIAL, distortion=strength) for strength in DENSE_STRENGTHS]
+        outcomes = self._outcomes(trials, candidates, DENSE_PASSES)
+        best = min(range(len(candidates)), key=lambda index: outcomes[index].loss)
+        best = best if outcomes[best].beats(outcomes[best].guessing) else 0
+        mirror = self._mirror(trials, candidates[best], DENSE_PASSES)
+        return replace(recipe, mirror=mirror, distortion=recipe.distortion_gain * DENSE_STRENGTHS[best])
+
+    def _mirror(self, trials: Trials, trial: ImageRecipe, passes: int) -> bool:
+        """A trial that learned nothing cannot show that left and right do not matter."""
+        if "mirror" in self.overrides:
+            return bool(self.overrides["mirror"])
+        plain, mirrored = self._outcomes(trials, [trial, replace(trial, mirror=True)], passes)
+        does_harm = mirrored.is_far_behind(plain) or mirrored.merges_classes(plain)
+        return mirrored.beats(mirrored.guessing) and not does_harm
+
+    def _outcomes(self, trials: Trials, recipes: list[ImageRecipe], passes: int) -> list[Outcome]:
+        """Of trials that go through about `passes` pictures, counting repeats."""
+        if self.time_limit is not None:
+            work = TRIAL_SHARE * self.time_limit * WORK_PER_SECOND / len(trials.orders)
+            passes = min(passes, math.ceil(work / trials.pictures.work(recipes[0])))
+        wanted = max(passes // TRIAL_EPOCHS, held_out_count(len(trials.pictures.classes)))
+        learned = min(wanted, passes, MAX_TRIAL_PICTURES, trials.learnable)
+        epochs = round(passes / learned)
+        epochs = min(epochs, MAX_TRIAL_EPOCHS) if recipes[0].conv else min(epochs, 4 * MAX_TRIAL_EPOCHS)
+        return trials.run([replace(recipe.for_rows(learned), epochs=epochs) for recipe in recipes], learned)
+
+
+def _for_count(recipe: ImageRecipe, count: int) -> ImageRecipe:
+    gain = min((USUAL_PICTURES / count) ** EPOCHS_POWER, MAX_EPOCHS_GAIN)
+    return replace(recipe, epochs=max(1, round(recipe.epochs * gain))).for_rows(count)
+
+
+def _checked_widths(conv: Any) -> tuple[int, ...]:
+    widths = conv if hasattr(conv, "__len__") and not isinstance(conv, str) else [conv]
+    return tuple(checks.whole_number("each number of filters in conv", width) for width in widths)
