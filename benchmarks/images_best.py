@@ -1,9 +1,7 @@
-"""The `best` picture preset on MNIST, with one seed. It takes minutes."""
+"""The `best` picture preset, with one seed. It takes over half an hour."""
 
-from benchmarks.images import measure, parts
-from benchmarks.timing import DATA
+from benchmarks.images import report
 
 
 def main():
-    accuracy, time = measure(*parts(DATA / "mnist"), 1, "best")
-    print(f"best: {accuracy:.2%} in {time:.0f} s (target: 99.55% in 900 s)")
+    report(["mnist:best", "fashion:best", "cifar:best"])

@@ -143,3 +143,30 @@ def test_a_csv_of_a_label_and_pixels_is_pictures(header, label_first, cli, tmp_p
     assert fastmlp.load("m").image_shape_ == (8, 8)
     assert cli("predict", "m", "b.csv")[1].split()[1:] == list(map(str, labels[:6]))
     assert json.loads(cli("evaluate", "m", "a.csv", "--json")[1])["accuracy"] > 0.95
+
+
+def write_digits(folder, images, labels):
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (folder / f"digit{label}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"digit{label}" / f"{number}.png")
+
+
+@pytest.mark.parametrize("trained", [lambda X: X, lambda X: 255 - X, lambda X: X / 255, lambda X: X / 127.5 - 1])
+def test_files_of_either_polarity_get_right_answers_from_a_model_of_any_usual_scale(trained, cli, tmp_path):
+    digits = load_digits(n_class=3)
+    images = np.pad(digits.images * 255 / 16, [(0, 0), (1, 1), (1, 1)]).astype(np.uint8)
+    model = fastmlp.ImageClassifier("fast", hidden=(16,), random_state=0).fit(trained(images), digits.target)
+    fastmlp.save(model, tmp_path / "m")
+    for name, shown in (("light", images[:9]), ("dark", 255 - images[:9])):
+        write_digits(tmp_path / name, shown, digits.target[:9])
+        assert [line[0] for line in cli("predict", "m", name)[1].split()[1:]] == list("000111222")
+
+
+def test_the_command_names_the_classes_and_what_it_does_not_use(cli, tmp_path):
+    write_folders(tmp_path / "bars" / "training_set", 30)
+    write_digits(tmp_path / "bars" / "test", bars(2)[0], [0, 0])
+    write_digits(tmp_path / "bars" / "spare", bars(2)[0], [0, 0])
+    status, _, said = cli("train", "bars", *SMALL)
+    assert status == 0
+    for words in ("=middle", "bottom", "test has no labels", "spare", "notes.txt", "were resized"):
+        assert words in said

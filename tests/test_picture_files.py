@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from fastmlp.core.errors import FileFormatError
-from fastmlp.data.pictures.files import PICTURE_SUFFIXES, open_picture, picture_from_array, plain_picture
+from fastmlp.data.pictures.files import open_picture, picture_from_array, plain_picture
 from fastmlp.data.pictures.pixel_tables import as_pictures
 from fastmlp.data.pictures.sets import PictureSet
+from fastmlp.data.pictures.suffixes import PICTURE_SUFFIXES
 from fastmlp.data.tables import table_from_frame
 
 ORIENTATION = 0x0112

@@ -11,7 +11,7 @@ from PIL import Image
 from fastmlp import handwriting
 from fastmlp.cli.output import cause_of, say
 from fastmlp.core import printable, write_atomically
-from fastmlp.data.pictures.files import PICTURE_SUFFIXES
+from fastmlp.data.pictures.suffixes import PICTURE_SUFFIXES
 from fastmlp.handwriting import Reading
 from fastmlp.workflow import check_output
 

@@ -41,18 +41,35 @@ class PixelRows(NamedTuple):
 class ImageSpec:
     """The shape, range of values and background of a model's training pictures.
 
-    Its network takes `encode(pictures)`, and has `input_scale` as its own.
+    Its network takes `encode(pictures)`, and has `input_scale` as its own. `learn` makes one.
+
+    Parameters
+    ----------
+    shape : (height, width) or (height, width, channels).
+    low, high : the least value in training, where it is known, and the greatest.
+    white : the top of the scale, which training need not have reached.
+    dimmest : the least of the pictures' greatest values, blank pictures aside.
+    background : the level of the one plain background, from 0 for black to 1 for white, if they had one.
+    light_background : whether that was lighter than what they showed.
+    colour : whether they had any.
+    mirror : whether answers are averaged with those for the mirror image.
+
+    Examples
+    --------
+    >>> spec = ImageSpec.learn(np.array([[[0, 255]], [[255, 0]]], np.uint8))
+    >>> spec.rows([[[0.0, 0.5]]]).rows.tolist()
+    [[0.0, 127.5]]
     """
 
-    shape: tuple[int, ...]  # (height, width) or (height, width, channels)
-    low: float | None  # the least value in training, where it is known
+    shape: tuple[int, ...]
+    low: float | None
     high: float
-    white: float  # the top of the scale, which training need not have reached
-    dimmest: float  # the least of the pictures' greatest values, blank pictures aside
-    background: float | None = None  # the level, from 0 for black to 1 for white, of the one plain background
+    white: float
+    dimmest: float
+    background: float | None = None
     light_background: bool = False
     colour: bool = False
-    mirror: bool = False  # whether answers are averaged with those for the mirror image
+    mirror: bool = False
 
     @classmethod
     def learn(cls, pictures: Any, compute: Callable[[Any], Any] = np.asarray) -> Self:

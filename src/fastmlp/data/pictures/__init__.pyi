@@ -1,6 +1,7 @@
+from .detection import holds_pictures
 from .download import fetch, is_fetched
 from .files import open_picture
 from .resizing import read_pictures
-from .sets import Pictures, PictureSet, holds_pictures
+from .sets import Pictures, PictureSet
 
 __all__ = ["PictureSet", "Pictures", "fetch", "holds_pictures", "is_fetched", "open_picture", "read_pictures"]

@@ -11,22 +11,9 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fastmlp.core.errors import FileFormatError
 from fastmlp.data.pictures.scales import usual_white
+from fastmlp.data.pictures.suffixes import SUFFIXES_BY_FORMAT, UNREAD_SUFFIXES
 
 MAX_PIXELS = 150_000_000
-# Raster formats only: Pillow would hand PostScript to another program.
-SUFFIXES_BY_FORMAT = {
-    "JPEG": (".jpg", ".jpeg", ".jfif"),
-    "PNG": (".png",),
-    "WEBP": (".webp",),
-    "AVIF": (".avif",),
-    "TIFF": (".tif", ".tiff"),
-    "BMP": (".bmp",),
-    "GIF": (".gif",),
-    "PPM": (".pbm", ".pgm", ".ppm", ".pnm"),
-}
-PICTURE_SUFFIXES = frozenset(suffix for suffixes in SUFFIXES_BY_FORMAT.values() for suffix in suffixes)
-UNREAD_SUFFIXES = (".heic", ".heif")  # a phone's photos: to pass them over would lose pictures without a word
-
 UPRIGHT = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,

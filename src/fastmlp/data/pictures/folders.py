@@ -70,7 +70,8 @@ def _holds_splits(root: Folder) -> bool:
     with_classes = [each for each in named if len(_unwrapped(each).subfolders) > 1]
     if len(kinds) > 1:
         return bool(with_classes)
-    return any(split_named(each.name) == "train" for each in with_classes) and len(root.subfolders) <= MAX_SPLITS
+    is_one_of_many = len(root.subfolders) > MAX_SPLITS and all(each.subfolders for each in root.subfolders)
+    return any(split_named(each.name) == "train" for each in with_classes) and not is_one_of_many
 
 
 def _of_splits(root: Folder) -> FolderLayout:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
-from fastmlp.data.pictures.files import PICTURE_SUFFIXES, UNREAD_SUFFIXES
+from fastmlp.data.pictures.suffixes import FILE_SUFFIXES
 
 MAX_DEPTH = 64
 MAX_NAMED = 8
@@ -80,7 +80,7 @@ class Listing:
 
     def _add_file(self, folder: Folder, path: Path, is_file: bool) -> None:
         suffix = path.suffix.lower()
-        is_picture = suffix in PICTURE_SUFFIXES or suffix in UNREAD_SUFFIXES
+        is_picture = suffix in FILE_SUFFIXES
         if path.name.startswith("."):
             if is_picture:
                 self._pass_over(path, "hidden; take the dot off a name to use it")

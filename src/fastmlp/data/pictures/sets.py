@@ -8,19 +8,17 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, Shape
 from fastmlp.core.errors import FileFormatError
 from fastmlp.data.pictures.download import SOURCES, fetch
-from fastmlp.data.pictures.files import PICTURE_SUFFIXES, UNREAD_SUFFIXES
 from fastmlp.data.pictures.folders import FolderPart, lay_out, require_classes_on_top
-from fastmlp.data.pictures.idx import find_idx_files, is_idx, read_idx
+from fastmlp.data.pictures.idx import find_idx_files, read_idx
 from fastmlp.data.pictures.listing import Listing, not_used
 from fastmlp.data.pictures.npz import read_npy, read_npz
 from fastmlp.data.pictures.resizing import MAX_SIDE, read_in_common_shape, read_pictures
+from fastmlp.data.pictures.suffixes import FILE_SUFFIXES
 
 NAMES = ("digits", *SOURCES)
-FILE_SUFFIXES = (*PICTURE_SUFFIXES, *UNREAD_SUFFIXES)
-Shape = tuple[int, ...]
 
 
 class Pictures(NamedTuple):
@@ -44,47 +42,11 @@ class Pictures(NamedTuple):
     paths: list[Path] | None = None
 
 
-class Look(NamedTuple):
-    shape: tuple[int, ...]
-    white: float = 255
-
-
 class _SetPart(NamedTuple):
     name: str
     read: Callable[[Shape | None], Pictures]
     is_labelled: bool
     stray: Path | None = None
-
-
-def holds_pictures(source: str | Path) -> bool:
-    """Tell a source of pictures from a table.
-
-    Parameters
-    ----------
-    source : str or Path
-
-    Returns
-    -------
-    bool
-        False for a file that can only be a table, and for a folder with more of those than of pictures.
-
-    Examples
-    --------
-    >>> holds_pictures("mnist")
-    True
-    """
-    path = Path(source)
-    if path.is_dir():
-        from fastmlp.data.tables.folders import table_files
-
-        tables = table_files(path)
-        if not tables or find_idx_files(path):
-            return True
-        # Each picture may have a text file beside it.
-        return 2 * len(Listing(path).root.pictures()) > len(tables)
-    if not path.is_file():
-        return not path.exists()  # a data set's name, unless it is a pipe
-    return path.suffix.lower() in (*FILE_SUFFIXES, ".npz", ".npy") or is_idx(path)
 
 
 class PictureSet:
@@ -131,13 +93,11 @@ class PictureSet:
 
     def read(self, wanted: Literal["train", "test"], shape: Shape | None = None) -> Pictures:
         """The part that is `wanted`, or the only one that there is. Picture files are stretched to `shape`."""
-        shape = shape.shape if isinstance(shape, Look) else shape
         order = ("train", "test", "unlabelled") if wanted == "train" else ("unlabelled", "test", "train")
         return self._first_of(order).read(shape)
 
     def read_labelled(self, wanted: Literal["train", "test"], shape: Shape | None = None) -> tuple[Array, Array]:
         """As `read`, but the images and their labels, or an error."""
-        shape = shape.shape if isinstance(shape, Look) else shape
         part = self._first_of((wanted, "test", "unlabelled", "train"))
         if part.stray:
             raise ValueError(f"{part.stray} has no label; move it into the folder of its class, or out of {part.name}")

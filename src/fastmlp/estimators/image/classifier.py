@@ -13,6 +13,7 @@ from fastmlp.core.errors import Interrupted
 from fastmlp.engines import check_device
 from fastmlp.estimators.conventions import ModelEstimator, draw_seed, fit_facts, store_parameters, threads_for
 from fastmlp.estimators.image.fitting import PictureFit, Resources
+from fastmlp.estimators.image.selection import RecipeChooser
 from fastmlp.model import Model
 from fastmlp.network import Network
 from fastmlp.training import checkpointing, digest
@@ -72,6 +73,23 @@ class ImageClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
     ) -> None:
         store_parameters(self, locals())
 
+    def check_settings(self, classes: list[Array] | None = None) -> None:
+        """Refuse a wrong parameter now, as `fit` would only after the pictures are read.
+
+        Parameters
+        ----------
+        classes : unused, as no setting depends on them.
+
+        Examples
+        --------
+        >>> ImageClassifier(conv=(16, 0)).check_settings()
+        Traceback (most recent call last):
+        ValueError: each number of filters in conv must be a whole number of at least 1, not 0
+        """
+        RecipeChooser(self.get_params())
+        check_device(self.device)
+        threads_for(self.n_jobs)
+
     def fit(self, X: Any, y: Any, *, checkpoint: Where = None, client: Any = None) -> Self:
         """Learn from labelled pictures.
 
@@ -91,7 +109,7 @@ class ImageClassifier(ClassifierMixin, ModelEstimator):  # type: ignore[misc]
         >>> ImageClassifier("fast").fit([[[9, 0]], [[0, 9]]], ["left", "right"]).image_shape_
         (1, 2)
         """
-        check_device(self.device)
+        self.check_settings()
         cluster = cluster_for(client, X, y)
         resources = Resources(threads_for(self.n_jobs), self.progress, self.device, cluster)
         fit = PictureFit(X, y, self.get_params(), resources)

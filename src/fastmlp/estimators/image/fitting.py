@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmlp.cluster import Cluster, is_dask
 from fastmlp.core.arrays import Array
-from fastmlp.estimators.image.calibration import best_temperature, divide_logits, view_logits
+from fastmlp.estimators.image.calibration import divide_logits, honest_temperature, view_logits
 from fastmlp.estimators.image.migration import as_in_format_1
 from fastmlp.estimators.image.recipe import ImageRecipe
 from fastmlp.estimators.image.selection import RecipeChooser
@@ -60,12 +60,12 @@ class PictureFit:
             self._train(self.pictures, recipe, seed, kept.part("network"))
             return
         refits = len(self.pictures) < REFIT_BELOW and self.chooser.time_limit is None
-        net = self._train(self.pictures.take(learned), recipe, seed, kept.part("first" if refits else "network"))
+        net = self._train(self.pictures.only(learned), recipe, seed, kept.part("first" if refits else "network"))
         temperature = self._temperature(net, held)
-        if refits:
-            divide_logits(net, temperature)
-            net = self._train(self.pictures, recipe, seed, kept.part("network"), is_refit=True)
         divide_logits(net, temperature)
+        if refits:
+            net = self._train(self.pictures, recipe, seed, kept.part("network"), is_refit=True)
+            divide_logits(net, temperature)
 
     def _recipe(self, seed: int, kept: Checkpoint) -> ImageRecipe:
         begun = kept.part("recipe").get()
@@ -124,7 +124,7 @@ class PictureFit:
     def _temperature(self, net: Network, held: Array) -> float:
         pictures = self.pictures.take(held)
         logits = self._where_the_rows_are(partial(view_logits, net, pictures.spec), pictures.rows)
-        return best_temperature(logits, pictures.labels)
+        return honest_temperature(logits, pictures.labels)
 
 
 def _choose(

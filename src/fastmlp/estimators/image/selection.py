@@ -9,7 +9,9 @@ from typing import Any
 from fastmlp.core import checks
 from fastmlp.estimators.image.presets import CONVOLUTIONAL, PRESETS, USUAL_PICTURES
 from fastmlp.estimators.image.recipe import ImageRecipe
+from fastmlp.estimators.image.training_pictures import OUTPUT_ACTIVATIONS
 from fastmlp.estimators.image.trials import MIN_PICTURES, Outcome, Trials, held_out_count
+from fastmlp.network import Network
 from fastmlp.training.options import checked_time_limit, steady
 
 MIN_CONVOLVED_PIXELS = 64
@@ -45,6 +47,9 @@ class RecipeChooser:
             raise ValueError(f"mirror must be True, False or None, not {self.overrides['mirror']!r}")
         recipe = self.preset.dense.overridden_by(self.overrides)
         recipe.training_options()
+        checks.whole_number("batch_size", recipe.batch_size)
+        checks.choose("loss", recipe.loss, OUTPUT_ACTIVATIONS)
+        Network([1, *recipe.hidden, 1], recipe.activation, init="zeros")
         if isinstance(recipe.distortion, str):
             checks.choose("distortion", recipe.distortion, {"auto": None})
         else:
@@ -137,8 +142,7 @@ class RecipeChooser:
             passes = min(passes, math.ceil(work / trials.pictures.work(recipes[0])))
         wanted = max(passes // TRIAL_EPOCHS, held_out_count(len(trials.pictures.classes)))
         learned = min(wanted, passes, MAX_TRIAL_PICTURES, trials.learnable)
-        epochs = round(passes / learned)
-        epochs = min(epochs, MAX_TRIAL_EPOCHS) if recipes[0].conv else min(epochs, 4 * MAX_TRIAL_EPOCHS)
+        epochs = min(round(passes / learned), MAX_TRIAL_EPOCHS)
         return trials.run([replace(recipe.for_rows(learned), epochs=epochs) for recipe in recipes], learned)
 
 

@@ -22,6 +22,7 @@ from fastmlp.training.train import train
 EASING_FROM = 0.6
 EASED_TO = 0.5
 SAMPLED = 200
+MAX_COPIED_BYTES = 2**26
 MAX_SMOOTHED_TARGETS = 2**25
 OUTPUT_ACTIVATIONS = {"cross_entropy": "softmax", "quadratic": "sigmoid"}
 
@@ -33,6 +34,7 @@ class TrainingPictures:
     rows: Any  # encoded; a NumPy or a Dask array
     labels: Array  # places in `classes`
     sample: Array  # a few of the rows, on this machine
+    weights: Array | None = None
 
     @classmethod
     def checked(cls, X: Any, y: Any, cluster: Cluster | None) -> Self:
@@ -59,6 +61,14 @@ class TrainingPictures:
     def take(self, chosen: Array) -> Self:
         chosen = np.sort(chosen)
         return replace(self, rows=self.rows[chosen], labels=self.labels[chosen])
+
+    def only(self, chosen: Array) -> Self:
+        """As `take`, for training on most of the pictures. Many are not copied: the others get no weight."""
+        if self.rows.nbytes <= MAX_COPIED_BYTES:
+            return self.take(chosen)
+        weights = np.zeros(len(self))
+        weights[chosen] = 1
+        return replace(self, weights=weights)
 
     def mixed_order(self, seed: int) -> Array:
         """A random order in which every stretch has each class in proportion. A class's only picture comes last."""
@@ -98,6 +108,7 @@ class TrainingPictures:
             "distortion": easing if recipe.distortion else 0,
             "augmentation": recipe.augmentation(self.spec.shape),
             "image_shape": self.spec.shape,
+            "sample_weight": self.weights,
         }
         return train(net, self.rows, self._targets(recipe.smoothing), **recipe.training_options() | changes | options)
 
