@@ -96,7 +96,7 @@ def test_a_network_that_learns_noisy_labels_by_heart_is_not_sure_of_new_pictures
     images = np.concatenate([images, rng.integers(0, 256, images.shape, dtype=np.uint8)], axis=1)
     labels = np.where(rng.random(len(labels)) < 0.4, rng.integers(3, size=len(labels)), labels)
     model = ImageClassifier(**QUICK, hidden=(128,), epochs=80).fit(images[:5000], labels[:5000])
-    assert model.score(images[:5000], labels[:5000]) > 0.9
+    assert model.score(images[:5000], labels[:5000]) > model.score(images[5000:], labels[5000:]) + 0.1
     confidence = model.predict_proba(images[5000:]).max(axis=1).mean()
     assert confidence == pytest.approx(model.score(images[5000:], labels[5000:]), abs=0.05)
 

@@ -1,9 +1,10 @@
 """What a model's training pictures were like, and how any picture becomes a row for its network."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -72,22 +73,25 @@ class ImageSpec:
     mirror: bool = False
 
     @classmethod
-    def learn(cls, pictures: Any, compute: Callable[[Any], Any] = np.asarray) -> Self:
-        """From an array of (n, height, width[, channels]). For a Dask array, `compute` gives a result's value."""
+    def learn(cls, pictures: Any, call: Callable[..., Any] = operator.call) -> Self:
+        """From an array of (n, height, width[, channels]). For a Dask array, `call` is its cluster's."""
         if pictures.ndim not in (3, 4) or not pictures.size:
             raise ValueError(f"X must have the shape (n, height, width[, channels]), not {pictures.shape}")
         rows = pictures.reshape(len(pictures), -1)
-        low = float(compute(rows.min()))
-        peaks = compute(rows.max(axis=1))
+        low = call(float, rows.min())
+        peaks = call(np.asarray, rows.max(axis=1))
         high = float(peaks.max())
         if not np.isfinite([low, high]).all():
             raise ValueError("X holds NaN or infinity")
         dimmest = float(peaks[peaks > low].min(initial=peaks.max()))
         spec = cls(tuple(map(int, pictures.shape[1:])), low, high, _white(high, pictures.dtype), dimmest)
         wanted = max(MIN_SAMPLED_PICTURES, SAMPLED_VALUES // spec.width)
-        sample = spec._on_unit_scale(compute(rows[:: math.ceil(len(rows) / wanted)]))
+        return cast(Self, call(spec._with_looks_of, rows[:: math.ceil(len(rows) / wanted)]))
+
+    def _with_looks_of(self, rows: Array) -> Self:
+        sample = self._on_unit_scale(rows)
         level, is_light = backgrounds.shared_background(sample) or (None, False)
-        return replace(spec, background=level, light_background=is_light, colour=backgrounds.has_colour(sample))
+        return replace(self, background=level, light_background=is_light, colour=backgrounds.has_colour(sample))
 
     @classmethod
     def of_scale(cls, shape: tuple[int, ...], input_scale: float) -> Self:

@@ -1,15 +1,15 @@
 """One fit to pictures: choose the recipe, train, and calibrate."""
 
 import math
+import operator
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fastmlp.cluster import Cluster, is_dask
+from fastmlp.cluster import Cluster
 from fastmlp.core.arrays import Array
 from fastmlp.estimators.image.calibration import divide_logits, honest_temperature, view_logits
 from fastmlp.estimators.image.migration import as_in_format_1
@@ -25,8 +25,6 @@ MIN_HELD_OUT = 20
 MAX_HELD_OUT = 1000
 REFIT_BELOW = 15_000  # pictures; a larger set does not miss those that are held out
 MIN_SECONDS = 0.01
-
-Result = TypeVar("Result")
 
 
 class Resources(NamedTuple):
@@ -73,21 +71,15 @@ class PictureFit:
             return self._chosen_recipe(seed).as_begun(kept)
         recipe = ImageRecipe((), 1.0, 1, 1).as_begun(kept)
         if "conv" not in begun.value:
-            self.pictures, recipe = as_in_format_1(self.pictures, recipe, kept, self.resources.cluster)
+            self.pictures, recipe = as_in_format_1(self.pictures, recipe, kept)
         return recipe
 
     def _chosen_recipe(self, seed: int) -> ImageRecipe:
         size = self.chooser.sample_size(len(self.pictures.classes))
         sample = self.pictures.take(self.pictures.mixed_order(seed)[:size])
-        choose = partial(_choose, self.chooser, replace(sample, rows=None), len(self.pictures), seed)
-        return self._where_the_rows_are(choose, sample.rows)
-
-    def _where_the_rows_are(self, function: Callable[[Array, int | None], Result], rows: Any) -> Result:
-        """`function(rows, threads)`. The rows of a Dask array stay on the cluster."""
-        cluster = self.resources.cluster
-        if cluster and is_dask(rows):
-            return cast(Result, cluster.call(function, rows, self.resources.threads))
-        return function(rows, self.resources.threads)
+        bare = replace(sample, rows=None, call=operator.call)
+        arguments = self.chooser, bare, sample.rows, len(self.pictures), seed, self.resources.threads
+        return cast(ImageRecipe, sample.call(_choose, *arguments))
 
     def _held_out_count(self, recipe: ImageRecipe) -> int:
         """A class's only picture stays in training."""
@@ -123,11 +115,12 @@ class PictureFit:
 
     def _temperature(self, net: Network, held: Array) -> float:
         pictures = self.pictures.take(held)
-        logits = self._where_the_rows_are(partial(view_logits, net, pictures.spec), pictures.rows)
+        logits = pictures.call(view_logits, net, pictures.spec, pictures.rows, self.resources.threads)
         return honest_temperature(logits, pictures.labels)
 
 
 def _choose(
-    chooser: RecipeChooser, sample: TrainingPictures, count: int, seed: int, rows: Array, threads: int | None
+    chooser: RecipeChooser, sample: TrainingPictures, rows: Array, count: int, seed: int, threads: int | None
 ) -> ImageRecipe:
+    """The rows come apart from their sample, so that a cluster can put them in."""
     return chooser.recipe(Trials(replace(sample, rows=rows), seed, threads), count)

@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from fastmlp.cluster import Cluster, is_dask
 from fastmlp.estimators.image.recipe import ImageRecipe
 from fastmlp.estimators.image.training_pictures import TrainingPictures
 from fastmlp.training import Checkpoint
@@ -14,15 +11,14 @@ SAMPLED = 200
 
 
 def as_in_format_1(
-    pictures: TrainingPictures, recipe: ImageRecipe, kept: Checkpoint, cluster: Cluster | None
+    pictures: TrainingPictures, recipe: ImageRecipe, kept: Checkpoint
 ) -> tuple[TrainingPictures, ImageRecipe]:
     """Such a run kept its distortion apart from its recipe, and inverted any set that was mostly bright."""
     if isinstance(recipe.distortion, str):
         recipe = replace(recipe, distortion=recipe.distortion_gain * kept.remember("distortion", lambda: 0.0))
     spec = pictures.spec
     original = spec.encode(pictures.rows)  # inverting twice undoes it
-    compute = cluster.compute if cluster and is_dask(original) else np.asarray
-    bright = compute((original[:: len(pictures) // SAMPLED + 1] > BRIGHT_FROM * spec.high).mean())
+    bright = pictures.call(float, (original[:: len(pictures) // SAMPLED + 1] > BRIGHT_FROM * spec.high).mean())
     was_inverted = bool(bright > 0.5 and spec.black == 0)
     if was_inverted == spec.inverted:
         return pictures, recipe

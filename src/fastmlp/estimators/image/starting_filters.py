@@ -14,13 +14,9 @@ NOISE_KEPT = 0.02
 LAST_SCALE = 0.1
 
 
-def start_filters(net: Network, sample: Array) -> None:
-    """The first layer finds the main patterns of the pictures' patches, and the later ones pass their input on.
-
-    `sample` holds some of the network's rows.
-    """
+def start_filters(net: Network, components: Array) -> None:
+    """The first layer finds the main patterns of the pictures' patches, and the later ones pass their input on."""
     first, *later = net.weights[: net.architecture.convolutions]
-    components = _principal_components(sample.reshape(len(sample), *net.shapes[0]), first.shape[1:3])
     components = components[: len(first) // 2]
     # With each sign, as ReLU passes only one.
     first[: 2 * len(components)] = np.concatenate([components, -components]).reshape(-1, *first.shape[1:])
@@ -32,8 +28,8 @@ def start_filters(net: Network, sample: Array) -> None:
     net.weights[-1][:] *= LAST_SCALE
 
 
-def _principal_components(pictures: Array, window: tuple[int, ...]) -> Array:
-    """One in each row, the largest first."""
+def patch_components(pictures: Array, window: tuple[int, ...]) -> Array:
+    """The principal components of the pictures' patches: one in each row, the largest first."""
     missing = [max(0, size - side) for size, side in zip(window, pictures.shape[1:3], strict=True)]
     pictures = np.pad(pictures, [(0, 0), (0, missing[0]), (0, missing[1]), (0, 0)])
     windows = np.moveaxis(sliding_window_view(pictures, window, axis=(1, 2)), 3, -1)  # type: ignore[call-overload]

@@ -1,5 +1,7 @@
 """Labelled pictures, here or on a cluster, as rows to train networks on."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from fastmlp.cluster import Cluster, is_dask
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.estimators.image.recipe import ImageRecipe
-from fastmlp.estimators.image.starting_filters import start_filters
+from fastmlp.estimators.image.starting_filters import patch_components, start_filters
 from fastmlp.features.pixels import ImageSpec
 from fastmlp.network import Network
 from fastmlp.training import History
@@ -33,7 +35,7 @@ class TrainingPictures:
     classes: Array
     rows: Any  # encoded; a NumPy or a Dask array
     labels: Array  # places in `classes`
-    sample: Array  # a few of the rows, on this machine
+    call: Callable[..., Any] = operator.call  # runs a function where the rows are
     weights: Array | None = None
 
     @classmethod
@@ -43,8 +45,8 @@ class TrainingPictures:
             raise ValueError("the number of pictures in each chunk is unknown; call X.compute_chunk_sizes() first")
         if images.ndim in (3, 4) and images.size and images.dtype.kind == "f" and not is_dask(images):
             checks.require_finite("X", images.reshape(len(images), -1), np.dtype(np.float32))
-        compute = cluster.compute if cluster and is_dask(X) else np.asarray
-        spec = ImageSpec.learn(images, compute)
+        call = cluster.call if cluster and is_dask(X) else operator.call
+        spec = ImageSpec.learn(images, call)
         y = column_or_1d(cluster.compute(y) if cluster and is_dask(y) else y, warn=True)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -52,8 +54,7 @@ class TrainingPictures:
             raise ValueError("y has one class only; a classifier needs two or more")
         if len(labels) != len(images):
             raise ValueError(f"X has {len(images):,} pictures, but y has {len(labels):,} labels")
-        rows = spec.encode(images)
-        return cls(spec, classes, rows, labels, compute(rows[:: len(rows) // SAMPLED + 1]))
+        return cls(spec, classes, spec.encode(images), labels, call)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -94,7 +95,8 @@ class TrainingPictures:
             input_scale=self.spec.input_scale,
         )
         if recipe.conv:
-            start_filters(net, self.sample)
+            sample = self.rows[:: len(self) // SAMPLED + 1].reshape(-1, *net.shapes[0])
+            start_filters(net, self.call(patch_components, sample, net.weights[0].shape[1:3]))
         return net
 
     def train(self, net: Network, recipe: ImageRecipe, **options: Any) -> History:
