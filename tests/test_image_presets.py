@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 import fastmlp
 from fastmlp import Conv, ImageClassifier
-from fastmlp.estimators.image import training_pictures
+from fastmlp.estimators.image import fitting, training_pictures
 from fastmlp.estimators.image.calibration import honest_temperature
 from fastmlp.estimators.image.recipe import ImageRecipe
 from fastmlp.estimators.image.training_pictures import TrainingPictures
@@ -92,6 +92,7 @@ def test_the_temperature_that_drew_the_labels_is_found(temperature, rng):
 @pytest.mark.parametrize("copied_bytes", [0, 2**30])
 def test_a_network_that_learns_noisy_labels_by_heart_is_not_sure_of_new_pictures(copied_bytes, rng, monkeypatch):
     monkeypatch.setattr(training_pictures, "MAX_COPIED_BYTES", copied_bytes)
+    monkeypatch.setattr(fitting, "REFIT_BELOW", 0)
     images, labels = bars(10_000)
     images = np.concatenate([images, rng.integers(0, 256, images.shape, dtype=np.uint8)], axis=1)
     labels = np.where(rng.random(len(labels)) < 0.4, rng.integers(3, size=len(labels)), labels)

@@ -17,7 +17,7 @@ MAX_TEMPERATURE = 50
 def view_logits(net: Network, spec: ImageSpec, rows: Array, threads: int | None) -> Array:
     """Of the shape (views, rows, classes), for a network that ends in softmax."""
     outputs = np.array([net(view, threads=threads) for view in spec.views(rows)], np.float64)
-    return np.log(np.maximum(outputs, np.finfo(net.dtype).tiny))
+    return np.asarray(np.log(np.maximum(outputs, np.finfo(net.dtype).tiny)))
 
 
 def log_probabilities(logits: Array, temperature: float) -> Array:

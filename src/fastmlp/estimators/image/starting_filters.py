@@ -32,11 +32,11 @@ def patch_components(pictures: Array, window: tuple[int, ...]) -> Array:
     """The principal components of the pictures' patches: one in each row, the largest first."""
     missing = [max(0, size - side) for size, side in zip(window, pictures.shape[1:3], strict=True)]
     pictures = np.pad(pictures, [(0, 0), (0, missing[0]), (0, missing[1]), (0, 0)])
-    windows = np.moveaxis(sliding_window_view(pictures, window, axis=(1, 2)), 3, -1)  # type: ignore[call-overload]
+    windows = np.moveaxis(sliding_window_view(pictures, window, axis=(1, 2)), 3, -1)
     count = max(MIN_PATCHES, PATCH_VALUES // windows[0, 0, 0].size)
     places = np.random.default_rng(0).integers(windows.shape[:3], size=(count, 3))
     patches = windows[tuple(places.T)].reshape(count, -1).astype(np.float64)
     components = np.linalg.eigh(np.cov(patches.T))[1].T[::-1]
     # Their signs and last digits depend on the linear algebra library, and on its threads.
     signs = np.where(components @ np.sqrt(np.arange(len(components))) < 0, -1, 1)
-    return np.round(components * signs[:, None], 3)
+    return np.asarray(np.round(components * signs[:, None], 3))

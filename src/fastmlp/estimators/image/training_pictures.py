@@ -106,7 +106,7 @@ class TrainingPictures:
         def easing(progress: Any) -> Any:
             return strength(progress) * np.interp(progress, [EASING_FROM, 1], [1, EASED_TO])
 
-        changes = {
+        changes: dict[str, Any] = {
             "distortion": easing if recipe.distortion else 0,
             "augmentation": recipe.augmentation(self.spec.shape),
             "image_shape": self.spec.shape,

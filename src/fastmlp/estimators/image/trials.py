@@ -55,7 +55,7 @@ class Outcome:
         """Changed pictures slow a short trial, but repay a long run, so a small lag is no harm."""
         at_stake = min(other.loss, self.guessing.loss - other.loss)
         lags = other.beats(self) and other.beats(self.guessing) and self.loss - other.loss > HARM_FROM * at_stake
-        return lags and np.count_nonzero(self.choices != self.labels) > np.count_nonzero(other.choices != self.labels)
+        return lags and self.relative_error > other.relative_error
 
     def merges_classes(self, other: "Outcome") -> bool:
         """Whether it confuses two classes that `other` tells apart, as mirroring does b and d."""
