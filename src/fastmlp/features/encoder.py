@@ -226,5 +226,6 @@ def one_hot(levels: Sequence[LevelCounts], allowance: int, min_rows: Sequence[in
 
 
 def _has_common_levels(counts: LevelCounts) -> bool:
-    is_often_empty = counts.rows - counts.filled >= MIN_COVERAGE * counts.rows
+    rarer_side = min(counts.filled, counts.rows - counts.filled)
+    is_often_empty = rarer_side >= max(min_cells(counts.rows), MIN_COVERAGE * counts.rows)
     return is_often_empty or counts.covered(min_cells(counts.rows)) >= MIN_COVERAGE

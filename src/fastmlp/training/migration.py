@@ -9,6 +9,7 @@ from fastmlp.training.facts import Facts, plain
 
 RENAMED_ARRAYS = {"parameters": "variables", "state": "moments"}  # of a run
 RENAMED_FIELDS = {"fewest_steps": "min_steps", "most_bins": "max_bins"}  # of a recipe
+CHOICES = ("/preset", "/recipe", "/distortion")
 BEGAN_IN_FORMAT_1 = "/began in format 1"  # a record that stays when the file is written again
 MAX_FACT_LENGTH = 100_000
 
@@ -24,6 +25,9 @@ def from_format_1(
     for name in records:
         if name.endswith("/recipe"):
             records[name] = {RENAMED_FIELDS.get(field, field): value for field, value in records[name].items()}
+    for name in list(records):
+        if name.startswith("/first/") and name.endswith(CHOICES):  # so that the command's score describes its refit
+            records.setdefault(name.replace("/first/", "/second/"), records[name])
     renamed = {f"{run}:{old}": f"{run}:{new}" for run in runs for old, new in RENAMED_ARRAYS.items()}
     migrated = description | {"job": _facts_as_data(description["job"], facts), "records": records}
     return migrated, {renamed.get(name, name): array for name, array in arrays.items()}
