@@ -35,7 +35,7 @@ from fastmlp.data.tables import ReadOptions
 from fastmlp.export.c_file import to_c
 from fastmlp.export.onnx_file import to_onnx
 from fastmlp.model import load_model, model_of
-from fastmlp.training import monitor, stepping
+from fastmlp.training import checkpoints, monitor, stepping
 from fastmlp.workflow import write_predictions
 
 SPARE_MEMORY = 2**29
@@ -219,7 +219,7 @@ def stopped(job):
 
 
 def checkpoint_case(rng, originals):
-    """An estimator's checkpoint holds its settings, which may be anything, so only `train`'s loses its checksum."""
+    """An estimator's checkpoint holds its settings, which may be anything, so only `train`'s gets a new checksum."""
     (job, original, expected), path, how = rng.choice(originals), Path("damaged"), rng.randrange(3)
     description, tensors = tensorfile.read(original)
     if is_forged := how and job is network_job:
@@ -228,7 +228,8 @@ def checkpoint_case(rng, originals):
         path.write_bytes(damage_bytes(rng, original.read_bytes(), 1500))
     else:
         damage_tensor(rng, tensors) if how == 1 else damage_description(rng, description)
-        description["checksum"] = tensorfile.checksum(description, tensors)
+        if is_forged:
+            description["checksum"] = checkpoints._checksum(description, tensors)
         path.write_bytes(safetensors.numpy.save(tensors, {tensorfile.KEY: json.dumps(description)}))
     try:
         found = job(path)

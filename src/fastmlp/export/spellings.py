@@ -46,7 +46,7 @@ def _respellings(categories: Categories) -> dict[str, int]:
         return {}
     texts = [*TRUTHS, *TRUTH_DIGITS, *TRUTH_DIGITS.values()]
     for folded in categories.folded_places:
-        texts += [essence(folded), *(GAPS.sub(gap, folded) for gap in " -_")]
+        texts += [essence(folded), f"{folded}.", folded.removesuffix("."), *(GAPS.sub(gap, folded) for gap in " -_")]
     texts = list(dict.fromkeys(map(fold, texts)))
     codes = categories.codes(Column(categories.column, "text", np.arange(len(texts)), tuple(texts)))
     return {text: code for text, code in zip(texts, codes.tolist(), strict=True) if code != categories.other_code}
