@@ -13,9 +13,13 @@ from models import answers, assert_agree, fitted
 
 import fastmlp
 from fastmlp.model import load_model
-from fastmlp.model.storage import FORMAT_VERSION, KINDS
+from fastmlp.model.storage import ESTIMATORS, FORMAT_VERSION
 
 FOLDER, ROWS = Path(__file__).with_name("saved"), 12
+# Each file's name, and the model in `models.py` that it was made from.
+SAMPLES = {kind: kind for kind in ("Network", *ESTIMATORS)}
+SAMPLES |= {"ImageClassifier-conv": "convolution, mirrored", "TabularRegressor-learned": "every kind of input"}
+pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.NewDataWarning")
 each_saved_model = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.safetensors")), ids=lambda path: path.stem)
 
 
@@ -27,6 +31,10 @@ def rows_of(record):
     """A table's dates are text, as they would be in a file."""
     rows = record["rows"]
     return pd.DataFrame(rows["data"], columns=rows["columns"]) if isinstance(rows, dict) else np.array(rows)
+
+
+def test_every_kind_has_a_file_in_the_present_format():
+    assert [kind for kind in SAMPLES if not path_for(kind).exists()] == []
 
 
 @each_saved_model
@@ -43,7 +51,10 @@ def test_saving_it_again_loses_nothing(path, tmp_path):
     fastmlp.save(fastmlp.load(path), tmp_path / "again")
     before, after = load_model(path), load_model(tmp_path / "again")
     assert after.history == before.history
-    assert after.metadata.keys() >= before.metadata.keys()
+    for key, value in before.metadata.items():
+        assert after.metadata[key] == value or after.metadata[key].items() >= value.items()
+    rows = rows_of(json.loads(path.with_suffix(".json").read_text()))
+    np.testing.assert_array_equal(after.answers(rows), before.answers(rows))
     for old, new in zip(before.networks, after.networks, strict=True):
         assert (new.architecture, new.frozen) == (old.architecture, old.frozen)
         np.testing.assert_array_equal(new.flat_mask, old.flat_mask)
@@ -51,7 +62,7 @@ def test_saving_it_again_loses_nothing(path, tmp_path):
 
 
 def add(kind):
-    model, X = fitted(kind)
+    model, X = fitted(SAMPLES[kind])
     is_table, X = hasattr(X, "columns"), X[:ROWS]
     rows = json.loads(X.to_json(orient="split", index=False, date_format="iso")) if is_table else X.tolist()
     record = {"rows": rows, "answers": answers(model, X).tolist()}
@@ -61,6 +72,6 @@ def add(kind):
 
 
 if __name__ == "__main__":
-    for kind in KINDS:
+    for kind in SAMPLES:
         if not path_for(kind).exists():
             add(kind)

@@ -11,8 +11,9 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.core.threads import allowed_threads, share_out, single_threaded_blas
 from fastmlp.data.tables import Column, Table
-from fastmlp.evaluation.attribution import MIN_PROBABILITY, Attribution, MeanInputs, mean_inputs
+from fastmlp.evaluation.attribution import Attribution, MeanInputs, mean_inputs
 from fastmlp.evaluation.reasons import contribution_text, value_texts
+from fastmlp.evaluation.secants import MIN_PROBABILITY
 from fastmlp.model import Classes, Model, TableInputs
 from fastmlp.model.inputs import DataCheck
 
@@ -257,7 +258,7 @@ def _contributions(
 
 
 def _completed(parts: Array, totals: Array) -> Array:
-    """Blending probabilities, a floor at 0 and rounding leave a remainder. The parts share it by their sizes."""
+    """Further networks, a blend of probabilities and a floor at 0 leave a remainder. The parts share it by size."""
     sizes = np.abs(parts) + np.finfo(np.float64).tiny
     remainders = totals - parts.sum(axis=1)
     return np.asarray(parts + remainders[:, None] * (sizes / sizes.sum(axis=1, keepdims=True)))
