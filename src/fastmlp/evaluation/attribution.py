@@ -50,7 +50,8 @@ class Attribution:
             X = encoded.inputs(member.bins)
             of_inputs, answers = member_pass(X if isinstance(X, np.ndarray) else X.toarray(), outputs)
             starts = np.flatnonzero(np.diff(owners, prepend=-1))
-            np.add.at(effects.T, owners[starts], member.share * np.add.reduceat(of_inputs, starts, axis=1).T.astype(float))
+            of_runs = np.add.reduceat(of_inputs, starts, axis=1).astype(np.float64)
+            np.add.at(effects.T, owners[starts], member.share * of_runs.T)
             blend += member.share * answers
         parts = effects[:, : len(self.places)]
         self._add_learned(parts, effects[:, len(self.places) :], rows)

@@ -17,7 +17,7 @@ from fastmlp.formulas.namespace import NUMPY as xp
 from fastmlp.model import TableInputs
 
 
-class Terms(NamedTuple):
+class WordReading(NamedTuple):
     """The detail of a "words" node."""
 
     words: Words
@@ -29,7 +29,7 @@ class TextPlaces(NamedTuple):
 
     column: str
     start: int
-    reading: Spellings | Terms
+    reading: Spellings | WordReading
 
 
 class TracedColumns:
@@ -83,8 +83,8 @@ class TracedColumns:
         given = self.row[:, start : start + width]
         return xp.where(np.isnan(given), 0, given).astype(np.float32) + of_empty_text(words)
 
-    def _terms(self, words: Words) -> Terms:
-        return Terms(words, missing_texts(words.column, self.schema))
+    def _terms(self, words: Words) -> WordReading:
+        return WordReading(words, missing_texts(words.column, self.schema))
 
     def _with_text_places(self, numeric: list[str], table: TableInputs) -> list[str]:
         """The column of each place in the row."""

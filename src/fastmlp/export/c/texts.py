@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmlp.export.c.code import Code, string_literal
 from fastmlp.export.spellings import Spellings, foldings
-from fastmlp.export.table_columns import Terms, TextPlaces, of_empty_text
+from fastmlp.export.table_columns import TextPlaces, WordReading, of_empty_text
 from fastmlp.export.tracing import utf8
 from fastmlp.features.words import fold_letter
 
@@ -139,7 +139,7 @@ def _level_tables(code: Code, spellings: Spellings) -> dict[str, object]:
     return tables | _folding_tables(code, lambda letter: " " if letter.isspace() else letter.casefold(), list(loose))
 
 
-def _word_tables(code: Code, terms: Terms) -> dict[str, object]:
+def _word_tables(code: Code, terms: WordReading) -> dict[str, object]:
     words = terms.words
     order = sorted(range(len(words.terms)), key=lambda place: utf8(words.terms[place]))
     return _folding_tables(code, fold_letter, words.terms) | {

@@ -8,7 +8,7 @@ import numpy as np
 from fastmlp.export.onnx.graph import Graph
 from fastmlp.export.onnx.patterns import loose_patterns
 from fastmlp.export.spellings import Spellings, foldings
-from fastmlp.export.table_columns import Terms
+from fastmlp.export.table_columns import WordReading
 from fastmlp.export.tracing import utf8
 from fastmlp.features.words import fold_letter
 
@@ -29,7 +29,7 @@ def level_code(graph: Graph, spellings: Spellings, texts: str) -> str:
     return graph.apply("Where", _is_not_found(graph, exact), code, exact)
 
 
-def word_values(graph: Graph, terms: Terms, texts: str) -> str:
+def word_values(graph: Graph, terms: WordReading, texts: str) -> str:
     """As `Words.values` gives them."""
     words = terms.words
     is_present = _is_not_found(graph, _numbered(graph, texts, dict.fromkeys(terms.missing, 0)))
