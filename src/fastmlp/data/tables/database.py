@@ -1,5 +1,6 @@
 """DuckDB, as every use here needs it."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ def connect(temp_directory: str = "", **settings: int) -> "DuckDBPyConnection":
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     connection = duckdb.connect(config={**offline, **settings, "temp_directory": temp_directory})
-    return connection.execute("set enable_progress_bar = false")
+    return connection.execute("set enable_progress_bar = false; set enable_external_file_cache = false")
 
 
 @contextmanager
@@ -24,6 +25,18 @@ def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
     """A connection, and a scratch folder that goes away with it."""
     with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder, connect(folder) as connection:
         yield connection, Path(folder)
+
+
+@contextmanager
+def temporary_file(content: bytes) -> Iterator[str]:
+    """Its path. It is closed first, as Windows lets no other program open it before."""
+    descriptor, path = tempfile.mkstemp(prefix="fastmlp-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+        yield path
+    finally:
+        Path(path).unlink()
 
 
 def literal(text: object) -> str:

@@ -20,7 +20,7 @@ def write_parquet(names: list[str], blocks: Blocks, file: BinaryIO) -> None:
     """Each block is stored alone first, as a column's type is known only after the last."""
     types: defaultdict[int, set[str]] = defaultdict(set)
     with database() as (connection, folder):
-        connection.execute("set threads = 1; set enable_external_file_cache = false")  # more would hoard rows
+        connection.execute("set threads = 1")  # more would hoard rows
         for number, block in enumerate(blocks):
             arrays, selected = dict[str, NDArray[Any]](), []
             for index, (array, mask, kind) in enumerate(map(_column, block)):

@@ -5,20 +5,20 @@ It converts only plain numerals, which have one value for every program. All oth
 
 import glob
 import re
-import tempfile
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp.data.tables.database import connect, literal
+from fastmlp.data.tables.database import connect, literal, temporary_file
 from fastmlp.data.tables.formats.blocks import TextBlock
 from fastmlp.data.tables.layout.grid import Grid, Row
+from fastmlp.data.tables.layout.header import Top
 from fastmlp.data.tables.limits import MAX_CELL_CHARACTERS
+from fastmlp.data.tables.names import numbered
+from fastmlp.data.tables.request import ReadRequest
 from fastmlp.data.tables.table import Column, encode
 from fastmlp.data.tables.typing.cells import Cells, cut_words, word_cells
 from fastmlp.data.tables.typing.numerals import MISSING, PLAIN, is_missing, read_numerals
@@ -30,11 +30,11 @@ MIN_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
 MAX_COLUMNS = 150  # DuckDB has a cost for each column, so past this it gets one cell to a line
 SPELLED_SINGLY = 4
 MARKED_WORDS = 2000
-NOT_PLAIN = ("_", "+-", "(")  # DuckDB would take 1_000, +-1 and nan(1) for numbers
+NUMERAL = re.compile(rf" *({PLAIN['.'].pattern}|{PLAIN[','].pattern}) *", re.ASCII)
 ODD_QUOTES = ('  "', '" ')  # it reads these otherwise than Python's csv
 MISSING_WORDS = literal("\n".join(["", *sorted(MISSING), ""]))
 # Infinity stands for a cell that needs a closer look, as a real infinity does.
-NUMBER = """coalesce(try_cast({numeral} as double), if({cell} is null
+WITH_GAPS = """coalesce({cast}, if({cell} is null
     or contains({missing}, concat('\n', lower(trim({cell})), '\n')), 'nan'::double, 'inf'::double))"""
 READ = """read_csv({path}, auto_detect=false, header=false, delim={sep}, quote='"', escape='"', new_line='\\n',
     columns={columns}, hive_partitioning=false)"""
@@ -43,11 +43,14 @@ READ = """read_csv({path}, auto_detect=false, header=false, delim={sep}, quote='
 class BulkCutter:
     """A file's `first_rows` show which columns hold plain numerals, and the words that recur in the others."""
 
-    def __init__(self, first_rows: Iterable[Row], width: int, sep: str, users_mark: str | None) -> None:
-        self._rows = [row for row in first_rows if len(row) == width]
-        self.width = width
+    def __init__(self, first_rows: list[Row], top: Top, sep: str, request: ReadRequest) -> None:
+        self.width = top.width
         self.sep = sep
-        self._users_mark = users_mark
+        self.gappy: set[int] = set()  # a bare cast is much quicker, so only these columns are searched for gaps
+        self._rows = [row for row in first_rows if len(row) == top.width]
+        self._users_mark = request.options.mark
+        target = request.target or (request.schema or {}).get("target")
+        self._target = [at for at, name in enumerate(top.names or numbered(top.width)) if name == target]
 
     def grid(self, block: TextBlock) -> Grid | None:
         """None if the block is short, or has rows that are uneven or take several lines."""
@@ -65,22 +68,22 @@ class BulkCutter:
     @cached_property
     def plan(self) -> tuple[str | None, dict[int, list[str]]]:
         """The decimal mark of the numerals, and the columns that are read as words, each with some of its words."""
-        cells = {cell for row in self._rows for cell in row}
-        words = {cell for cell in cells if not PLAIN["."].fullmatch(cell.strip().replace(",", "."))}
-        words = {cell for cell in words if not is_missing(cell.strip())}
         columns = list(zip(*self._rows, strict=True)) or [("",)] * self.width
-        wordy = {index for index, column in enumerate(columns) if not words.isdisjoint(column)}
-        numerals = {cell.strip(): 0 for index, column in enumerate(columns) if index not in wordy for cell in column}
-        marked = [word for word in numerals if "." in word or "," in word]
+        cells = {cell for row in self._rows for cell in row}
+        words = {cell for cell in cells if not NUMERAL.fullmatch(cell) and not is_missing(cell.strip())}
+        wordy = {at: _recurring(column) for at, column in enumerate(columns) if not words.isdisjoint(column)}
+        numerals = [cell for at, column in enumerate(columns) if at not in wordy for cell in column]
+        marked = [cell.strip() for cell in numerals if "." in cell or "," in cell]
         readings = read_numerals(marked[:: len(marked) // MARKED_WORDS + 1])
         marks = {mark for mark, other in (".,", ",.") if np.isnan(readings.under(other)).any()}
         mark = min(marks) if len(marks) == 1 and self._users_mark in (None, *marks) else None
-        return mark, {index: _recurring(columns[index]) for index in sorted(wordy)}
+        labels = {at: _recurring(columns[at]) for at in self._target if at < self.width}
+        return mark, {at: known for at, known in labels.items() if known} | wordy
 
 
 def _recurring(cells: Sequence[str]) -> list[str]:
-    counts = Counter(filter(None, cells))
-    return list(counts) if 2 * len(counts) < len(cells) else []
+    distinct = dict.fromkeys(filter(None, cells))
+    return list(distinct) if 2 * len(distinct) < len(cells) else []
 
 
 class BulkBlock:
@@ -89,12 +92,17 @@ class BulkBlock:
     def __init__(self, block: TextBlock, cutter: BulkCutter) -> None:
         self._text = block.text
         self._lines = block.numbers
+        self._cutter = cutter
         self._width = cutter.width
-        self._sep = cutter.sep
         self._mark, self._wordy = cutter.plan
         self._is_wide = cutter.width > MAX_COLUMNS
         self._words: dict[int, Column] = {}
         self._asked = 0
+        # DuckDB would take 1_000, +-1 and nan(1) for numbers. The quick search comes first.
+        guards = {"_": r"_\d", "+-": r"\+-", "(": r"\((?<=[nN].)"} | ({} if self._mark == "." else {".": r"\."})
+        self._guards = [
+            text for text, where in guards.items() if text[0] in block.text and re.search(where, block.text)
+        ]
 
     def grid(self) -> Grid | None:
         import duckdb
@@ -114,52 +122,58 @@ class BulkBlock:
             else word_cells(self._words[at])
             for at in range(self._width)
         ]
-        return None if self._has_empty_row(columns) else Grid(columns, self._lines, self._lines)
-
-    def _has_empty_row(self, columns: list[Cells]) -> bool:
-        """A row of missing words looks empty too, until the empty lines have been taken out."""
         empty = np.ones(len(self._lines), bool)
         for cells in columns:
             empty &= cells.are_empty()
             if not empty.any():
-                return False
-        return True
+                return Grid(columns, self._lines, self._lines)
+        return None  # here a row of missing words cannot be told from an empty one
 
     def _cut_narrow(self) -> dict[int, NDArray[np.float64]] | None:
-        selected = {f"n{at}": self._number(f"c{at}") for at in range(self._width) if at not in self._wordy}
-        for at, known in self._wordy.items():
-            selected[f"w{at}"] = f"c{at}"
-            if known:  # a code is fetched many times as fast as a word
-                code = f"enum_code(try_cast(c{at} as enum({', '.join(map(literal, known))})))"
-                selected[f"k{at}"] = f"coalesce({code}::integer, -1)"
-                selected[f"w{at}"] = f"if({code} is null, c{at}, null)"
-        arrays = self._query(", ".join(f"{value} as {name}" for name, value in selected.items()))
+        plain = [at for at in range(self._width) if at not in self._cutter.gappy]
+        arrays = self._query(self._outputs(range(self._width)))
         if len(next(iter(arrays.values()))) != len(self._lines):
             return None
+        gappy = [at for at in plain if np.ma.is_masked(arrays.get(f"cast{at}"))]
+        self._cutter.gappy.update(gappy)
+        arrays |= self._query(self._outputs(gappy))
         for at, known in self._wordy.items():
-            self._words[at] = _words(arrays[f"w{at}"], known, arrays.get(f"k{at}"))
-        columns = {at: np.asarray(arrays[f"n{at}"]) for at in range(self._width) if at not in self._wordy}
+            self._words[at] = _words(arrays.get(f"word{at}"), known, arrays.get(f"cast{at}"))
+        columns = {at: np.asarray(arrays[f"cast{at}"]) for at in range(self._width) if at not in self._wordy}
         return {at: values for at, values in columns.items() if _are_numbers(values)}
 
+    def _outputs(self, columns: Iterable[int]) -> dict[str, str]:
+        """Known words come as codes, which are fetched many times as fast."""
+        outputs = {}
+        for at in columns:
+            if at not in self._wordy:
+                outputs[f"cast{at}"] = self._number(at)
+            elif not self._wordy[at]:
+                outputs[f"word{at}"] = f"c{at}"
+            else:
+                code = f"enum_code(try_cast(c{at} as enum({', '.join(map(literal, self._wordy[at]))})))"
+                outputs[f"cast{at}"] = code
+                if at in self._cutter.gappy:
+                    outputs[f"word{at}"] = f"if({code} is null, c{at}, null)"
+        return outputs
+
     def _cut_wide(self) -> dict[int, NDArray[np.float64]] | None:
-        if any(line.count(self._sep) != self._width - 1 for line in self._text.split("\n")[:-1]):
+        if any(line.count(self._cutter.sep) != self._width - 1 for line in self._text.split("\n")[:-1]):
             return None
-        values = np.asarray(self._query(f"{self._number('c0')} as n")["n"])
+        values = np.asarray(self._query({"n": self._number(0)})["n"])
         if len(values) != len(self._lines) * self._width:
             return None
         matrix = values.reshape(-1, self._width)
-        return {int(at): matrix[:, at] for at in np.flatnonzero(_are_numbers(matrix))}
+        return {at: matrix[:, at] for at in np.flatnonzero(_are_numbers(matrix)).tolist()}
 
-    def _number(self, cell: str) -> str:
-        marks = [] if self._mark == "." else ["."]
-        tests = [f"contains({cell}, '{text}')" for text in (*NOT_PLAIN, *marks) if text[0] in self._present]
-        numeral = f"replace({cell}, ',', '.')" if self._mark == "," else cell
-        numeral = f"if({' or '.join(tests)}, null, {numeral})" if tests else numeral
-        return NUMBER.format(numeral=numeral, cell=cell, missing=MISSING_WORDS)
-
-    @cached_property
-    def _present(self) -> set[str]:
-        return {text[0] for text in (*NOT_PLAIN, ".") if text[0] in self._text}
+    def _number(self, at: int) -> str:
+        numeral = f"replace(c{at}, ',', '.')" if self._mark == "," else f"c{at}"
+        if self._guards:
+            tests = " or ".join(f"contains(c{at}, '{text}')" for text in self._guards)
+            numeral = f"if({tests}, null, {numeral})"
+        cast = f"try_cast({numeral} as double)"
+        has_gaps = self._is_wide or at in self._cutter.gappy
+        return WITH_GAPS.format(cast=cast, cell=f"c{at}", missing=MISSING_WORDS) if has_gaps else cast
 
     def _spell(self, column: int) -> Column:
         if column not in self._words:
@@ -169,23 +183,23 @@ class BulkBlock:
         return self._words[column]
 
     def _fetch_words(self, columns: list[int]) -> None:
-        if not columns:
-            return
-        if self._is_wide:
-            chosen = f"(row_number() over () - 1) % {self._width} in ({', '.join(map(str, columns))})"
-            arrays = list(self._query("c0", f"qualify {chosen}")["c0"].reshape(-1, len(columns)).T)
+        if self._is_wide and columns:
+            chosen = f"qualify (row_number() over () - 1) % {self._width} in ({', '.join(map(str, columns))})"
+            arrays = list(self._query({"w": "c0"}, chosen)["w"].reshape(-1, len(columns)).T)
         else:
-            arrays = list(self._query(", ".join(f"c{at}" for at in columns)).values())
+            arrays = list(self._query({f"w{at}": f"c{at}" for at in columns}).values())
         self._words.update(zip(columns, map(_words, arrays), strict=True))
 
-    def _query(self, selected: str, condition: str = "") -> dict[str, Any]:
-        names = [f"c{at}" for at in range(1 if self._is_wide else self._width)]
-        with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder, _connection().cursor() as cursor:
-            path = Path(folder, "block")
-            path.write_bytes((self._text.replace(self._sep, "\n") if self._is_wide else self._text).encode())
-            types = dict.fromkeys(names, "VARCHAR")
-            source = READ.format(path=literal(glob.escape(str(path))), sep=literal(self._sep), columns=types)
-            return dict(cursor.execute(f"select {selected} from {source} {condition}").fetchnumpy())
+    def _query(self, selected: dict[str, str], condition: str = "") -> dict[str, Any]:
+        if not selected:
+            return {}
+        sep = self._cutter.sep
+        types = {f"c{at}": "VARCHAR" for at in range(1 if self._is_wide else self._width)}
+        outputs = ", ".join(f"{value} as {name}" for name, value in selected.items())
+        content = (self._text.replace(sep, "\n") if self._is_wide else self._text).encode()
+        with temporary_file(content) as path, _connection().cursor() as cursor:
+            source = READ.format(path=literal(glob.escape(path)), sep=literal(sep), columns=types)
+            return dict(cursor.execute(f"select {outputs} from {source} {condition}").fetchnumpy())
 
 
 @cache
@@ -199,11 +213,14 @@ def _are_numbers(values: NDArray[np.float64]) -> Any:
     return np.isfinite(np.fmax.reduce(values)) & np.isfinite(np.fmin.reduce(values))
 
 
-def _words(cells: NDArray[Any], known: Sequence[str] = (), codes: NDArray[Any] | None = None) -> Column:
-    """The cells are masked where they are empty, or have a code into the `known` words."""
-    present = ~np.ma.getmaskarray(cells)
-    codes = np.full(len(cells), -1, np.int32) if codes is None else np.array(codes)
-    others, distinct = encode(np.ma.getdata(cells)[present].tolist())
-    codes[present] = others + len(known)
-    counts = np.bincount(codes + 1, minlength=len(known) + 1)[1:]
-    return cut_words(codes, [word if count else "" for word, count in zip(known, counts, strict=False)] + distinct)
+def _words(cells: NDArray[Any] | None, known: Sequence[str] = (), codes: NDArray[Any] | None = None) -> Column:
+    """Each cell has a code into the `known` words, or is among the `cells`, or is empty. The rest are masked."""
+    every = np.full(np.shape(cells), -1, np.int32) if codes is None else np.ma.filled(codes.astype(np.int32), -1)
+    counts = np.bincount(every + 1, minlength=len(known) + 1)[1:]
+    words = [word if count else "" for word, count in zip(known, counts, strict=True)]
+    if cells is not None:
+        present = ~np.ma.getmaskarray(cells)
+        others, distinct = encode(np.ma.getdata(cells)[present].tolist())
+        every[present] = others + len(known)
+        words += distinct
+    return cut_words(every, words)

@@ -34,7 +34,7 @@ def delimited_tables(file: TextFile, request: ReadRequest, notes: list[str]) -> 
     top = find_top(Cutter(sep).records(_spaced(head, sep)), notation, request, notes)
     start, lag = _below(top, head, sep)
     first_rows = islice(Cutter(sep).records(_spaced(start, sep)), PLANNED_CELLS // top.width + 2)
-    bulk = BulkCutter((record.cells for record in first_rows), top.width, sep, request.options.mark)
+    bulk = BulkCutter([record.cells for record in first_rows], top, sep, request)
     blocks: Iterable[TextBlock] = (_spaced(block, sep) for block in file.blocks(start, top.width))
     if request.share < 1:
         blocks = [joined_blocks(_thinned(blocks, sep, request.share))]

@@ -43,7 +43,7 @@ def open_parquet(path: Path) -> Iterator["Parquet"]:
     try:
         with connect() as connection:
             # Otherwise a whole row group is loaded for any few of its rows.
-            connection.execute("set disable_parquet_prefetching = true; set enable_external_file_cache = false")
+            connection.execute("set disable_parquet_prefetching = true")
             yield Parquet(connection, path)
     except (duckdb.Error, struct.error) as error:
         reason = str(error).splitlines()[0]

@@ -32,7 +32,7 @@ class TotalFinder:
     def __init__(self, top: Top, request: ReadRequest) -> None:
         self._top = top
         self._request = request
-        self._above: Row = []
+        self._above: Callable[[], Row] = list  # the last row of the grid before
         self._rows = 0
         self._grids: list[Grid] = []
         # Of the pieces that are gone, only these are known.
@@ -60,14 +60,15 @@ class TotalFinder:
             if cells.values is None and "otal" in "".join(cells.words.levels).lower():
                 rows = _rows_with(cells, lambda word: SUBTOTAL.match(word) or GROUP_TOTAL.fullmatch(word))
                 found.update(row for row in rows if self._is_subtotal(grid, row))
-        self._above = grid.record(len(grid) - 1).cells
+        self._above = lambda: grid.record(len(grid) - 1).cells
         return sorted(found)
 
     def footer_length(self, grid: Grid) -> int:
         length = 0
         while length < min(MAX_FOOTER_ROWS, len(grid) - 1) and self._top.width > 1:
             last = len(grid) - length - 1
-            if not (_is_note(grid, last) or self._is_total(grid, last)):
+            cells = grid.record(last).cells
+            if not (_is_note(grid, last, cells) or self._is_total(grid, last, cells)):
                 break
             length += 1
         return length
@@ -89,13 +90,12 @@ class TotalFinder:
         label = first_filled(cells)[1]
         if SUBTOTAL.match(label):
             return label.casefold() not in self._request.categories
-        above = grid.record(row - 1).cells if row else self._above
+        above = grid.record(row - 1).cells if row else self._above()
         words = [pair for pair in zip(cells, above, strict=False) if shape(pair[0]) not in ("number", "missing")]
         match = GROUP_TOTAL.fullmatch(words[0][0]) if len(words) == 1 else None
         return match is not None and (match[1] or match[2]) == words[0][1]
 
-    def _is_total(self, grid: Grid, last: int) -> bool:
-        cells = grid.record(last).cells
+    def _is_total(self, grid: Grid, last: int, cells: Row) -> bool:
         column, label = first_filled(cells)
         is_among_numbers = column in self._top.shapes
         if label.casefold() in self._request.categories and not is_among_numbers:
@@ -110,8 +110,9 @@ class TotalFinder:
             return False
         if label.lower().rstrip(":") in MEANS and self._holds_sums(grid, last, self._rows + last):
             return True
-        if SUMMARY.fullmatch(label.rstrip(":")) and TOTAL.fullmatch(first_filled(grid.record(last - 1).cells)[1]):
-            return self._is_total(grid, last - 1)
+        above = grid.record(last - 1).cells
+        if SUMMARY.fullmatch(label.rstrip(":")) and TOTAL.fullmatch(first_filled(above)[1]):
+            return self._is_total(grid, last - 1, above)
         return self._holds_sums(grid, last)
 
     def _recurs(self, grid: Grid, last: int, column: int, word: str) -> bool:
@@ -142,8 +143,7 @@ def _rows_with(cells: Cells, is_wanted: Callable[[str], object]) -> list[int]:
     return [int(row) for row in np.flatnonzero(np.isin(cells.words.values, codes))]
 
 
-def _is_note(grid: Grid, last: int) -> bool:
-    cells = grid.record(last).cells
+def _is_note(grid: Grid, last: int, cells: Row) -> bool:
     text = max(cells)
     if filled(cells) > 1 or shape(text) != "text" or text.startswith("```"):
         return False

@@ -40,7 +40,8 @@ class Cells:
 
     def word(self, row: int) -> str:
         if self.values is not None:
-            return spelled(self.values[row]).replace(".", self.mark or ".")
+            value = self.values.item(row)
+            return "" if value != value else str(value).removesuffix(".0").replace(".", self.mark or ".")
         code = self.words.values[row]
         return self.words.levels[code] if code >= 0 else ""
 
