@@ -1,3 +1,7 @@
+import errno
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -48,6 +52,7 @@ def test_refusals_leave_no_file(tmp_path):
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet", "a.xlsx"])
 def test_pieces_with_masked_and_changing_columns(name, tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "BLOCK_CELLS", 3)
+    monkeypatch.setattr(writing, "PARQUET_BLOCK_CELLS", 3)
     numbers, words = np.ma.array([1, 2, 3], mask=[0, 1, 0]), np.ma.array(["a", "b", "c"], mask=[0, 0, 1])
     first = {"n": numbers, "w": words, "x": [None] * 3}
     later = {"x": np.array([[0.5, 9], [np.nan, 9]], np.float32)[:, 0], "n": [4.5, 5], "w": [None, "e"]}
@@ -77,3 +82,21 @@ def test_a_fault_in_a_later_piece_leaves_the_old_file(name, tmp_path, monkeypatc
     with pytest.raises(ValueError, match="same columns"):
         write_pieces([{"a": [1]}, {"b": [2]}], tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("is_terminal", "cell"), [(True, r"\x1b[2J\x9b\u202e"), (False, "\x1b[2J\x9b\u202e")])
+def test_a_terminal_gets_no_control_characters(is_terminal, cell, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: is_terminal)
+    write_table({"label": ["\x1b[2J\x9b\u202e"]}, None)
+    assert capsys.readouterr().out == f"label\n{cell}\n"
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    def pieces():
+        yield {"a": [1]}
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=0))
+    with pytest.raises(OSError, match=f"the temporary folder {re.escape(str(tmp_path))} is full"):
+        write_pieces(pieces(), tmp_path / "a.parquet")

@@ -1,6 +1,8 @@
-"""DuckDB, as every use here needs it."""
+"""DuckDB and temporary files, as every use here needs them."""
 
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+FULL = re.compile("No space left|not enough space|quota exceeded|File too large")
+SPARE_BYTES = 2**20
 
 
 def connect(temp_directory: str = "", **settings: int) -> "DuckDBPyConnection":
@@ -21,10 +26,17 @@ def connect(temp_directory: str = "", **settings: int) -> "DuckDBPyConnection":
 
 
 @contextmanager
-def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
-    """A connection, and a scratch folder that goes away with it."""
-    with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder, connect(folder) as connection:
-        yield connection, Path(folder)
+def temporary_folder() -> Iterator[Path]:
+    """If it fills up, the error names it, and not the output."""
+    with tempfile.TemporaryDirectory(prefix="fastmlp-") as folder:
+        try:
+            yield Path(folder)
+        except Exception as error:
+            is_here = folder in str(error) or shutil.disk_usage(folder).free < SPARE_BYTES
+            if not (is_here and FULL.search(str(error))):
+                raise
+            parent = Path(folder).parent
+            raise OSError(f"the temporary folder {parent} is full; make room, or name another in TMPDIR") from None
 
 
 @contextmanager

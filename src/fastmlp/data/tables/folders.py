@@ -37,7 +37,7 @@ MAX_NAMED_FILES = 20
 IS_HIDDEN = "the name starts with . or _; rename what should be read"
 IS_OTHER = "not named like a table; end the name in .csv if it is one"
 IS_JSON = "JSON beside other tables; end the name in .jsonl if it holds rows"
-IS_TWICE = "a link to what is read under another name"
+IS_TWICE = "it is read under another name, through a link"
 IS_UNREADABLE = "it cannot be opened; check the link, or the permissions"
 IS_EMPTY = "no row of data"
 
@@ -77,29 +77,16 @@ class Folder:
             self.passed_over[IS_JSON if JSON_NAME.fullmatch(file.name) else IS_OTHER].append(file)
 
     def _walk(self, folder: Path, seen: set[Path]) -> Iterator[Path]:
-        """Links come last, so that what can be reached in two ways goes by its own name."""
-        with os.scandir(folder) as found:
-            entries = sorted(found, key=lambda entry: (entry.is_symlink(), entry.name))
-        for entry in entries:
-            path = folder / entry.name
-            if entry.name.startswith(HIDDEN):
+        for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path.name)):
+            if path.name.startswith(HIDDEN):
                 self.passed_over[IS_HIDDEN].append(path)
-            elif not os.access(path, os.R_OK) or not (entry.is_dir() or entry.is_file()):
+            elif not os.access(path, os.R_OK) or not (path.is_dir() or path.is_file()):
                 self.passed_over[IS_UNREADABLE].append(path)
-            elif entry.is_symlink() and any(map(path.resolve().is_relative_to, seen)) and self._is_visible(path):
+            elif path.resolve() in seen:
                 self.passed_over[IS_TWICE].append(path)
-            elif entry.is_dir():
-                seen.update([path.resolve()] if entry.is_symlink() else [])
-                yield from self._walk(path, seen)
             else:
-                yield path
-
-    def _is_visible(self, link: Path) -> bool:
-        """A link may lead into a hidden folder of this one, which is not read otherwise."""
-        root = self.path.resolve()
-        target = link.resolve()
-        parts = target.relative_to(root).parts if target.is_relative_to(root) else ()
-        return not any(part.startswith(HIDDEN) for part in parts)
+                seen.add(path.resolve())
+                yield from self._walk(path, seen) if path.is_dir() else [path]
 
     def tables(self, request: ReadRequest, files: Sequence[Path] | None = None) -> Iterator[RawTable]:
         """With the same names throughout. The last has the notes on what was passed over."""

@@ -10,7 +10,7 @@ from functools import cached_property
 
 def tidy(text: str) -> str:
     if text.isascii():
-        return text.strip()
+        return text.strip().rstrip("\0")
     return unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\u202f", " ")).strip().strip("\u200b\ufeff")
 
 

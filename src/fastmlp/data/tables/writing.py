@@ -4,8 +4,8 @@ import csv
 import gzip
 import io
 import math
+import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from os import PathLike
@@ -16,32 +16,67 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmlp.core.files import atomically
-from fastmlp.data.tables.database import database
+from fastmlp.data.tables.database import connect, temporary_folder
 from fastmlp.data.tables.parquet_writing import Blocks, Values, write_parquet
 from fastmlp.data.tables.typing.numerals import is_number
 
 Piece = Mapping[str, Iterable[Any]]
 FORMULA_STARTS = ("=", "+", "-", "@")
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
+CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # a terminal would obey these
+EXCEL_ROWS = 1_048_576
+EXCEL_COLUMNS = 16_384
+EXCEL_CHARACTERS = 32_767
+EXCEL_DIGITS = 15
 BLOCK_CELLS = 2**19
+PARQUET_BLOCK_CELLS = 2**22  # each block has a cost for every column
 MANY_FRACTIONS = 100_000  # DuckDB spells them five times as fast, but takes a moment to start
 
 
 def write_pieces(pieces: Iterable[Piece], path: str | PathLike[str] | None) -> None:
-    """The suffix picks the format, and no path means CSV on stdout. None, NaN and masked values are empty cells."""
+    """Write a table that comes in pieces. A file appears whole or not at all.
+
+    Parameters
+    ----------
+    pieces : each has the same names, with a column for each. None, NaN and masked values are empty cells.
+    path : its suffix picks the format. None means CSV on standard output.
+
+    Examples
+    --------
+    >>> write_pieces([{"price": [1.5]}, {"price": [2]}], None)
+    price
+    1.5
+    2
+    """
     write = None if path is None else _writer(Path(path))
     rest = iter(pieces)
-    names = list(first := next(rest, {}))
-    blocks = chain(_blocks(first, names), (block for piece in rest for block in _blocks(piece, names)))
+    first = next(rest, {})
+    names = list(first)
+    cells = PARQUET_BLOCK_CELLS if write is write_parquet else BLOCK_CELLS
+    blocks = (block for piece in chain([first], rest) for block in _blocks(piece, names, cells))
     if path is None or write is None:
-        sys.stdout.writelines(_csv(names, blocks))
+        texts = _csv(names, blocks)
+        sys.stdout.writelines(map(_escaped, texts) if sys.stdout.isatty() else texts)
     else:
         with atomically(Path(path)) as file:
             write(names, blocks, file)
 
 
 def check_table_suffix(path: str | PathLike[str]) -> None:
+    """Raise `ValueError` now if `write_pieces` would later not know the format.
+
+    Parameters
+    ----------
+    path : the file to be written.
+
+    Examples
+    --------
+    >>> check_table_suffix("prices.parquet")
+    """
     _writer(Path(path))
+
+
+def _escaped(text: str) -> str:
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def _writer(path: Path) -> Callable[[list[str], Blocks, BinaryIO], None]:
@@ -51,13 +86,13 @@ def _writer(path: Path) -> Callable[[list[str], Blocks, BinaryIO], None]:
     raise ValueError(f"{path} has no suffix of a table; end the name with one of {', '.join(WRITERS)}")
 
 
-def _blocks(piece: Piece, names: list[str]) -> Blocks:
+def _blocks(piece: Piece, names: list[str], cells: int) -> Blocks:
     if piece.keys() != set(names):
         raise ValueError("every piece of a table needs the same columns")
     columns = [values if isinstance(values, np.ndarray) else list(values) for values in map(piece.__getitem__, names)]
     if len(set(map(len, columns))) != 1:
         raise ValueError("a table needs one column or more, all of the same length")
-    step = BLOCK_CELLS // len(columns) + 1
+    step = cells // len(columns) + 1
     return ([_values(each[at : at + step]) for each in columns] for at in range(0, max(len(columns[0]), 1), step))
 
 
@@ -104,7 +139,7 @@ def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
 def _csv_cells(values: Values) -> list[Any]:
     if not isinstance(values, list):
         return _cells(values)
-    changed = {word: safe for word in set(values) if (safe := _defused(word)) != word}
+    changed = {word: _defused(word) for word in set(values) if _defused(word) != word}
     return list(map(changed.get, values, values)) if changed else values
 
 
@@ -113,7 +148,7 @@ def _spelled_fractions(block: list[Values]) -> dict[int, list[Any]]:
     for dtype in (np.float32, np.float64):
         chosen = {i: values for i, values in enumerate(block) if not isinstance(values, list) and values.dtype == dtype}
         if len(chosen) * len(block[0]) >= MANY_FRACTIONS:
-            with database() as (connection, _):
+            with connect() as connection:
                 connection.register(
                     "cells", {"x": np.concatenate([np.ma.filled(each, np.nan) for each in chosen.values()])}
                 )
@@ -132,8 +167,8 @@ def _excel(names: list[str], blocks: Blocks, file: BinaryIO) -> None:
 
     rows = chain([names], (row for block in blocks for row in zip(*map(_cells, block), strict=True)))
     with (
-        tempfile.TemporaryDirectory(prefix="fastmlp-") as folder,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
+        temporary_folder() as folder,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(folder)}) as book,
     ):
         sheet = book.add_worksheet()
         for row, values in enumerate(rows):

@@ -130,8 +130,14 @@ class BulkBlock:
         return None  # here a row of missing words cannot be told from an empty one
 
     def _cut_narrow(self) -> dict[int, NDArray[np.float64]] | None:
+        import duckdb
+
         plain = [at for at in range(self._width) if at not in self._cutter.gappy]
-        arrays = self._query(self._outputs(range(self._width)))
+        try:
+            arrays = self._query(self._outputs(range(self._width)))
+        except duckdb.ConversionException:  # it moves a bare try_cast into its scan, where a failure is an error
+            self._cutter.gappy.update(plain)
+            arrays = self._query(self._outputs(range(self._width)))
         if len(next(iter(arrays.values()))) != len(self._lines):
             return None
         gappy = [at for at in plain if np.ma.is_masked(arrays.get(f"cast{at}"))]

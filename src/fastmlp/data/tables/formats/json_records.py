@@ -17,7 +17,7 @@ from fastmlp.data.tables.table import encode
 from fastmlp.data.tables.typing.cells import Cells, array_cells, blank_cells, cut_words, word_cells
 from fastmlp.data.tables.typing.raw import RawTable, joined_tables
 
-START = re.compile(r"""\s*(\{\s*(["}]|'[^']*'\s*:)|\[\s*(\{|\[|\]\s*$))""")
+START = re.compile(r"""(?:\s*(?://|#|/\*).*\n)*\s*(\{\s*(["}]|'[^']*'\s*:)|\[\s*(\{|\[|\]\s*$))""")
 NOT_SPACE = re.compile(r"\S")
 NO_RECORDS = 'give a list of records, such as [{"age": 30}, {"age": 41}], or one record on each line'
 
@@ -103,7 +103,8 @@ def _rows_of(document: Any, request: ReadRequest, notes: list[str]) -> list[Any]
         return document
     parts = list(document.values())
     if isinstance(document.get("columns"), list) and _is_list_of(document.get("data"), list):
-        return [dict(zip(map(_text, document["columns"]), row, strict=True)) for row in document["data"]]
+        names = unique_names(map(_text, document["columns"]))
+        return [dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in document["data"]]
     if parts and all(isinstance(part, dict) for part in parts):
         are_columns = request.names & set(map(loosely, document)) or all(map(str.isdecimal, parts[0]))
         if not are_columns or all(map(str.isdecimal, document)):

@@ -111,6 +111,7 @@ class Parquet:
         if kind in ("boolean", "float", "double") or kind.endswith(("int", "integer")):
             return column
         if kind.startswith(("date", "timestamp")):
+            column += "::timestamptz" if kind == "timestamptz_ns" else ""
             return f"make_timestamp(epoch_us({column}))"  # in UTC, whatever the machine's time zone
         if kind == "interval":
             return f"(epoch({column}) * 1e6)::bigint"

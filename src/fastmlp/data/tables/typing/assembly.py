@@ -7,7 +7,7 @@ from fastmlp.data.tables.names import Names, listed, shown
 from fastmlp.data.tables.schema import match_columns
 from fastmlp.data.tables.table import Column, Schema, Table
 from fastmlp.data.tables.typing.cells import Cells
-from fastmlp.data.tables.typing.date_columns import DateParser
+from fastmlp.data.tables.typing.date_columns import DATE_NAME, DateParser
 from fastmlp.data.tables.typing.number_columns import NumberParser, numbers_among
 from fastmlp.data.tables.typing.parser import ColumnParser, EarlierPieces, Entry
 from fastmlp.data.tables.typing.raw import RawTable
@@ -106,6 +106,8 @@ def _parser_for(name: str, cells: Cells, raw: RawTable, is_target: bool) -> Colu
         return (DateParser if cells.stored == "date" else TextParser)(name, cells, raw, {})
     numbers = NumberParser(name, cells, raw, {})
     if cells.values is not None or numbers.fits():
+        if not is_target and DATE_NAME.search(name) and DateParser(name, cells, raw, {}).fits_numbers():
+            return DateParser(name, cells, raw, {})
         return TextParser(name, cells, raw, {}) if numbers.holds_codes(is_target) else numbers
     dates = DateParser(name, cells, raw, {})
     if dates.fits():

@@ -19,7 +19,7 @@ from fastmlp.data.tables.typing.numerals import plain_values
 Stored = Literal["words", "category", "number", "boolean", "date", "duration"]
 STORED_BY_DTYPE: dict[str, Stored] = {"b": "boolean", "M": "date", "m": "duration"}
 MICROSECONDS_A_DAY = 86_400e6
-PADDING = ", \t\n\r\x0b\x0c\x1c\x1d\x1e\x1f"
+PADDING = ", \0\t\n\r\x0b\x0c\x1c\x1d\x1e\x1f"
 
 
 @dataclass

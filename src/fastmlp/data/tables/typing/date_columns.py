@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.options import ORDERS
 from fastmlp.data.tables.typing.dates import is_date, number_as_days, read_dates
+from fastmlp.data.tables.typing.numerals import is_missing
 from fastmlp.data.tables.typing.parser import ColumnParser, Entry, Marked
 
 POINTED = re.compile(r"\d\d?\.")
+DATE_NAME = re.compile(r"(?i:^day$|(^|[\W_])(date|datum|fecha)($|[\W_]))|[a-z]Date$")
+LATEST_DAY = 30_000  # in 2052
 
 
 class DateParser(ColumnParser):
@@ -27,6 +30,11 @@ class DateParser(ColumnParser):
         readable = ~unread
         readable[unread] = [is_date(self.words.levels[index]) for index in np.flatnonzero(unread)]
         return self.is_mostly(readable)
+
+    def fits_numbers(self) -> bool:
+        """Whether a column of numbers holds only such as 45294 and 20240103, of recent years."""
+        days = np.array([number_as_days(word) for word in self.words.levels if not is_missing(word)])
+        return len(days) > 0 and bool(((days >= 0) & (days < LATEST_DAY)).all())
 
     @property
     def own_convention(self) -> str | None:
