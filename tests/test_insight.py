@@ -134,7 +134,7 @@ def test_the_evidence_adds_up_to_the_answers_lead():
         logits = np.log(net(row))
         return logits[1] - logits.mean()
 
-    shares = neurons.Attribution(net, blank=0.25)(X[0], 1)
+    shares = neurons.IntegratedGradients(net, blank=0.25)(X[0], 1)
     assert shares.sum() == pytest.approx(lead(X[0]) - lead(np.full(4, 0.25)), abs=5e-3)
 
 

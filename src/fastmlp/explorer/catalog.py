@@ -10,7 +10,7 @@ from fastmlp.data.pictures import fetch, is_fetched
 from fastmlp.data.tables import ReadOptions
 from fastmlp.explorer.model_views import DIGITS, ModelView, PictureView
 from fastmlp.explorer.own_models import own_views
-from fastmlp.explorer.sources import DataFile, DataSource, PictureSource, named_pictures, open_source
+from fastmlp.explorer.sources import DataFile, DataSource, OfferedPictures, named_pictures, open_source
 from fastmlp.insight import datasets
 from fastmlp.model import load_model
 
@@ -31,7 +31,7 @@ class Catalog:
             raise ValueError("--target names a column of --data; give that too")
         self.sources: dict[str, DataSource] = {
             "digits": named_pictures(f"{DIGITS}, 8×8", "digits"),
-            "large digits": PictureSource("The same, enlarged to 28×28", LARGE_DIGITS, cache(datasets.large_digits)),
+            "large digits": OfferedPictures("The same, enlarged to 28×28", LARGE_DIGITS, cache(datasets.large_digits)),
         }
         self.own_models: dict[str, ModelView] = {}
         self._views: dict[str, ModelView] = {}
@@ -74,7 +74,7 @@ class Catalog:
         if view.splits or not isinstance(view, PictureView) or not view.reads_digits:
             return view
         for source in map(self.sources.get, ("own", "mnist")):
-            if not isinstance(source, PictureSource):
+            if not isinstance(source, OfferedPictures):
                 continue
             rows = source.load().validation_rows
             if rows and view.suits(rows):

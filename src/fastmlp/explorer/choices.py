@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.explorer.sources import MAX_PLANE_CLASSES, DataSource, PictureSource, TableSource
+from fastmlp.explorer.sources import MAX_PLANE_CLASSES, DataSource, OfferedPictures, OfferedTable
 from fastmlp.insight import datasets, points, surfaces
 
 MAX_PLACED = 1000
@@ -24,7 +24,7 @@ class ChosenData(NamedTuple):
 
 def choose(sources: Mapping[str, DataSource], key: str, **details: Any) -> ChosenData:
     source = sources.get(key)
-    if isinstance(source, PictureSource):
+    if isinstance(source, OfferedPictures):
         return ChosenData(source.label, source.load(), source.python)
     if source:
         return _from_table(source, **details)
@@ -32,7 +32,7 @@ def choose(sources: Mapping[str, DataSource], key: str, **details: Any) -> Chose
 
 
 def _from_table(
-    source: TableSource, target: str, task: str = "", drop: Sequence[str] = (), plane: Sequence[str] = ()
+    source: OfferedTable, target: str, task: str = "", drop: Sequence[str] = (), plane: Sequence[str] = ()
 ) -> ChosenData:
     choices = {"target": target, "task": task or None, "drop": [name for name in drop if name != target]}
     data = datasets.prepare(source.file.open(**choices), plane)

@@ -121,9 +121,9 @@ class PictureView(ModelView):
         return self.spec.decode(self.spec.rows(pictures).rows)
 
     @cached_property
-    def attribution(self) -> neurons.Attribution:
+    def attribution(self) -> neurons.IntegratedGradients:
         blank = self.from_ink(np.zeros((1, *self.spec.shape[:2]), np.float32))
-        return neurons.Attribution(self.model.network, self.spec.encode(blank)[0])
+        return neurons.IntegratedGradients(self.model.network, self.spec.encode(blank)[0])
 
     @cached_property
     def responses(self) -> tuple[Array, list[Array]]:

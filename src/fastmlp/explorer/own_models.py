@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmlp.data.dataset import Labelled
 from fastmlp.explorer.model_views import PROBES, ModelView, PictureView, view_type
-from fastmlp.explorer.sources import DataFile, DataSource, PictureSource
+from fastmlp.explorer.sources import DataFile, DataSource, OfferedPictures
 from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
 from fastmlp.model import Model, PixelInputs
@@ -22,7 +22,7 @@ def own_views(
 ) -> list[ModelView]:
     """One for each target."""
     is_bare = not model.pixels and not model.table
-    if is_bare and isinstance(source, PictureSource):
+    if is_bare and isinstance(source, OfferedPictures):
         return [_bare_on_pictures(name, model, source)]
     if not file or not source:
         return [_bare_on_digits(name, model) if is_bare else view_type(model)(name, model)]
@@ -50,7 +50,7 @@ def _classifies_pictures(model: Model) -> bool:
     return model.head.classifies and model.network.sizes[-1] > 1
 
 
-def _bare_on_pictures(name: str, model: Model, source: PictureSource) -> ModelView:
+def _bare_on_pictures(name: str, model: Model, source: OfferedPictures) -> ModelView:
     data = source.load()
     rows = data.validation_rows or data.learned
     if not _classifies_pictures(model) or rows.X[0].size != model.network.sizes[0]:

@@ -48,7 +48,7 @@ class DataFile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PictureSource:
+class OfferedPictures:
     label: str
     python: str  # sets `data`
     load: Callable[[], datasets.TrainingData]
@@ -59,7 +59,7 @@ class PictureSource:
 
 
 @dataclass(frozen=True)
-class TableSource:
+class OfferedTable:
     label: str
     file: DataFile
     facts: Reply  # its columns, and the choices to start from
@@ -69,12 +69,12 @@ class TableSource:
         return {"label": self.label, **self.facts}
 
 
-DataSource: TypeAlias = PictureSource | TableSource
+DataSource: TypeAlias = OfferedPictures | OfferedTable
 
 
-def named_pictures(label: str, name: str, path: str | None = None) -> PictureSource:
+def named_pictures(label: str, name: str, path: str | None = None) -> OfferedPictures:
     """They are read when they are first used."""
-    return PictureSource(label, DataFile(name).python(), cache(lambda: datasets.prepare(open_dataset(path or name))))
+    return OfferedPictures(label, DataFile(name).python(), cache(lambda: datasets.prepare(open_dataset(path or name))))
 
 
 def open_source(label: str, file: DataFile, targets: Sequence[str] = ()) -> DataSource:
@@ -83,7 +83,7 @@ def open_source(label: str, file: DataFile, targets: Sequence[str] = ()) -> Data
     nbytes = len(file.upload.content) if file.upload else 0
     if dataset.table is None:
         data = datasets.prepare(dataset)
-        return PictureSource(label, file.python(target=list(targets)), lambda: data, dataset.rows.X.nbytes)
+        return OfferedPictures(label, file.python(target=list(targets)), lambda: data, dataset.rows.X.nbytes)
     table = dataset.table
     if file.upload and table.rows * len(table.columns) > MAX_UPLOADED_CELLS:
         raise ValueError(f"an uploaded table can have at most {MAX_UPLOADED_CELLS:,} cells; name it with --data")
@@ -95,7 +95,7 @@ def open_source(label: str, file: DataFile, targets: Sequence[str] = ()) -> Data
         "drop": others,
         "plane": _likely_plane(sample, target),
     }
-    return TableSource(label, file, facts, nbytes)
+    return OfferedTable(label, file, facts, nbytes)
 
 
 def _learnable(table: Table, first: Sequence[str] = ()) -> Iterator[tuple[str, datasets.TrainingData]]:

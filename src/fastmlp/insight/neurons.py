@@ -101,7 +101,7 @@ def up_to_sums(net: Network, layer: int) -> Network:
     return Network.from_architecture(architecture, np.concatenate([net.variables[span] for span in own]))
 
 
-class Attribution:
+class IntegratedGradients:
     """How much each input added to an output's lead, by integrated gradients (Sundararajan et al., 2017).
 
     The lead is the output's z minus the mean z of all outputs: a probability would be too flat near 0 and 1.

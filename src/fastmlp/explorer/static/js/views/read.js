@@ -54,7 +54,7 @@ export function readView(panel) {
     coalesced(async () => {
       if (!net || net.isStale || net.key !== kept.model) await openModel(kept.model);
       const { input, unit } = kept;
-      reading = await ask("read", { model: net.key, ...unit, ...input });
+      reading = await ask("read", { model: net.key, ...unit, ...input }).catch((error) => abandon(input, error));
       reading.isBlank = input.strokes?.length === 0;
       if (!input.strokes && input === kept.input) pad.show(reading.picture);
       show();
@@ -73,6 +73,16 @@ export function readView(panel) {
     );
     if (kept.input.sample >= net.samples || (kept.input.photo && !net.has_photo)) pad.clear();
     settle(kept.unit);
+  }
+
+  /** A photo that one model took may hold nothing for the next. */
+  function abandon(input, error) {
+    reading = null;
+    if (input.photo && input === kept.input) {
+      pad.clear();
+      photoAlert.show(error.message);
+    }
+    throw error;
   }
 
   async function showFavourites({ layer, neuron: index }) {
