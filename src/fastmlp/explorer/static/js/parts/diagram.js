@@ -10,7 +10,6 @@ import {
   paint,
   partOf,
   redrawWhenNeeded,
-  slice,
   stamp,
   strokeLine,
   write,
@@ -106,8 +105,13 @@ export function networkDiagram(onchoose) {
     });
   }
 
+  /** They are painted as one tall picture, which is several times quicker than one each. */
   function drawMaps(tiles, stack) {
-    tiles.forEach((box, filter) => stamp(context, paint(scratch, slice(stack, filter), ramps.lit()), box));
+    const [filters, rows, columns] = stack.shape;
+    paint(scratch, { shape: [filters * rows, columns], levels: levels(stack) }, ramps.lit());
+    tiles.forEach(([left, top, right, bottom], filter) =>
+      context.drawImage(scratch, 0, filter * rows, columns, rows, left, top, right - left, bottom - top),
+    );
   }
 
   function drawNeurons({ isColumn, places, radius }, values) {

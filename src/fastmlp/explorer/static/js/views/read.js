@@ -91,7 +91,10 @@ export function readView(panel) {
     favourites.show(net, { layer }, net.samples && (await ask("favourites", { model: net.key, layer, neuron: index })));
   }
 
+  /** The parts that measure the page come first, while its layout still stands. */
   function show() {
+    diagram.show(net, reading);
+    sliding.show(net, reading);
     const label = net.classes[reading.answer];
     const truth = reading.truth === undefined ? "" : ` Its true label is ${reading.truth}.`;
     if (reading.isBlank) fill(answer, h("span.note", "The answer follows as you draw."));
@@ -101,8 +104,6 @@ export function readView(panel) {
         h(label.length > 3 ? "b.long" : "b", label),
         h("span.note", `is the answer (output ${fixed(reading.outputs[reading.answer])}).${truth}`),
       );
-    diagram.show(net, reading);
-    sliding.show(net, reading);
     neuron.show(net, reading);
     paint(evidence, reading.evidence, ramps.signed());
     fill(
