@@ -10,7 +10,7 @@ from models import fitted, frame, shop_rows
 
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
-from fastmlp.evaluation.attribution import Attribution, mean_inputs
+from fastmlp.evaluation.attribution import ColumnAttribution, mean_inputs
 from fastmlp.evaluation.explanations import explain, with_reference
 from fastmlp.evaluation.permutation import importances
 from fastmlp.model import model_of
@@ -84,7 +84,7 @@ def test_the_backward_pass_leaves_no_remainder_for_one_network(name):
     member = model.members[0]._replace(networks=model.networks[:1], share=1.0)
     encoder, rows = replace(model.table.encoder, trend=None), model.table.read(X)
     means, outputs = mean_inputs(encoder, [member], rows), np.ones(len(X), int)
-    parts = Attribution(encoder, [member], means, model.head.classifies)(rows, outputs)
+    parts = ColumnAttribution(encoder, [member], means, model.head.classifies)(rows, outputs)
     inputs = np.vstack([encoder.encode(rows).inputs(member.bins), *means.members])
     answers = member.answer(member.networks[0], inputs, 1)[:, 1]
     scores = scipy.special.logit(answers) if model.head.classifies else answers

@@ -29,7 +29,7 @@ def mean_inputs(encoder: Encoder, members: Sequence[Member], rows: Table) -> Mea
     return MeanInputs(parts, [np.ravel(encoded.inputs(member.bins).mean(axis=0)) for member in members])
 
 
-class Attribution:
+class ColumnAttribution:
     """For the members of one ensemble, and their `means`."""
 
     def __init__(self, encoder: Encoder, members: Sequence[Member], means: MeanInputs, classifies: bool) -> None:

@@ -11,7 +11,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.json_forms import NUMBER, expect
 from fastmlp.core.threads import allowed_threads, share_out, single_threaded_blas
 from fastmlp.data.tables import Column, Table
-from fastmlp.evaluation.attribution import Attribution, MeanInputs, mean_inputs
+from fastmlp.evaluation.attribution import ColumnAttribution, MeanInputs, mean_inputs
 from fastmlp.evaluation.reasons import contribution_text, value_texts
 from fastmlp.evaluation.secants import MIN_PROBABILITY
 from fastmlp.model import Classes, Model, TableInputs
@@ -241,7 +241,7 @@ def _contributions(
     members = model.ensembles[ensemble]
     pairs = zip(model.members, reference.means.members, strict=True)
     means = reference.means._replace(members=[mean for member, mean in pairs if member.target == ensemble])
-    attribution = Attribution(table.encoder, members, means, model.head.classifies)
+    attribution = ColumnAttribution(table.encoder, members, means, model.head.classifies)
     widest = max(max(net.sizes) for member in members for net in member.networks)
     size = int(np.clip(VALUES_AT_ONCE // widest, MIN_ROWS_AT_ONCE, MAX_ROWS_AT_ONCE))
     parts = np.empty((rows.rows, len(table.used)))

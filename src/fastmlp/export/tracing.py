@@ -14,41 +14,41 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from fastmlp.core.arrays import Array
 
 
-class Spelling(NamedTuple):
+class Translation(NamedTuple):
     onnx: str | None  # None if `onnx_graph` builds it from others
     c: str  # {f} is the suffix of math.h's functions for float
 
 
 # By NumPy's names.
 ELEMENTWISE = {
-    "add": Spelling("Add", "{0} + {1}"),
-    "subtract": Spelling("Sub", "{0} - {1}"),
-    "multiply": Spelling("Mul", "{0} * {1}"),
-    "divide": Spelling("Div", "{0} / {1}"),
-    "power": Spelling("Pow", "pow{f}({0}, {1})"),
-    "negative": Spelling("Neg", "-{0}"),
-    "absolute": Spelling("Abs", "fabs{f}({0})"),
-    "floor": Spelling("Floor", "floor{f}({0})"),
-    "sqrt": Spelling("Sqrt", "sqrt{f}({0})"),
-    "exp": Spelling("Exp", "exp{f}({0})"),
-    "expm1": Spelling(None, "expm1{f}({0})"),
-    "log": Spelling("Log", "log{f}({0})"),
-    "log1p": Spelling(None, "log1p{f}({0})"),
-    "tanh": Spelling("Tanh", "tanh{f}({0})"),
-    "sin": Spelling("Sin", "sin{f}({0})"),
-    "maximum": Spelling("Max", "{0} < {1} ? {1} : {0}"),
-    "minimum": Spelling("Min", "{0} > {1} ? {1} : {0}"),
-    "where": Spelling("Where", "{0} ? {1} : {2}"),
-    "less": Spelling("Less", "{0} < {1}"),
-    "less_equal": Spelling("LessOrEqual", "{0} <= {1}"),
-    "greater": Spelling("Greater", "{0} > {1}"),
-    "greater_equal": Spelling("GreaterOrEqual", "{0} >= {1}"),
-    "equal": Spelling("Equal", "{0} == {1}"),
-    "not_equal": Spelling(None, "{0} != {1}"),
-    "isnan": Spelling("IsNaN", "isnan({0}) != 0"),
-    "bitwise_and": Spelling("And", "{0} && {1}"),
-    "bitwise_or": Spelling("Or", "{0} || {1}"),
-    "invert": Spelling("Not", "!{0}"),
+    "add": Translation("Add", "{0} + {1}"),
+    "subtract": Translation("Sub", "{0} - {1}"),
+    "multiply": Translation("Mul", "{0} * {1}"),
+    "divide": Translation("Div", "{0} / {1}"),
+    "power": Translation("Pow", "pow{f}({0}, {1})"),
+    "negative": Translation("Neg", "-{0}"),
+    "absolute": Translation("Abs", "fabs{f}({0})"),
+    "floor": Translation("Floor", "floor{f}({0})"),
+    "sqrt": Translation("Sqrt", "sqrt{f}({0})"),
+    "exp": Translation("Exp", "exp{f}({0})"),
+    "expm1": Translation(None, "expm1{f}({0})"),
+    "log": Translation("Log", "log{f}({0})"),
+    "log1p": Translation(None, "log1p{f}({0})"),
+    "tanh": Translation("Tanh", "tanh{f}({0})"),
+    "sin": Translation("Sin", "sin{f}({0})"),
+    "maximum": Translation("Max", "{0} < {1} ? {1} : {0}"),
+    "minimum": Translation("Min", "{0} > {1} ? {1} : {0}"),
+    "where": Translation("Where", "{0} ? {1} : {2}"),
+    "less": Translation("Less", "{0} < {1}"),
+    "less_equal": Translation("LessOrEqual", "{0} <= {1}"),
+    "greater": Translation("Greater", "{0} > {1}"),
+    "greater_equal": Translation("GreaterOrEqual", "{0} >= {1}"),
+    "equal": Translation("Equal", "{0} == {1}"),
+    "not_equal": Translation(None, "{0} != {1}"),
+    "isnan": Translation("IsNaN", "isnan({0}) != 0"),
+    "bitwise_and": Translation("And", "{0} && {1}"),
+    "bitwise_or": Translation("Or", "{0} || {1}"),
+    "invert": Translation("Not", "!{0}"),
 }
 ON_TRUTHS = {"bitwise_and", "bitwise_or", "invert"}
 STORED = ("input", "affine", "conv", "keep", "row_sum", "row_max")  # C keeps these in arrays
