@@ -60,8 +60,8 @@ def test_one_fit_gives_three_scores_each_under_its_question(cli, rng):
     assert err.count("Training") == 2
     for words in ("where store is new?", "later rows, where store is known?", "latest rows by date", "unseen groups"):
         assert words in out
-    assert out.count("±") == 6
-    assert out.splitlines()[1:-1] == [line for line in cli("inspect", "m")[1].splitlines() if line in out][1:10]
+    assert out.count("±") == 7
+    assert "\n".join(out.splitlines()[1:10]) in cli("inspect", "m")[1]
     assert list(json.loads(cli("inspect", "m", "--json")[1])["scores"]) == ["random", "later", "new_groups"]
     assert list(trained(cli, stores(rng), "--time", "none", "--group", "NONE", *QUICK)[0]["tests"]) == ["random"]
 

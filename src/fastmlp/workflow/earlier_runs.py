@@ -25,7 +25,7 @@ from fastmlp.model import Classes, Member, Model, PixelInputs, save
 from fastmlp.training.checkpoints import NO_CHECKPOINT, Record, read_records
 from fastmlp.training.facts import Facts
 from fastmlp.training.migration import BEGAN_IN_FORMAT_1
-from fastmlp.workflow.fits import WORTH_A_REFIT, Fit, FitPlan, MemoryPlan
+from fastmlp.workflow.fits import WORTH_A_REFIT, Fit, FitPlan, FitsInMemory
 from fastmlp.workflow.holding import OFF, HoldOut, hold_out
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.resuming import DATA, checkpoint_path, checkpoints_of
@@ -47,7 +47,9 @@ class EarlierRun(NamedTuple):
             held = _held_out(_contents(dataset), dataset.rows.y[0] if dataset.classifies else None, seed)
             split = Split(np.flatnonzero(~held), {RANDOM: np.flatnonzero(held)} if held.any() else {})
             dealt = replace(dealt, splits=[split])
-        plan = EarlierDiskPlan(dataset, dealt, estimator) if dataset.large else MemoryPlan(dataset, dealt, False, False)
+        plan = (
+            EarlierDiskPlan(dataset, dealt, estimator) if dataset.large else FitsInMemory(dataset, dealt, False, False)
+        )
         if checkpoint_path(self.stem, self.facts | {DATA: plan.digest}) != self.path:
             self._give_up(dataset, notes)
             return None

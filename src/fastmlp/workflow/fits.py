@@ -54,7 +54,7 @@ class FitPlan(ABC):
         """Which of the random rows equal a learned one, in these columns."""
 
 
-class MemoryPlan(FitPlan):
+class FitsInMemory(FitPlan):
     def __init__(self, dataset: Dataset, dealt: HoldOut, by_time: bool, by_group: bool) -> None:
         super().__init__(dataset, dealt, by_time, by_group)
         self.sketch = Sketch()
@@ -85,7 +85,7 @@ def _digest(rows: Labelled) -> str:
     return digest(*X, *rows.y, rows.weights)
 
 
-class DiskPlan(FitPlan):
+class FitsOnDisk(FitPlan):
     """The rows of `dealt` are a sample. One fit's rows are on disk at a time."""
 
     def __init__(
@@ -139,7 +139,7 @@ class Sieve:
         sample = dealt.rows
         self.used = dealt.used
         self.first_later = np.inf if sample.time is None else sample.time[held[LATER]].min(initial=np.inf)
-        self.new_groups = [] if sample.groups is None else np.unique(sample.groups[held[NEW_GROUPS]])
+        self.new_groups: Array = np.empty(0) if sample.groups is None else np.unique(sample.groups[held[NEW_GROUPS]])
         self.to_meet = Counter(_identities(dealt.hashes, sample.y, held[RANDOM]))
         self.random = np.unique(dealt.hashes[held[RANDOM]])
         self.is_also_learned = np.zeros(len(self.random), bool)

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -20,9 +20,10 @@ from fastmlp.evaluation.record import TrainingRecord
 from fastmlp.evaluation.tally import Scores, baseline_of
 from fastmlp.features import left_out_sentences
 from fastmlp.model import Model, model_of, save
+from fastmlp.model.model import Fitted
 from fastmlp.training import Checkpoint
 from fastmlp.workflow.earlier_runs import earlier_run
-from fastmlp.workflow.fits import DiskPlan, Fit, FitPlan, MemoryPlan
+from fastmlp.workflow.fits import Fit, FitPlan, FitsInMemory, FitsOnDisk
 from fastmlp.workflow.holding import TEST, hold_out, is_named, require_targets
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.outputs import MODEL_SUFFIX, check_output, unused_model_path
@@ -97,7 +98,7 @@ def fit_and_score(
         kinds = {name: settings[name] for name in COLUMN_KINDS if name in settings}
         dealt = hold_out(dataset, time=time, group=group, folds=folds, seed=seed, note=notes, **kinds)
         fitting = (dataset, dealt, is_named(time), is_named(group))
-        plan = DiskPlan(*fitting, estimator, notes) if dataset.large else MemoryPlan(*fitting)
+        plan = FitsOnDisk(*fitting, estimator, notes) if dataset.large else FitsInMemory(*fitting)
     structure = {
         "time": plan.dealt.time and (time or "noticed"),
         "group": plan.dealt.group and (group or "noticed"),
@@ -167,7 +168,7 @@ class TrainingRun:
             return self._recorded(model)
         except KeyboardInterrupt as stop:
             # A finished model of most rows is better than half a model of all.
-            partial = self._named(model_of(stop.model)) if isinstance(stop, Interrupted) else None
+            partial = self._named(model_of(cast(Fitted, stop.model))) if isinstance(stop, Interrupted) else None
             best = self.latest or partial
             if best is None:
                 raise

@@ -13,7 +13,7 @@ from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.dataset.rows import Note
 from fastmlp.data.tables import Column, Table
 from fastmlp.evaluation.hashes import group_codes, is_filled, row_hashes
-from fastmlp.evaluation.splits import LATER, NEW_GROUPS, RANDOM, Split, cross_validation, one_split
+from fastmlp.evaluation.splits import LATER, NEW_GROUPS, Split, cross_validation, one_split
 from fastmlp.evaluation.structure import group_column, time_column
 from fastmlp.features import survey
 from fastmlp.workflow.notes import Notes
@@ -22,6 +22,7 @@ from fastmlp.workflow.summary import leak_warnings, picture_summary, table_summa
 TEST = "test"
 OFF = "none"
 MAX_FOLDS = 100
+STRUCTURE_WORDS = {"--time": ("dates", "the latest ones"), "--group": ("groups", "whole groups")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +149,10 @@ def hold_out(
     test = next(dataset.test(names, lambda sentence: None)) if dataset.test else None  # a wrong file fails now
     splits = _splits(rows, dataset, folds, seed)
     made = {name for split in splits for name in split.held}
-    if not test:
-        notes(*_structure_notes(made, dating, grouping, time, group))
+    if dating and made:
+        notes(*_structure_note("--time", dating, LATER in made, time))
+    if grouping and made:
+        notes(*_structure_note("--group", grouping, NEW_GROUPS in made, group))
     time_name = dating.name if dating and (time or LATER in made) else None
     group_name = grouping.name if grouping and (group or test or NEW_GROUPS in made) else None
     test = test and with_groups(test, group_name)
@@ -229,15 +232,10 @@ def _splits(rows: Labelled, dataset: Dataset, folds: int | None, seed: int) -> l
     return [one_split(rows.y[0], dataset.classifies, rows.time, rows.groups, seed)]
 
 
-def _structure_notes(
-    made: set[str], dating: Column | None, grouping: Column | None, time: str | None, group: str | None
-) -> Iterator[str]:
-    kinds = (
-        (LATER, dating, time, "--time", "dates", "the latest ones"),
-        (NEW_GROUPS, grouping, group, "--group", "groups", "whole groups"),
-    )
-    for name, column, named, option, verb, held in kinds:
-        if column and name not in made and (RANDOM in made or named):
-            yield f"{column.name} {verb} the rows, but holding out {held} would leave too little to learn from."
-        elif column and name in made and not named:
-            yield f"{column.name} {verb} the rows, so {held} are held out too. {option} names another column, or none."
+def _structure_note(option: str, column: Column, is_made: bool, named: str | None) -> Iterator[str]:
+    verb, held = STRUCTURE_WORDS[option]
+    if not is_made:
+        yield f"{column.name} {verb} the rows, but holding out {held} would leave too little to learn from."
+    elif not named:
+        advice = f"Name it with {option} to tune the model for those too, or give {option} none."
+        yield f"{column.name} {verb} the rows, so {held} are held out for a score of their own. {advice}"

@@ -23,6 +23,7 @@ FORMATS = {
     "precision": ("precision", ".1%", ".1%"),
     "recall": ("recall", ".1%", ".1%"),
 }
+MARGINS = "The figures after ± are 95% margins."
 MAIN_SCORES = ("rmse", "r2", "accuracy", "log_loss")
 FURTHER_SCORES = ("auc", "average_precision", "precision", "recall")
 
@@ -73,7 +74,7 @@ class TrainingReport:
         model = model_of(self.estimator)
         lines = [f"Trained {_model_in_words(model)} in {self.seconds:.1f} s"]
         if self.test:
-            lines += score_lines(self.tests or {"test": self.test})
+            lines += [*score_lines(self.tests or {"test": self.test}), MARGINS]
         else:
             lines.append("Too few rows to hold some out for a score")
         if self.test and model.table:
@@ -100,6 +101,7 @@ class Evaluation:
     >>> print(Evaluation(scores, []))
     On 9 rows: RMSE 1.5 ± 0.5, R² 0.750
     Always answering the mean: RMSE 3, R² 0.000
+    The figures after ± are 95% margins.
     """
 
     scores: Scores
@@ -107,6 +109,7 @@ class Evaluation:
 
     def __str__(self) -> str:
         lines = list(_lines_of(self.scores, counted(self.scores["rows"], "row", "rows")))
+        lines.append(MARGINS)
         for name, scores in self.scores.get("targets", {"": self.scores}).items():
             lines += ["", f"{name}: {scores_in_words(scores)}"] if name else []
             lines += class_table(scores)
@@ -198,6 +201,6 @@ def _model_in_words(model: Model) -> str:
     size = f"({sum(net.n_parameters for net in model.networks):,} parameters)"
     if model.table:
         return f"a blend of {len(model.networks)} networks {size}"
-    layers = "-".join(map(str, model.network.architecture.specs))
+    layers = "-".join("×".join(map(str, shape)) for shape in model.network.architecture.shapes)
     epochs = counted(len(model.history.loss), "epoch", "epochs")
     return f"{layers} {size} for {epochs}, with distortion {model.metadata.get('distortion', 0):g},"
