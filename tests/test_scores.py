@@ -220,6 +220,15 @@ def test_plain_columns_neither_date_nor_group_the_rows(seed):
     assert (dealt.time, dealt.group, list(dealt.held)) == (None, None, ["random"])
 
 
+def test_amounts_and_categories_that_sway_the_target_are_no_groups(rng):
+    area, store = rng.integers([[30], [0]], [[130], [40]], (2, 900))
+    frame = pd.DataFrame({"area": area, "rooms": area // 25, "store_id": store})
+    assert hold_out(open_dataset(frame.assign(y=2 * area + rng.random(900)), "y")).group is None
+    effects = rng.standard_normal(40)[store]
+    assert hold_out(open_dataset(frame.assign(y=effects + rng.normal(0, 0.2, 900)), "y")).group is None
+    assert hold_out(open_dataset(frame.assign(y=effects > 0), "y")).group == "store_id"
+
+
 def test_the_column_that_dates_the_rows_is_chosen(rng):
     days = pd.date_range("2024-01-01", periods=300)
     frame = pd.DataFrame({"joined": rng.permutation(days), "sold": days, "x": rng.random(300), "y": rng.random(300)})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from fastmlp.evaluation.hashes import is_filled
 MIN_ROWS = 30
 MIN_FILLED = 0.8
 MAX_COLUMNS = 200  # that are looked at, so that a wide table costs no more
+
+WORD = re.compile(r"[^\W\d_]+|#")
+INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 MIN_DATES = 5
 MIN_STEPS = 10  # different values, of a time in plain numbers
@@ -34,7 +38,10 @@ MIN_RECURRING = 0.5  # of the rows
 MAX_GROUP_SHARE = 0.35
 MIN_CONSTANCY = 0.8
 MIN_VARIETY = 0.05  # the share of pairs of rows that differ; a column with less is nearly constant within anything
-MAX_PAIRS = 10_000
+MIN_TARGET_CONSTANCY = 0.98
+MIN_PAIRS = 10
+MAX_PAIRS = 2000
+MAX_CANDIDATES = 12
 
 
 def time_column(columns: Sequence[Column]) -> Column | None:
@@ -48,18 +55,23 @@ def group_column(columns: Sequence[Column], targets: Sequence[Column]) -> Column
     if not columns or len(columns[0].values) < MIN_ROWS:
         return None
     named = [column for column in columns if _words(column.name) & ID_WORDS][:MAX_COLUMNS]
-    others = [*targets, *columns[:MAX_COLUMNS]]
+    candidates = dict.fromkeys([*named, *columns[:MAX_COLUMNS]], False) | dict.fromkeys(named, True)
+    ids = (column for column, is_named in candidates.items() if _is_recurring_id(column, is_named))
     merits = {}
-    for column in dict.fromkeys([*named, *columns[:MAX_COLUMNS]]):
-        fixed = _columns_fixed_by(column, others) if _is_recurring_id(column, column in named) else 0
+    for column in islice(ids, MAX_CANDIDATES):
+        is_plain_id = candidates[column] or _is_numbered_text(column)
+        pairs = RowPairs(column, may_be_amounts=not is_plain_id and column.kind == "number")
+        fixed = sum(pairs.fixes(other, MIN_CONSTANCY) for other in columns[:MAX_COLUMNS] if other is not column)
+        # A store that sways the target is a category. A patient whose every row has one label is a group.
+        fixed += sum(pairs.fixes(target, MIN_TARGET_CONSTANCY) for target in targets if is_plain_id)
         if fixed:
-            merits[column] = (fixed, column in named)
+            merits[column] = (fixed, is_plain_id)
     return max(merits, key=merits.__getitem__, default=None)
 
 
 def _words(name: str) -> set[str]:
     """`patientID`, `Patient id` and `patientid` all hold the word id."""
-    words = set(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    words = set(WORD.findall(INNER_CAPITAL.sub(" ", name).casefold()))
     return words | {word.removesuffix("id") for word in words if word.removesuffix("id") in ID_WORDS}
 
 
@@ -119,38 +131,41 @@ def _is_numbered_text(column: Column) -> bool:
     return len(forms) == 1 and bool(re.fullmatch(r"[^\W\d]+\W?0", forms.pop()))
 
 
-def _columns_fixed_by(candidate: Column, others: Sequence[Column]) -> int:
-    """Pairs of rows from one group are compared with pairs from anywhere."""
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(np.flatnonzero(is_filled(candidate)))
-    rows = rows[np.argsort(candidate.values[rows], kind="stable")]
-    places = rng.permutation(np.flatnonzero(np.diff(candidate.values[rows]) == 0))[:MAX_PAIRS]
-    first = rows[places]
-    partners = rows[places + 1]
-    strangers = rng.permutation(partners)
-    return sum(
-        _constancy(other, first, partners, strangers) >= MIN_CONSTANCY and not _spells(other, candidate, first)
-        for other in others
-        if other is not candidate
-    )
+class RowPairs:
+    """Rows, each beside a partner from its own group, a neighbour from the next group, and a stranger."""
+
+    def __init__(self, candidate: Column, may_be_amounts: bool) -> None:
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(np.flatnonzero(is_filled(candidate)))
+        rows = rows[np.argsort(candidate.values[rows], kind="stable")]
+        values = candidate.values[rows]
+        places = rng.permutation(np.flatnonzero(np.diff(values) == 0))[:MAX_PAIRS]
+        neighbours = np.searchsorted(values, values[places], side="right") % len(rows)
+        self.rows = rows[np.stack([places, places + 1, neighbours, rng.permutation(places + 1)])]
+        self.groups = len(np.unique(values[places]))
+        self.may_be_amounts = may_be_amounts
+
+    def fixes(self, column: Column, min_constancy: float) -> bool:
+        """Constancy is 1 if partners always agree, and 0 if they agree no more than strangers do."""
+        sample = column.take(self.rows)
+        values = sample.values[:, is_filled(sample).all(axis=0)]
+        if values.shape[1] < MIN_PAIRS or np.mean(values[0] != values[-1]) < MIN_VARIETY or self._spells(sample):
+            return False
+        partners, neighbours, strangers = _disagreements(values, column.kind)
+        if self.may_be_amounts and neighbours < strangers / 2:  # a price that follows an area
+            return False
+        return bool(1 - partners / strangers >= min_constancy)
+
+    def _spells(self, sample: Column) -> bool:
+        """A name beside its code says nothing more of the group. A measurement that differs for each group does."""
+        values = sample.values[0]
+        return sample.kind != "date" and (values == np.floor(values)).all() and len(np.unique(values)) == self.groups
 
 
-def _constancy(column: Column, first: Array, partners: Array, strangers: Array) -> float:
-    """1 if partners always agree, and 0 if they agree no more than strangers do. Numbers are compared by rank."""
-    values = column.values[np.stack([first, partners, strangers])]
-    values = values[:, is_filled(column)[np.stack([first, partners, strangers])].all(axis=0)]
-    if values.shape[1] < MIN_ROWS / 3 or np.mean(values[0] != values[2]) < MIN_VARIETY:
-        return 0.0
-    if column.kind == "text":
-        return float(1 - np.mean(values[0] != values[1]) / np.mean(values[0] != values[2]))
+def _disagreements(values: Array, kind: str) -> Array:
+    """Of the first row of values with each other one. Numbers are compared by rank."""
+    if kind == "text":
+        return np.asarray(np.mean(values[1:] != values[0], axis=1))
     _, places, sizes = np.unique(values.ravel(), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(sizes) - sizes / 2)[places].reshape(values.shape)
-    return float(1 - np.square(ranks[0] - ranks[1]).mean() / np.square(ranks[0] - ranks[2]).mean())
-
-
-def _spells(other: Column, candidate: Column, rows: Array) -> bool:
-    """A name beside its code says nothing more of the group. A measurement that differs for each group does."""
-    values = other.values[rows]
-    if other.kind == "date" or (values != np.floor(values)).any():
-        return False
-    return len(np.unique(values)) == len(np.unique(candidate.values[rows]))
+    return np.asarray(np.square(ranks[1:] - ranks[0]).mean(axis=1))

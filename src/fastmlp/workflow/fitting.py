@@ -13,7 +13,6 @@ from fastmlp.core.errors import Interrupted
 from fastmlp.core.wording import listed
 from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.dataset.rows import Note
-from fastmlp.engines import check_device
 from fastmlp.estimators.image.classifier import ImageClassifier
 from fastmlp.estimators.tabular import TabularClassifier, TabularRegressor
 from fastmlp.evaluation.record import TrainingRecord
@@ -130,9 +129,7 @@ def _estimator(dataset: Dataset, settings: dict[str, Any], seed: int) -> Any:
         raise ValueError(f"{listed(foreign)} {'does' if len(foreign) == 1 else 'do'} not apply to {what}")
     estimator = kind(**{"random_state": seed} | settings)
     is_whole = dataset.classifies and not dataset.large  # a sample may lack a class
-    check_device(estimator.device)
-    if dataset.table is not None:
-        estimator.check_settings([np.unique(y) for y in dataset.rows.y] if is_whole else None)
+    estimator.check_settings([np.unique(y) for y in dataset.rows.y] if is_whole else None)
     return estimator
 
 
