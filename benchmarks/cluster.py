@@ -47,7 +47,9 @@ def simulate(client, X, y, test):
 
 def round_cost(client, X, y, test):
     """Rounds of a single step are all exchange."""
-    usual, rows, epochs = (rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB), 20 * BATCH, 4
+    usual = (rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB)
+    rows = 20 * BATCH
+    epochs = 4
     rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = 1, 1, 1
     time = fit(client, X[:rows], y[:rows], test, epochs)[1]
     rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = usual

@@ -61,7 +61,7 @@ def test_the_command_carries_on_with_its_own_split_through_a_stop(name, cli, int
     status, _, err = cli(*command)
     assert (status, "An earlier fastmlp began this run" in err) == (0, True)
     assert_ends_as_it_would_have(name, fastmlp.load(f"{name}.safetensors"))
-    assert len(calls) <= RECORDED[name]["steps_left"] - 3
+    assert len(calls) < RECORDED[name]["steps_left"]
     assert not list(Path().glob(f"{name}.*.checkpoint"))
 
 

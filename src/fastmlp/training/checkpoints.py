@@ -26,7 +26,7 @@ WRITE_EVERY = 10.0  # seconds
 WRITING_SHARE = 0.03  # the most of a job's time that writing may take
 
 
-class Record(NamedTuple):
+class CheckpointRecord(NamedTuple):
     value: Any  # plain JSON
     arrays: dict[str, Array]
 
@@ -40,7 +40,7 @@ class CheckpointFile:
         self.due = time.monotonic() + WRITE_EVERY
         self.changed = False
 
-    def put(self, name: str, record: Record) -> None:
+    def put(self, name: str, record: CheckpointRecord) -> None:
         with self.lock:
             self.records[name] = record
             self.changed = True
@@ -83,13 +83,13 @@ class Checkpoint(NamedTuple):
     def part(self, name: object) -> "Checkpoint":
         return Checkpoint(self.file, f"{self.name}/{name}")
 
-    def get(self) -> Record | None:
+    def get(self) -> CheckpointRecord | None:
         return self.file.records.get(self.name) if self.file else None
 
     def put(self, value: Any, arrays: dict[str, Array]) -> None:
         """The arrays must not change afterwards."""
         if self.file:
-            self.file.put(self.name, Record(value, arrays))
+            self.file.put(self.name, CheckpointRecord(value, arrays))
 
     def remember(self, name: str, choose: Callable[[], Any]) -> Any:
         """The earlier run's choice, such as a random seed, or else a new one."""
@@ -139,7 +139,7 @@ def checkpointing(where: Where, describe: Callable[[], Facts]) -> Iterator[Check
     file.path.unlink(missing_ok=True)
 
 
-def read_records(path: Path, facts: Facts, unchecked: Sequence[str] = ()) -> dict[str, Record]:
+def read_records(path: Path, facts: Facts, unchecked: Sequence[str] = ()) -> dict[str, CheckpointRecord]:
     """Refuses a file that belongs to another job, and names the differences."""
     facts = json.loads(json.dumps(facts))  # as the file has them
     description, arrays = tensorfile.read(path)
@@ -148,7 +148,7 @@ def read_records(path: Path, facts: Facts, unchecked: Sequence[str] = ()) -> dic
         if description["version"] == 1:
             description, arrays = from_format_1(description, arrays, facts)
         different = differences(description["job"] | {name: facts[name] for name in unchecked}, facts)
-        records = {name: Record(value, {}) for name, value in description["records"].items()}
+        records = {name: CheckpointRecord(value, {}) for name, value in description["records"].items()}
         if not all(_is_possible(name.rpartition("/")[2], record.value) for name, record in records.items()):
             raise damaged(path)
         for key, array in arrays.items():

@@ -63,7 +63,7 @@ class Round(NamedTuple):
     pieces: int
 
 
-class Outcome(NamedTuple):
+class RoundResult(NamedTuple):
     variables: Array
     moments: Array
     losses: Array  # for each epoch
@@ -89,7 +89,7 @@ class Rounds(Replicas):
         start = self.cluster.share(self._round(state, min(max_epochs, self.epochs_at_once)))
         outcomes = [submit(_steps, start, rows, number, worker=number) for number, rows in enumerate(self.partitions)]
         try:
-            mean: Outcome = result(submit(_average, *outcomes, worker=0))
+            mean: RoundResult = result(submit(_average, *outcomes, worker=0))
         except DivergenceError:  # a worker counts epochs from the start of its round
             raise NotFiniteError from None
         variables = state.net.variables
@@ -121,7 +121,7 @@ class Rounds(Replicas):
         return Round(*start, (low, high), self.seed, epoch, piece, self.pieces)
 
 
-def _steps(shared: bytes, partition: Examples, number: int) -> Outcome:
+def _steps(shared: bytes, partition: Examples, number: int) -> RoundResult:
     start: Round = pickle.loads(shared)
     config = start.config
     work = step_work(start.net.architecture, start.net.dtype.itemsize, config.batch_size)
@@ -136,7 +136,7 @@ def _steps(shared: bytes, partition: Examples, number: int) -> Outcome:
         order = RandomOrder([start.seed, number, start.epoch, start.piece])
         advance(state, InMemory(examples, order, start.span))
         losses = state.history.loss
-    return Outcome(state.net.variables, state.moments, np.array(losses), state.steps, state.clock.first_step)
+    return RoundResult(state.net.variables, state.moments, np.array(losses), state.steps, state.clock.first_step)
 
 
 def _rows_of_round(partition: Examples, start: Round) -> Examples:
@@ -145,11 +145,11 @@ def _rows_of_round(partition: Examples, start: Round) -> Examples:
     return rows_of(partition, slice(rows * turn // start.pieces, rows * (turn + 1) // start.pieces))
 
 
-def _average(*outcomes: Outcome) -> Outcome:
+def _average(*outcomes: RoundResult) -> RoundResult:
     variables, moments, losses, steps, first_steps = zip(*outcomes, strict=True)
     epochs = min(map(len, losses))  # a time limit may end one worker's round before another's
     mean_losses = _mean([each[:epochs] for each in losses])
-    return Outcome(_mean(variables), _mean(moments), mean_losses, max(steps), first_steps[0])
+    return RoundResult(_mean(variables), _mean(moments), mean_losses, max(steps), first_steps[0])
 
 
 def _mean(arrays: Sequence[Array]) -> Array:

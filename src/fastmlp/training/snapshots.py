@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.network import Network
-from fastmlp.training.checkpoints import Checkpoint, Record, damaged, is_count, of_another_run
+from fastmlp.training.checkpoints import Checkpoint, CheckpointRecord, damaged, is_count, of_another_run
 from fastmlp.training.clock import Clock
 from fastmlp.training.facts import Facts, differences, digest
 from fastmlp.training.history import History
@@ -63,7 +63,7 @@ class Snapshots:
         self.checkpoint.put(value, arrays)
         return True
 
-    def _differences(self, record: Record, has_callbacks: bool) -> list[str]:
+    def _differences(self, record: CheckpointRecord, has_callbacks: bool) -> list[str]:
         """The network may be as the run began with it, or as the run's callbacks have left it."""
         value, arrays = record
         if value["pieces"] not in (None, self.pieces):
@@ -76,7 +76,7 @@ class Snapshots:
             began_with = {} if has_callbacks and not now else restrictions(reached)
         return [] if now == restrictions(reached) else differences(began_with, now)
 
-    def _restore(self, record: Record) -> None:
+    def _restore(self, record: CheckpointRecord) -> None:
         value, arrays = record
         state = self.state
         if not is_count(value["steps"]) or not 0 <= (value["first_step"] or 0) <= value["seconds"]:

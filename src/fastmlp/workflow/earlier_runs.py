@@ -22,7 +22,7 @@ from fastmlp.evaluation.sketch import Sketch
 from fastmlp.evaluation.splits import RANDOM, Split
 from fastmlp.features.encoder import Encoder
 from fastmlp.model import Classes, Member, Model, PixelInputs, save
-from fastmlp.training.checkpoints import NO_CHECKPOINT, Record, read_records
+from fastmlp.training.checkpoints import NO_CHECKPOINT, CheckpointRecord, read_records
 from fastmlp.training.facts import Facts
 from fastmlp.training.migration import BEGAN_IN_FORMAT_1
 from fastmlp.workflow.fits import WORTH_A_REFIT, Fit, FitPlan, FitsInMemory
@@ -38,7 +38,7 @@ class EarlierRun(NamedTuple):
     stem: Path
     path: Path
     facts: Facts  # but for the data
-    records: dict[str, Record]
+    records: dict[str, CheckpointRecord]
 
     def plan(self, dataset: Dataset, estimator: BaseEstimator, seed: int, notes: Notes) -> FitPlan | None:
         """The fits that carry it on, if its rows can still be had."""
@@ -147,7 +147,7 @@ def _held_out(contents: Array, classes: Array | None, seed: int) -> Array:
     return np.isin(groups, order[chosen])
 
 
-def _picture_model(records: dict[str, Record], dataset: Dataset) -> Model | None:
+def _picture_model(records: dict[str, CheckpointRecord], dataset: Dataset) -> Model | None:
     """The first fit's network. Its pictures were of these, but maybe of another size, which its weights imply."""
     run = records.get("/first/network")
     if run is None:
@@ -162,7 +162,7 @@ def _picture_model(records: dict[str, Record], dataset: Dataset) -> Model | None
     shape = _likeliest_shape(inputs, pictures.spec.shape)
     if remainder or shape is None:
         return None
-    pictures, _ = as_in_format_1(pictures, replace(recipe, distortion=0.0), NO_CHECKPOINT, None)
+    pictures, _ = as_in_format_1(pictures, replace(recipe, distortion=0.0), NO_CHECKPOINT)
     spec = replace(pictures.spec, shape=shape)
     net = replace(pictures, spec=spec).network(recipe, seed=0)
     net.variables = variables

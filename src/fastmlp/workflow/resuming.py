@@ -14,12 +14,11 @@ from fastmlp.training.facts import Facts
 NAME_DIGITS = 8
 DATA = "training data"
 # These are named even when unset, and others only when set, so that a new option renames no checkpoint.
-ALWAYS_NAMED = ("preset", "hidden", "activation", "loss", "seed", "optimizer", "rate", "batch_size", "epochs")
-ALWAYS_NAMED += ("distortion", "device", "target", "test")
+ALWAYS_NAMED = "preset hidden activation loss seed optimizer rate batch_size epochs distortion device target test"
 
 
 def run_facts(options: dict[str, Any], kind: str, data_digest: str) -> Facts:
-    named = dict.fromkeys(ALWAYS_NAMED) | {name: value for name, value in options.items() if value is not None}
+    named = dict.fromkeys(ALWAYS_NAMED.split()) | {name: value for name, value in options.items() if value is not None}
     facts = {f"--{name.replace('_', '-')}": str(value) for name, value in named.items()}
     return facts | {"the model": kind, DATA: data_digest}
 

@@ -238,7 +238,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         Examples
         --------
         >>> from fastmlp import MLPRegressor
-        >>> model = MLPRegressor((5, 3)).partial_fit([[0], [1]], [0, 1])
+        >>> model = MLPRegressor(hidden_layer_sizes=(5, 3)).partial_fit([[0], [1]], [0, 1])
         >>> [each.shape for each in model.hidden_activations([[2]])]
         [(1, 5), (1, 3)]
         """

@@ -40,6 +40,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     """
 
     KIND = "MLPRegressor"
+    loss: str
 
     def __init__(
         self,

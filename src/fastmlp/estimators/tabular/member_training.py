@@ -32,7 +32,7 @@ from fastmlp.training import (
     named_optimizer,
 )
 from fastmlp.training.batches import rows_of
-from fastmlp.training.checkpoints import NO_CHECKPOINT, Record
+from fastmlp.training.checkpoints import NO_CHECKPOINT, CheckpointRecord
 from fastmlp.training.precision import apply_precision
 
 VALIDATIONS = 12  # in a run
@@ -74,7 +74,7 @@ class NetworkTask:
         net.weights[-1] *= OUTPUT_START
         return net
 
-    def recalled(self, record: Record | None) -> Trained | None:
+    def recalled(self, record: CheckpointRecord | None) -> Trained | None:
         """What `Trained.keep_in` kept, if it did."""
         if record is None or "evidence" not in record.arrays:
             return None
