@@ -50,7 +50,7 @@ def keep_deltas(layer: ConvView, row: Value, chunk: Value, source: Placed, draws
         deltas = layer.kept(layer.record.deltas, row, channel)
         total = Variable(zeros())
         products = Variable(zeros())
-        for sigma, position, index, standardised, z in _units(layer, row, channel):
+        for sigma, position, index, standardised, z in _units(layer, row, channel, deltas):
             slope = sigma.derivative(VECTORS, z, sigma.value(VECTORS, z))
             delta = source.values.vector(source.places[position] + channel) * slope
             deltas[index] = delta
@@ -59,13 +59,13 @@ def keep_deltas(layer: ConvView, row: Value, chunk: Value, source: Placed, draws
         add_to_totals(layer, chunk, channel, total.value, products.value)
 
 
-def _units(layer: ConvView, row: Value, channel: Value) -> Iterator[Unit]:
+def _units(layer: ConvView, row: Value, channel: Value, *others: Pointer) -> Iterator[Unit]:
     pooled = layer.kept(layer.record.pooled, row, channel)
     standardise = standardiser(layer, channel)
     scale = layer.per_channel(PerChannel.SCALE).vector(channel)
     bias = layer.per_channel(PerChannel.BIAS).vector(channel)
     for sigma in switch(layer.space.plan.layers[layer.number].activation, ACTIVATIONS.values()):
-        for position, index in layer.positions():
+        for position, index in layer.positions(pooled, *others):
             standardised = standardise(pooled.vector(index))
             yield Unit(sigma, position, index, standardised, standardised * scale + bias)
 

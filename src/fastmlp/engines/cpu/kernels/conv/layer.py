@@ -9,6 +9,8 @@ from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, first_lanes
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 
+BYTES_AHEAD = 2048
+
 
 class ConvView(NamedTuple):
     """One thread's view of the layer with this number. As everywhere in the kernels, layer 0 is the input."""
@@ -36,9 +38,13 @@ class ConvView(NamedTuple):
         return self.space.private(offset + picture * self.record.output_size)
 
     def kept(self, offset: Value, row: Value, channel: Index) -> Pointer:
-        """For a row and a vector of channels, that vector at each position in turn."""
+        """For a row and a vector of channels, that vector at each position in turn.
+
+        The vectors lie in the order of `channel_vectors`, so that a pass over some rows reads straight on.
+        """
         conv = self.record
-        return self.shared(offset + (row % conv.kept_rows * conv.pitch + channel) * conv.positions)
+        before = conv.pitch - program().lanes - channel
+        return self.shared(offset + (row % conv.kept_rows * conv.pitch + before) * conv.positions)
 
     def per_channel(self, which: PerChannel) -> Pointer:
         return self.shared(self.record.channel_vectors + self.record.pitch * int(which))
@@ -53,7 +59,10 @@ class ConvView(NamedTuple):
             channel = conv.pitch - program().lanes - done
             yield channel, first_lanes(conv.channels - channel)
 
-    def positions(self) -> Iterator[tuple[Value, Value]]:
-        """Each position, and its index in what `kept` gives."""
+    def positions(self, *kept: Pointer) -> Iterator[tuple[Value, Value]]:
+        """Each position, and its index in what `kept` gives. Those that are named are fetched ahead."""
         for position in span(0, self.record.positions):
-            yield position, position * program().lanes
+            index = position * program().lanes
+            for each in kept:
+                (each + index).prefetch(BYTES_AHEAD)
+            yield position, index
