@@ -42,7 +42,7 @@ def ways(monkeypatch):
 
     def any_of(candidates):
         chosen = candidates[rng.integers(len(candidates))]
-        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.product.paired, chosen.by_filter))
+        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.product.paired, chosen.by_filter, chosen.product.winograd.side))
         return chosen
 
     monkeypatch.setattr(conv_products, "_cheapest", any_of)
@@ -69,7 +69,7 @@ def test_the_engines_train_alike(dtype, ways):
         if dtype is np.float32:  # longer runs magnify the rounding
             options |= {"optimizer": fastmlp.SGD(0.01), "epochs": 1, "batch_size": len(X)}
         assert_train_alike(net, X, Y, **options, threads=1 + seed % 3)
-    assert len(ways) == 5
+    assert len(ways) == 7
 
 
 def test_the_engines_predict_alike(dtype, ways):
@@ -81,7 +81,7 @@ def test_the_engines_predict_alike(dtype, ways):
             assert_close(getattr(net.engine, method)(X), getattr(oracle, method)(X), dtype)
         output = seed % net.sizes[-1]
         assert_close(net.engine.input_gradient(X, output), oracle.input_gradient(X, output), dtype)
-    assert len(ways) == 2
+    assert len(ways) == 4
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -9,6 +9,9 @@ from fastmlp.engines.cpu.fields import Doubles, Int, Integers, Record, array_of,
 
 BLOCK_ROWS = 256  # of a product, between two passes over its right operand
 MAX_RUNS = 3  # of a panel
+WINOGRAD_FILTER = 3
+# For each side of a tile, where its polynomials are evaluated. These lose a fraction of the digits that ±1, ±2 would.
+WINOGRAD_POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 0.625, -0.625, 1.5, -1.5)}
 
 
 class PerChannel(IntEnum):
@@ -48,7 +51,36 @@ class OperandRecord(Record):
 
     size: Int  # of one map, or 0 for a filter
     half: Int  # from a pixel to the one that it is paired with
-    pairs: Int  # the place of its paired copy in a thread's scratch memory
+    pairs: Int  # the place of its paired copy in a thread's spare memory
+
+
+@record
+class FilterRecord(Record):
+    """A copy of the weights in the arena: for each tap, a row for each channel that is summed over."""
+
+    start: Int
+    row_step: Int
+    tap_step: Int
+
+
+@record
+class TiledMap(Record):
+    """One side of a product by Winograd's method."""
+
+    corners: Integers  # of each tile, in a group's maps
+    line: Int  # from one line of pixels to the next
+    pitch: Int
+    place_step: Int  # once transformed
+
+
+@record
+class WinogradRecord(Record):
+    side: Int  # of a tile, or 0 if the product is a plain one
+    window: Int  # the side of the inputs under a tile
+    tiles: Int  # of one picture
+    block: Int  # tiles that are transformed at once
+    source: TiledMap
+    goal: TiledMap
 
 
 @record
@@ -68,15 +100,8 @@ class ProductRecord(Record):
     paired: Int  # whether each lane holds two terms in bfloat16
     left_map: OperandRecord
     right_map: OperandRecord
-
-
-@record
-class FilterRecord(Record):
-    """A copy of the weights in the arena: a row for each channel that is summed over, with all its taps."""
-
-    start: Int
-    row_step: Int
-    pitch: Int  # from one tap to the next
+    filter: FilterRecord  # which is `right`, unless the product sums over the pictures
+    winograd: WinogradRecord  # with it, the tables are those of one place of the transformed tiles
 
 
 @record
@@ -116,11 +141,10 @@ class ConvRecord(Record):
     variances: Int
     totals: Doubles  # two sums for each chunk of rows and each channel
     # The three products.
+    packed_weights: Int  # in the arena, for prediction: the weights from which its filters were made
     forward: ProductRecord
-    forward_filter: FilterRecord
     pulls_back: Int  # whether anything below needs δ
     backward: ProductRecord
-    backward_filter: FilterRecord
     learns: Int
     gradient: ProductRecord
     by_filter: Int  # whether the gradient's rows are the filters, and not the input channels

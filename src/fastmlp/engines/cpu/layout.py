@@ -80,7 +80,7 @@ class MemoryPlan(Record):
     pairs: Int
     lookahead: Int
     reductions: Int
-    gradient: Int  # a block of the weight gradient, the backward pass's sums, or a picture
+    spare: Int  # for whatever one routine needs while it runs, such as a block of the weight gradient
     # How to read the rows. The two arrays belong to a CSR matrix.
     kind: Int
     row_starts: Integers

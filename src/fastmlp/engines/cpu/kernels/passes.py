@@ -136,7 +136,7 @@ def backward(space: Workspace, rows: BatchRows, lowest: Index) -> None:
 def backward_layer(space: Workspace, rows: BatchRows, layer: Value, units: Units) -> None:
     """δ = σ'(z) · Wᵀ δ, with the W and δ of the layer above."""
     slopes, deltas = (each.from_corner(rows.first, units.first) for each in (space.slopes(layer), space.deltas(layer)))
-    sums = deltas._replace(start=space.private(space.plan.gradient))
+    sums = deltas._replace(start=space.spare())
     above = space.deltas(layer + 1).from_corner(rows.first)
     weights = space.weights(layer + 1).from_corner(units.first)
     shape = rows.length, space.width(layer + 1), units.width

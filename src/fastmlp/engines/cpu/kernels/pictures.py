@@ -18,7 +18,7 @@ from fastmlp.formulas.draws import draw
 
 @routine
 def distort(space: Workspace, rows: BatchRows, pictures: DistortionRecord, draws: Draws, strength: Value) -> None:
-    original = space.private(space.plan.gradient)
+    original = space.spare()
     for row in span(rows.first, rows.stop):
         _redraw(space.values(0).at(row), original, pictures, draws.key(0, row), strength)
 

@@ -30,7 +30,7 @@ def update_block(
     fill: GradientFiller,
 ) -> None:
     layer = job.plan.layers[block.layer]
-    gradient = Panel(space.private(job.plan.gradient), block.stride)
+    gradient = Panel(space.spare(), block.stride)
     offset = layer.parameters + block.first * layer.units
     count = block.count * layer.units
     fill(space, batch, block, gradient)

@@ -40,6 +40,9 @@ class Workspace(NamedTuple):
         size: Value = self.plan.scratch_size
         return start + (size * self.thread + offset)
 
+    def spare(self) -> Pointer:
+        return self.private(self.plan.spare)
+
     def targets(self) -> Panel:
         return self.values(self.plan.depth)._replace(start=self.plan.arena + self.plan.targets)
 

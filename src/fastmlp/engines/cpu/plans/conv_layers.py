@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fastmlp.core.arrays import padded_zeros
-from fastmlp.engines.cpu.conv_layout import ConvRecord, FilterRecord, PerChannel
+from fastmlp.engines.cpu.conv_layout import WINOGRAD_FILTER, WINOGRAD_POINTS, ConvRecord, PerChannel, ProductRecord
 from fastmlp.engines.cpu.layout import MemoryPlan
-from fastmlp.engines.cpu.plans.arena import Arena, ceil_divide, round_up, spread_stride
+from fastmlp.engines.cpu.plans.arena import Arena, ceil_divide, round_up
 from fastmlp.engines.cpu.plans.conv_maps import ConvGeometry
 from fastmlp.engines.cpu.plans.conv_products import ProductPlanner
 from fastmlp.engines.cpu.plans.request import PlanRequest
@@ -19,12 +19,13 @@ MIN_CHUNKS = 2
 MAX_CHUNKS = 16
 CHUNK_USES = 256  # products for each weight that repay a chunk's own gradient
 CHUNK_GRADIENT_BYTES = 2**26  # for all chunks together
-KEPT_BYTES = 400_000  # in prediction, the rows that go through the layers together stay in the L2 cache
+KEPT_BYTES = 1_000_000  # of one layer, for the rows that prediction takes through the layers together
 ACTIVE = 0.5  # the share of a ReLU layer's values that are above zero,
 ACTIVE_MAXIMA = 0.7  # and the same where each is the largest of a pool
 
 
-def place_convolutions(plan: MemoryPlan, request: PlanRequest, arena: Arena, scratch: Arena) -> None:
+def place_convolutions(plan: MemoryPlan, request: PlanRequest, arena: Arena, scratch: Arena) -> int:
+    """Returns how much spare memory their products need."""
     layers = [layer for layer in request.architecture.layers if isinstance(layer, ConvLayer)]
     sizes = [layer.outputs // layer.channels * round_up(layer.channels, request.lanes) for layer in layers]
     plan.convolutions = len(layers)
@@ -36,11 +37,13 @@ def place_convolutions(plan: MemoryPlan, request: PlanRequest, arena: Arena, scr
     # A layer's δ is needed only until that of the layer below is known, so two places serve in turns.
     deltas = [arena.take(kept_rows * max(sizes[turn::2], default=0) * bool(request.backward_rows)) for turn in range(2)]
     records = (ConvRecord * len(layers))()
+    spare = 0
     for index, conv in enumerate(records):
         conv.kept_rows = kept_rows
         conv.deltas = deltas[index % 2]
-        ConvPlanner(conv, layers, index, request, plan.chunks).place(arena, scratch)
+        spare = max(spare, ConvPlanner(conv, layers, index, request, plan.chunks).place(arena, scratch))
     plan.convs = records
+    return spare
 
 
 def _chunks(layers: list[ConvLayer], request: PlanRequest) -> int:
@@ -69,12 +72,12 @@ class ConvPlanner:
         self._describe()
         self.geometry = ConvGeometry(self.layer, self._input_pitch(), conv.pitch, conv.group)
 
-    def place(self, arena: Arena, scratch: Arena) -> None:
+    def place(self, arena: Arena, scratch: Arena) -> int:
         self._fill_tables()
         self._place_maps(scratch)
         self._place_kept(arena)
         self._plan_products(arena)
-        self._place_pairs(scratch)
+        return max(map(self._place_spare, (self.conv.forward, self.conv.backward, self.conv.gradient)))
 
     def _describe(self) -> None:
         conv = self.conv
@@ -127,6 +130,8 @@ class ConvPlanner:
         size = conv.kept_rows * conv.positions * conv.pitch
         conv.pooled = arena.take(size)
         conv.winners = arena.take(size if conv.pool_size > 1 else 0)
+        if self.request.method is None:  # at first all zeros, as the filters are
+            conv.packed_weights = arena.take(conv.taps * conv.input_channels * conv.channels)
         conv.channel_vectors = arena.take(len(PerChannel) * conv.pitch)
         conv.totals = padded_zeros(self.chunks * 2 * conv.pitch, np.float64)
 
@@ -134,32 +139,45 @@ class ConvPlanner:
         conv = self.conv
         request = self.request
         lines = self.layer.height.size
-        planner = ProductPlanner(request.target.shapes, request.lanes, conv.group, lines, _may_pair(request))
+        planner = ProductPlanner(request.target.shapes, arena.dtype.itemsize, conv.group, lines, _may_pair(request))
         inputs = self.geometry.input_side(_active_share(self.below) if self.below else 1.0)
         # Through a batch's statistics, δ also reaches the units that are not active.
         sums = self.geometry.sum_side((1.0 if conv.batch_statistics else _active_share(self.layer)) / conv.pool_size)
-        conv.forward_filter = self._filter(inputs.channels, sums.pitch, arena)
-        conv.forward = planner.through_filter(inputs, sums, conv.forward_filter)
+        conv.forward = planner.through_filter(inputs, sums, self._winograd_sides(exact=bool(request.backward_rows)))
+        self._place_filter(conv.forward, inputs.channels, arena)
         if conv.pulls_back:
-            conv.backward_filter = self._filter(sums.channels, inputs.pitch, arena)
-            conv.backward = planner.through_filter(sums, inputs, conv.backward_filter)
+            conv.backward = planner.through_filter(sums, inputs, self._winograd_sides(exact=request.method is None))
+            self._place_filter(conv.backward, sums.channels, arena)
         if conv.learns:
             conv.gradient, _, conv.by_filter = planner.gradient(inputs, sums)
             rows, columns = (sums, inputs) if conv.by_filter else (inputs, sums)
             conv.gradient_pitch = columns.pitch
             conv.chunk_gradients = arena.take(self.chunks * conv.taps * rows.channels * columns.pitch)
 
-    def _place_pairs(self, scratch: Arena) -> None:
-        conv = self.conv
-        products = [product for product in (conv.forward, conv.backward, conv.gradient) if product.paired]
-        for operands in ([product.left_map for product in products], [product.right_map for product in products]):
-            start = scratch.take(conv.group * max((operand.size for operand in operands), default=0))
-            for operand in operands:
-                operand.pairs = start
+    def _winograd_sides(self, exact: bool) -> tuple[int, ...]:
+        """Only the smallest tile gives exactly zero for a blank window, on which a ReLU's slope depends.
 
-    def _filter(self, channels: int, pitch: int, arena: Arena) -> FilterRecord:
-        row_step = spread_stride(self.conv.taps * pitch, arena.dtype.itemsize)
-        return FilterRecord(arena.take(round_up(channels, self.request.lanes) * row_step), row_step, pitch)
+        It is also the only one that keeps enough digits in bfloat16.
+        """
+        if not all(axis.size == WINOGRAD_FILTER and axis.stride == 1 for axis in self.geometry.axes):
+            return ()
+        rounds = bool(self.request.method and self.request.method.bfloat16)
+        return (min(WINOGRAD_POINTS),) if exact or rounds else tuple(WINOGRAD_POINTS)
+
+    def _place_filter(self, product: ProductRecord, channels: int, arena: Arena) -> None:
+        copy = product.filter
+        rows = round_up(channels, self.request.lanes)  # as it is transposed in squares of vectors
+        copy.start = arena.take(max(rows * copy.row_step, product.winograd.window**2 * copy.tap_step))
+
+    def _place_spare(self, product: ProductRecord) -> int:
+        """First come any transformed tiles, then any pairs. Returns the size of all that, or of the filter's places."""
+        spare = Arena(self.request.variables.dtype)
+        tiling = product.winograd
+        spare.take(tiling.window**2 * (tiling.source.place_step + tiling.goal.place_step))
+        for operand in (product.left_map, product.right_map):
+            operand.pairs = spare.take((tiling.block or self.conv.group) * operand.size * product.paired)
+        tap = self.conv.input_channels * self.conv.channels + self.request.lanes
+        return int(max(spare.size, tiling.window**2 * tap))
 
 
 def _may_pair(request: PlanRequest) -> bool:

@@ -37,6 +37,11 @@ class MapShape:
         """Whole cache lines, with room for a vector that starts at the last element."""
         return round_up((self.height * self.width + self.tail) * self.pitch + MAX_LANES, MAX_LANES)
 
+    @property
+    def strides(self) -> tuple[int, int, int]:
+        """Of a pixel, a line and a picture."""
+        return self.pitch, self.width * self.pitch, self.size
+
     def steps(self, rows: Array, columns: Array) -> Array:
         """The offset of each of these rows with each of these columns, from the border's corner."""
         return each_with(rows * self.width * self.pitch, columns * self.pitch)
@@ -57,6 +62,7 @@ class Side:
 
     channels: int
     pitch: int
+    line: int  # from one line of pixels to the next
     size: int  # of one picture's map
     density: float  # the share of its numbers that are expected not to be zero
     pixels: Array  # the offset of each pixel that takes part
@@ -102,7 +108,7 @@ class ConvGeometry:
             last_taps = (places + axis.size - 1 for places, axis in zip(reached, self.axes, strict=True))
             corners = self._for_group(self.sums.steps(*last_taps), self.sums, len(reached[0]))
         taps = -self._taps(self.sums)
-        return Side(self.layer.input_channels, self.inputs.pitch, self.inputs.size, density, pixels, corners, taps)
+        return Side(self.layer.input_channels, *self.inputs.strides, density, pixels, corners, taps)
 
     def sum_side(self, density: float) -> Side:
         used = [np.arange(axis.used) for axis in self.axes]
@@ -110,7 +116,7 @@ class ConvGeometry:
         first_taps = (places * axis.stride for places, axis in zip(used, self.axes, strict=True))
         corners = self._for_group(self.inputs.steps(*first_taps), self.inputs, len(used[0]))
         taps = self._taps(self.inputs)
-        return Side(self.layer.channels, self.sums.pitch, self.sums.size, density, pixels, corners, taps)
+        return Side(self.layer.channels, *self.sums.strides, density, pixels, corners, taps)
 
     def input_places(self, by_lines: bool) -> Array:
         down, across = self.axes

@@ -1,19 +1,25 @@
 """A convolutional layer's three products, each written as tables of offsets in the way that costs least.
 
 Gathering visits every term, in tiles of several rows. The other ways skip zeros: three quarters of δ after a pool of
-2, and half of a ReLU layer's values. The choice depends on the network alone, as it changes the order of the sums.
+2, and half of a ReLU layer's values. A filter of 3×3 may also take Winograd's way.
+The choice depends on the network alone, as it changes the order of the sums.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.engines.cpu.conv_layout import FilterRecord, OffsetTables, PanelRecord, ProductRecord
-from fastmlp.engines.cpu.plans.arena import ceil_divide
+from fastmlp.engines.cpu.plans.arena import ceil_divide, round_up, spread_stride
 from fastmlp.engines.cpu.plans.conv_maps import Side, each_with
 from fastmlp.engines.cpu.plans.conv_tilings import Tiler, Tiling
+from fastmlp.engines.cpu.plans.conv_winograd import transforming_cycles, winograd_tiling
 from fastmlp.engines.cpu.targets import Shapes
+
+FETCHING = 3  # cycles for each vector of a transformed filter, which is too large to stay in the cache
+PLACE_OVERHEAD = 80
 
 
 class Candidate(NamedTuple):
@@ -24,22 +30,27 @@ class Candidate(NamedTuple):
 
 class ProductPlanner(NamedTuple):
     shapes: Shapes
-    lanes: int
+    itemsize: int
     group: int
     lines: int  # of the filter
     may_pair: bool
 
-    def through_filter(self, source: Side, goal: Side, copy: FilterRecord) -> ProductRecord:
+    @property
+    def lanes(self) -> int:
+        return self.shapes.vector_bytes // self.itemsize
+
+    def through_filter(self, source: Side, goal: Side, winograd_sides: Sequence[int]) -> ProductRecord:
         """The forward pass or the backward pass. A pair of terms is two adjacent channels."""
         candidates = []
         for paired in self._pairings(source.pitch % 2 == 0):
             if goal.corners.size:
-                candidates.append(self._gathered(source, goal, copy, paired))
+                candidates.append(self._gathered(source, goal, paired))
             if source.corners.size:
-                candidates.append(self._spread(source, goal, copy, paired))
-        product = _cheapest(candidates).product
-        product.left_map.size = source.size
-        return product
+                candidates.append(self._spread(source, goal, paired))
+            fitting = [side for side in winograd_sides if side <= min(goal.pixels.shape[1:])]
+            if source.pitch % self.lanes == 0:
+                candidates += [self._by_winograd(source, goal, side, paired) for side in fitting]
+        return _cheapest(candidates).product
 
     def gradient(self, inputs: Side, sums: Side) -> Candidate:
         """For each tap it has a row for each channel of one side, with the other side's channels.
@@ -55,26 +66,46 @@ class ProductPlanner(NamedTuple):
             candidates += [self._skipping_gradient(inputs, sums, each) for each in self._pairings(inputs.can_be_halved)]
         return _cheapest(candidates)
 
-    def _gathered(self, source: Side, goal: Side, copy: FilterRecord, paired: bool) -> Candidate:
+    def _gathered(self, source: Side, goal: Side, paired: bool) -> Candidate:
         """Each pixel of the goal is the sum over its window."""
         together = 1 + paired
         channels = np.arange(ceil_divide(source.channels, together))
         vectors = self._vectors(goal.pitch)
+        copy = self._filter(goal)
         terms = each_with(goal.taps // together, channels)
         left = OffsetTables(goal.corners.ravel() // together, terms)
-        right = OffsetTables(each_with(np.arange(len(goal.taps)) * copy.pitch, channels * copy.row_step), vectors)
-        product = ProductRecord(left, right, OffsetTables(goal.pixels.ravel(), vectors), paired=paired)
+        right = OffsetTables(each_with(np.arange(len(goal.taps)) * copy.tap_step, channels * copy.row_step), vectors)
+        product = ProductRecord(left, right, OffsetTables(goal.pixels.ravel(), vectors), paired=paired, filter=copy)
+        product.left_map.size = source.size
         return self._tiled(product, self._tiler(product).gathering(len(vectors)))
 
-    def _spread(self, source: Side, goal: Side, copy: FilterRecord, paired: bool) -> Candidate:
+    def _spread(self, source: Side, goal: Side, paired: bool) -> Candidate:
         """Each number of the source that is not zero adds its filter to its window."""
         together = 1 + paired
         channels = np.arange(ceil_divide(source.channels, together))
+        copy = self._filter(goal)
         window = each_with(source.taps, self._vectors(goal.pitch))
         left = OffsetTables(source.pixels.ravel() // together, channels)
         right = OffsetTables(channels * copy.row_step, np.arange(len(window)) * self.lanes)
-        product = ProductRecord(left, right, OffsetTables(source.corners.ravel(), window), paired=paired)
+        product = ProductRecord(left, right, OffsetTables(source.corners.ravel(), window), paired=paired, filter=copy)
+        product.left_map.size = source.size
         return self._tiled(product, self._tiler(product).spreading(len(window), source.density))
+
+    def _by_winograd(self, source: Side, goal: Side, side: int, paired: bool) -> Candidate:
+        together = 1 + paired
+        channels = np.arange(ceil_divide(source.channels, together))
+        vectors = self._vectors(goal.pitch)
+        tiling = winograd_tiling(source, goal, side)
+        tiles = np.arange(tiling.block)
+        left = OffsetTables(tiles * source.pitch // together, channels)
+        right = OffsetTables(channels * goal.pitch, vectors)
+        product = ProductRecord(left, right, OffsetTables(tiles * goal.pitch, vectors), paired=paired, winograd=tiling)
+        product.filter = FilterRecord(0, goal.pitch, round_up(len(channels), self.lanes) * goal.pitch)
+        product.left_map.size = source.pitch
+        cycles = self._tiled(product, self._tiler(product).gathering(len(vectors))).cycles
+        cycles += FETCHING * len(channels) * len(vectors) + PLACE_OVERHEAD
+        each_tile = cycles * tiling.window**2 / tiling.block + transforming_cycles(tiling, self.lanes)
+        return Candidate(product, self.group * tiling.tiles * each_tile)
 
     def _gathered_gradient(self, inputs: Side, sums: Side, paired: bool) -> Candidate:
         pixels, corners = sums.terms(paired)
@@ -102,6 +133,10 @@ class ProductPlanner(NamedTuple):
         product.right_map = (other.size, corners.half)
         in_line = len(taps) // self.lines * len(vectors)
         return self._tiled(product, self._tiler(product).windowed(self.lines, in_line, source.density))
+
+    def _filter(self, goal: Side) -> FilterRecord:
+        """With all of a channel's taps adjacent."""
+        return FilterRecord(0, spread_stride(len(goal.taps) * goal.pitch, self.itemsize), goal.pitch)
 
     def _pairings(self, possible: bool) -> tuple[bool, ...]:
         return (False, True) if possible and self.may_pair else (False,)

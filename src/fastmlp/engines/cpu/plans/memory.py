@@ -30,9 +30,9 @@ def fill_plan(plan: MemoryPlan, request: PlanRequest) -> None:
     scratch = Arena(request.variables.dtype)
     layers = _describe_layers(request)
     _place_layers(layers, request, arena)
-    _place_scratch(plan, layers, request, scratch)
-    if architecture.convolutions:
-        place_convolutions(plan, request, arena, scratch)
+    _place_scratch(plan, request, scratch)
+    spare = place_convolutions(plan, request, arena, scratch) if architecture.convolutions else 0
+    plan.spare = scratch.take(max(spare, _spare_size(layers, request)))
     plan.layers = (LayerRecord * len(layers))(*layers)
     plan.depth = len(layers) - 1
     plan.variables = request.variables
@@ -93,7 +93,7 @@ def _place_layers(layers: list[LayerRecord], request: PlanRequest, arena: Arena)
         last.deltas = last.values if last.linear else arena.take(request.batch * last.stride)
 
 
-def _place_scratch(plan: MemoryPlan, layers: list[LayerRecord], request: PlanRequest, scratch: Arena) -> None:
+def _place_scratch(plan: MemoryPlan, request: PlanRequest, scratch: Arena) -> None:
     shapes = request.target.shapes
     lanes = request.lanes
     reals_in_integer = 8 // scratch.dtype.itemsize
@@ -104,11 +104,10 @@ def _place_scratch(plan: MemoryPlan, layers: list[LayerRecord], request: PlanReq
     plan.nonzeros = scratch.take(max(rows, BLOCK_ROWS) * reals_in_integer)
     plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * reals_in_integer)
     plan.reductions = scratch.take(max(rows, request.architecture.positions) * MAX_REDUCTIONS)
-    plan.gradient = scratch.take(_spare_size(layers, request))
 
 
 def _spare_size(layers: list[LayerRecord], request: PlanRequest) -> int:
-    """The most that `MemoryPlan.gradient` has to hold."""
+    """The most that `MemoryPlan.spare` has to hold, apart from the products of convolutions."""
     architecture = request.architecture
     lanes = request.lanes
     lowest = max(architecture.convolutions, 1 if request.method else 0)

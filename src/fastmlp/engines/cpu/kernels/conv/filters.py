@@ -1,11 +1,12 @@
 """A layer's weights into the order of its products, and its gradient back into the order of the weights."""
 
-from fastmlp.engines.cpu.conv_layout import FilterRecord, PerChannel, ProductRecord
-from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over, when
+from fastmlp.engines.cpu.conv_layout import PerChannel, ProductRecord, WinogradRecord
+from fastmlp.engines.cpu.jit.flow import either, exact_vectors_over, routine, span, vectors_over, when
 from fastmlp.engines.cpu.jit.program import program
-from fastmlp.engines.cpu.jit.values import Pointer, Value, where
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, choose, where, zeros
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.rounding import round_in_place
+from fastmlp.engines.cpu.kernels.conv.winograd import transform_filter
 from fastmlp.engines.cpu.kernels.operands import pack
 from fastmlp.engines.cpu.kernels.pairs import pairings
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
@@ -14,27 +15,61 @@ from fastmlp.engines.cpu.layout import WeightBlock
 
 
 @routine
-def pack_filter(layer: ConvView, backward: Value) -> None:
+def pack_filter(layer: ConvView, weights: Pointer, backward: Value) -> None:
     """Copy the weights for the forward pass, or transposed for the backward pass."""
     conv = layer.record
-    weights = layer.space.weights(layer.number)
-    with when(~backward):
-        _pack_taps(layer, conv.forward, conv.forward_filter, weights.matrix(), conv.input_channels, conv.channels)
-    with when(backward & (conv.pulls_back != 0)):
-        _pack_taps(layer, conv.backward, conv.backward_filter, weights.transposed(), conv.channels, conv.input_channels)
+    for transposed in either(backward):
+        product = conv.backward if transposed else conv.forward
+        with when(product.panel_count > 0):
+            taps, count = _taps(layer, weights, product.winograd, flipped=transposed)
+            first = Panel(taps.start, conv.channels)
+            if transposed:
+                _pack_taps(layer, product, first.transposed(), taps.row_step, count, conv.channels, conv.input_channels)
+            else:
+                _pack_taps(layer, product, first.matrix(), taps.row_step, count, conv.input_channels, conv.channels)
+
+
+def refresh_filters(layer: ConvView) -> None:
+    """For prediction: users may write to the weights at any time, but comparing them is quicker than packing."""
+    record = layer.space.plan.layers[layer.number]
+    count = record.fan_in * record.units
+    weights = layer.space.weights(layer.number).start
+    packed = layer.shared(layer.record.packed_weights)
+    differences = Variable(zeros().bits())
+    for index, mask in exact_vectors_over(count):
+        differences.value |= weights.vector(index, mask).bits() ^ packed.vector(index).bits()
+    with when((differences.value != 0).lane_bits() != 0):
+        for index, mask in exact_vectors_over(count):
+            packed[index] = weights.vector(index, mask)
+        for backward in (False, True):
+            pack_filter(layer, packed, as_value(backward))
+
+
+def _taps(layer: ConvView, weights: Pointer, tiling: WinogradRecord, flipped: bool) -> tuple[Panel, Value]:
+    """A row for each tap, or for each place of a filter that is transformed, and how many there are."""
+    conv = layer.record
+    size = conv.input_channels * conv.channels
+    transformed = Matrix(layer.space.spare(), size + program().lanes)
+    plain = tiling.side == 0
+    with when(~plain):
+        first_tap = weights + (conv.taps - 1) * size if flipped else weights
+        transform_filter(tiling, first_tap, -size if flipped else size, size, transformed)
+    taps = Panel(choose(plain, weights, transformed.start), where(plain, size, transformed.row_step))
+    return taps, where(plain, conv.taps, tiling.window * tiling.window)
 
 
 @routine
 def _pack_taps(
-    layer: ConvView, product: ProductRecord, copy: FilterRecord, first: Matrix, terms: Value, columns: Value
+    layer: ConvView, product: ProductRecord, first: Matrix, step: Index, count: Value, terms: Value, columns: Value
 ) -> None:
-    start = layer.shared(copy.start)
+    copy = product.filter
     for pairs in pairings(product.paired):
-        for tap in span(0, layer.record.taps):
-            own = first._replace(start=first.start + tap * terms * columns)
-            pack(own, terms, columns, Panel(start + tap * copy.pitch, copy.row_step), pairs=pairs)
-        if program().bfloat16 and not pairs:
-            round_in_place(start, terms * copy.row_step)
+        for tap in span(0, count):
+            out = Panel(layer.shared(copy.start + tap * copy.tap_step), copy.row_step)
+            pack(first._replace(start=first.start + tap * step), terms, columns, out, pairs=pairs)
+            if program().bfloat16 and not pairs:
+                for term in span(0, terms):
+                    round_in_place(out.at(term), columns)
 
 
 def tap_gradient_size(layer: ConvView) -> Value:
@@ -43,7 +78,7 @@ def tap_gradient_size(layer: ConvView) -> Value:
     return size
 
 
-def chunk_gradient(layer: ConvView, chunk: Value | int) -> Pointer:
+def chunk_gradient(layer: ConvView, chunk: Index) -> Pointer:
     return layer.shared(layer.record.chunk_gradients + tap_gradient_size(layer) * layer.record.taps * chunk)
 
 

@@ -10,7 +10,7 @@ from fastmlp.engines.cpu.kernels.conv.inputs import flatten_input_deltas, place_
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import add_moments, clear_totals
 from fastmlp.engines.cpu.kernels.conv.pooling import pool, unpool
-from fastmlp.engines.cpu.kernels.conv.product import clear, convolve
+from fastmlp.engines.cpu.kernels.conv.product import Operands, clear, convolve
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.passes import Draws
 
@@ -21,14 +21,14 @@ def forward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -
     conv = layer.record
     chunk = as_value(chunk)
     sums = layer.output_map(conv.sums)
-    filters = layer.shared(conv.forward_filter.start)
+    filters = layer.shared(conv.forward.filter.start)
     with when(conv.batch_statistics != 0):
         clear_totals(layer, chunk)
     for first, pictures in _groups(layer, rows):
         _fill_inputs(layer, first, pictures, draws)
         with when(conv.forward.skipping != 0):
             clear(sums, pictures * conv.output_size)
-        convolve(layer.space, conv.forward, pictures, layer.input_map(conv.inputs), filters, sums)
+        convolve(layer.space, conv.forward, pictures, Operands(layer.input_map(conv.inputs), filters, sums))
         for picture in span(0, pictures):
             pool(layer, first + picture, layer.output_map(conv.sums, picture))
             with when(conv.batch_statistics != 0):
@@ -93,16 +93,16 @@ def _add_gradient(layer: ConvView, pictures: Value, chunk: Value) -> None:
     deltas = layer.output_map(conv.sum_deltas)
     left = choose(conv.by_filter != 0, deltas, inputs)
     right = choose(conv.by_filter != 0, inputs, deltas)
-    convolve(layer.space, conv.gradient, pictures, left, right, chunk_gradient(layer, chunk))
+    convolve(layer.space, conv.gradient, pictures, Operands(left, right, chunk_gradient(layer, chunk)))
 
 
 def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value, draws: Draws) -> None:
     conv = layer.record
     out = layer.input_map(conv.input_deltas)
-    filters = layer.shared(conv.backward_filter.start)
+    filters = layer.shared(conv.backward.filter.start)
     with when(conv.backward.skipping != 0):
         clear(out, pictures * conv.input_size)
-    convolve(layer.space, conv.backward, pictures, layer.output_map(conv.sum_deltas), filters, out)
+    convolve(layer.space, conv.backward, pictures, Operands(layer.output_map(conv.sum_deltas), filters, out))
     for picture in span(0, pictures):
         source = _placed(layer, conv.input_deltas, picture)
         for first_layer in either(layer.number == 1):

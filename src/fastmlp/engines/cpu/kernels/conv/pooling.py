@@ -70,7 +70,9 @@ def unpool(layer: ConvView, row: Value, sum_deltas: Pointer) -> None:
                     corner[offset] = where(inside & (winner == place), delta, 0.0)
 
 
-def _pooled_deltas(layer: ConvView, row: Value, channel: Value, *others: Pointer) -> Iterator[tuple[Value, Value, Value]]:
+def _pooled_deltas(
+    layer: ConvView, row: Value, channel: Value, *others: Pointer
+) -> Iterator[tuple[Value, Value, Value]]:
     """Each position, its index, and ∂C/∂(its pooled sum)."""
     pooled = layer.kept(layer.record.pooled, row, channel)
     deltas = layer.kept(layer.record.deltas, row, channel)

@@ -5,7 +5,7 @@ from fastmlp.engines.cpu.jit.processor import denormals_flushed
 from fastmlp.engines.cpu.jit.program import INT32
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Value, Variable, as_value, minimum, where
-from fastmlp.engines.cpu.kernels.conv.filters import pack_filter
+from fastmlp.engines.cpu.kernels.conv.filters import refresh_filters
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import set_statistics
@@ -25,8 +25,7 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     space.lookahead().fill_margin()
     with denormals_flushed():
         for number in span(1, plan.convolutions + 1):
-            for backward_pass in (False, True):
-                pack_filter(ConvView(space, number), as_value(backward_pass))
+            refresh_filters(ConvView(space, number))
             set_statistics(ConvView(space, number), as_value(0), as_value(0))
         for rows in batches(plan, X, out):
             trouble.value |= _convolve(space, rows)

@@ -14,10 +14,12 @@ def rounded_operands(
     space: Workspace, product: ProductRecord, pictures: Value, left: Pointer, right: Pointer
 ) -> tuple[Pointer, Pointer]:
     """`right` is a map if the product sums over the pictures, and otherwise a filter, which is ready as it is."""
+    if not program().bfloat16:
+        return left, right
     paired = product.paired != 0
     both_maps = product.sums_pictures != 0
-    left_pairs = space.private(product.left_map.pairs)
-    right_pairs = space.private(product.right_map.pairs)
+    left_pairs = space.spare() + product.left_map.pairs
+    right_pairs = space.spare() + product.right_map.pairs
     with when(~paired):
         round_in_place(left, pictures * product.left_map.size)
         round_in_place(right, pictures * product.right_map.size)

@@ -68,7 +68,7 @@ def softmax_outputs(space: Workspace, rows: BatchRows) -> None:
 
 def _spare_map(layer: ConvView) -> Panel:
     """Results are written as whole vectors, which in a flat row would overwrite the next position unread."""
-    return Panel(layer.space.private(layer.space.plan.gradient), layer.record.pitch)
+    return Panel(layer.space.spare(), layer.record.pitch)
 
 
 def _copy_to_flat(layer: ConvView, padded: Panel, flat: Pointer) -> None:

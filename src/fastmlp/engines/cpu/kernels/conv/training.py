@@ -44,7 +44,8 @@ def train(job: StepJob, thread: Value) -> Value:
 def _forward(worker: Worker, step: StepView) -> None:
     job, space, _ = step
     for task in _phase(worker, step, 2 * job.plan.convolutions):
-        pack_filter(ConvView(space, task % job.plan.convolutions + 1), task >= job.plan.convolutions)
+        number = task % job.plan.convolutions + 1
+        pack_filter(ConvView(space, number), space.weights(number).start, task >= job.plan.convolutions)
     for number in span(1, job.plan.convolutions + 1):
         layer = ConvView(space, number)
         for chunk, rows in _chunk_phase(worker, step):
