@@ -57,12 +57,15 @@ class CompiledEngine:
         self.idle: dict[tuple[ForwardRequest, bool], list[MemoryPlan]] = {}
         self.idle_plain: dict[np.dtype[Any], list[MemoryPlan]] = {dtype: [] for dtype in DENSE_KINDS}
         self.plain_shapes = self._plain_shapes()
+        self.picture_shapes = self._picture_shapes()
         pooled = variables.nbytes > POOL_FROM_BYTES and not architecture.convolutions
         self.pool = PredictorPool(kernels) if pooled else None
 
     def predict_plain(self, X: Array, threads: int | None = None) -> Array | None:
-        X = X.view()
         shape = self.plain_shapes.get(X.shape)
+        if shape is None and X.shape in self.picture_shapes:
+            X = X.reshape(self.picture_shapes[X.shape])
+            shape = self.plain_shapes[X.shape]
         idle = self.idle_plain.get(X.dtype)
         if shape is None or idle is None or X.strides[-1] != X.itemsize:
             return None
@@ -103,6 +106,14 @@ class CompiledEngine:
         if inputs > 1:
             shapes[inputs,] = (outputs,)
         return shapes
+
+    def _picture_shapes(self) -> dict[Shape, Shape]:
+        """Those of a picture or a few, each with the plain shape of the same rows."""
+        picture = self.architecture.shapes[0]
+        if len(picture) == 1 or min(picture[:-1]) == 1:  # a side of 1 could be taken for a number of rows
+            return {}
+        forms = [picture, picture[:-1]] if picture[-1] == 1 else [picture]
+        return {(*flat[:-1], *form): flat for flat in self.plain_shapes for form in forms}
 
     def _forward(self, X: Inputs, request: ForwardRequest, width: int, threads: int | None) -> Array:
         dense = isinstance(X, np.ndarray)

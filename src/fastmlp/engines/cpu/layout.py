@@ -73,9 +73,10 @@ class MemoryPlan(Record):
     factors: Int
     losses: Int
     ones: Int
-    # Each thread owns `scratch_size` elements from `scratch` on; the next five are offsets within them.
+    # Each thread owns `scratch_size` elements from `scratch` on; the next six are offsets within them.
     scratch: Int
     scratch_size: Int
+    packed: Int
     nonzeros: Int
     pairs: Int
     lookahead: Int

@@ -14,7 +14,6 @@ from fastmlp.engines.cpu.plans.step import StepLayout, StepShape
 from fastmlp.engines.cpu.targets import Target
 from fastmlp.engines.cpu.thread_trial import ThreadTrial
 from fastmlp.engines.work import INPUT_WORK, step_work
-from fastmlp.engines.work import UPDATE_WORK as UPDATE_WORK
 from fastmlp.layers import Architecture
 
 # All in the units of `step_work`.

@@ -1,10 +1,13 @@
 """What the kernel generator knows of each instruction set: vector width and tile shapes, as data."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
 from llvmlite import binding
+
+ARM = ("aarch64", "arm64")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Target:
 
     @property
     def is_arm(self) -> bool:
-        return self.triple.startswith(("aarch64", "arm64"))
+        return self.triple.startswith(ARM)
 
     @property
     def gains_from_pairs(self) -> bool:
@@ -69,7 +72,8 @@ class Target:
 @cache
 def host() -> Target:
     """This machine. `FASTMLP_TARGET` picks other tile shapes; LLVM splits vectors that are too wide."""
-    target = Target(binding.get_process_triple(), binding.get_host_cpu_name(), _host_features(), SHAPES["baseline"])
+    triple = binding.get_process_triple()
+    target = Target(triple, binding.get_host_cpu_name(), feature_list(triple, _host_features()), SHAPES["baseline"])
     name = os.environ.get("FASTMLP_TARGET", "").lower() or _best_shapes(target)
     if name not in SHAPES:
         raise ValueError(f"FASTMLP_TARGET is {name!r}; choose from {', '.join(SHAPES)}")
@@ -87,11 +91,20 @@ def target_machine(target: Target) -> binding.TargetMachine:
     return architecture.create_target_machine(target.cpu, target.features, opt=3, jit=True)
 
 
-def _host_features() -> str:
+def feature_list(triple: str, present: Mapping[str, bool]) -> str:
+    """The absent features come last: LLVM reads in order, and each that is present turns on all that it implies."""
+    if triple.startswith(ARM):
+        # The kernels need only NEON, and a CPU's name or a guest's flags may promise an SVE that is not there.
+        present = {**present, "sve": False}
+    order = sorted(present, key=lambda name: (not present[name], name))
+    return ",".join(("+" if present[name] else "-") + name for name in order)
+
+
+def _host_features() -> dict[str, bool]:
     try:
-        return str(binding.get_host_cpu_features().flatten())
+        return dict(binding.get_host_cpu_features())
     except RuntimeError:  # LLVM cannot list them on every system
-        return ""
+        return {}
 
 
 def _best_shapes(target: Target) -> str:

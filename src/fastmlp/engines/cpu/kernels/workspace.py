@@ -24,7 +24,8 @@ class Workspace(NamedTuple):
 
     def slopes(self, layer: Index) -> Panel:
         """σ'(z), which waits where δ will go. A linear layer's are all the same row of ones."""
-        linear, deltas = self.plan.layers[layer].linear != 0, self.deltas(layer)
+        linear = self.plan.layers[layer].linear != 0
+        deltas = self.deltas(layer)
         return Panel(choose(linear, self.ones(), deltas.start), where(linear, 0, deltas.row_step))
 
     def weights(self, layer: Index) -> Panel:
@@ -67,4 +68,4 @@ class Workspace(NamedTuple):
 
     def scratch(self) -> Scratch:
         nonzeros = self.private(self.plan.nonzeros).as_array_of(INT)
-        return Scratch(self.private(0), nonzeros, self.private(self.plan.pairs), self.lookahead())
+        return Scratch(self.private(self.plan.packed), nonzeros, self.private(self.plan.pairs), self.lookahead())

@@ -98,8 +98,7 @@ def _place_scratch(plan: MemoryPlan, request: PlanRequest, scratch: Arena) -> No
     lanes = request.lanes
     reals_in_integer = 8 // scratch.dtype.itemsize
     rows = max([request.backward_rows or request.batch, *(block.count for block in request.blocks)])
-    # The packed panel comes first.
-    scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
+    plan.packed = scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
     plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
     plan.nonzeros = scratch.take(max(rows, BLOCK_ROWS) * reals_in_integer)
     plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * reals_in_integer)

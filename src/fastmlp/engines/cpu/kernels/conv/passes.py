@@ -1,9 +1,9 @@
-"""A convolutional layer's forward and backward passes over some rows of a batch, a group of pictures at a time."""
+"""A convolutional layer's forward and backward passes. Each takes one group of pictures through the layer's maps."""
 
 from collections.abc import Iterator
 
 from fastmlp.engines.cpu.jit.flow import either, routine, span, when
-from fastmlp.engines.cpu.jit.values import Index, Value, as_value, choose, minimum
+from fastmlp.engines.cpu.jit.values import Value, choose, minimum
 from fastmlp.engines.cpu.kernels.conv.activation import Placed, activate, keep_deltas
 from fastmlp.engines.cpu.kernels.conv.filters import chunk_gradient, tap_gradient_size
 from fastmlp.engines.cpu.kernels.conv.inputs import flatten_input_deltas, place_inputs
@@ -15,43 +15,46 @@ from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.passes import Draws
 
 
+def groups(layer: ConvView, rows: BatchRows) -> Iterator[BatchRows]:
+    for first in span(rows.first, rows.stop, layer.record.group):
+        yield rows._replace(first=first, length=minimum(rows.stop - first, layer.record.group))
+
+
 @routine
-def forward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -> None:
+def forward_conv(layer: ConvView, group: BatchRows, chunk: Value, draws: Draws) -> None:
     """Keep pool(W ∗ a), where a comes from what the layer below has kept."""
     conv = layer.record
-    chunk = as_value(chunk)
     sums = layer.output_map(conv.sums)
     filters = layer.shared(conv.forward.filter.start)
-    with when(conv.batch_statistics != 0):
-        clear_totals(layer, chunk)
-    for first, pictures in _groups(layer, rows):
-        _fill_inputs(layer, first, pictures, draws)
-        with when(conv.forward.skipping != 0):
-            clear(sums, pictures * conv.output_size)
-        convolve(layer.space, conv.forward, pictures, Operands(layer.input_map(conv.inputs), filters, sums))
-        for picture in span(0, pictures):
-            pool(layer, first + picture, layer.output_map(conv.sums, picture))
-            with when(conv.batch_statistics != 0):
-                add_moments(layer, first + picture, chunk)
+    _fill_inputs(layer, group, draws)
+    with when(conv.forward.skipping != 0):
+        clear(sums, group.length * conv.output_size)
+    convolve(layer.space, conv.forward, group.length, Operands(layer.input_map(conv.inputs), filters, sums))
+    for picture, row in _pictures(group):
+        pool(layer, row, layer.output_map(conv.sums, picture))
+        with when(conv.batch_statistics != 0):
+            add_moments(layer, row, chunk)
+
+
+def start_backward(layer: ConvView, chunk: Value) -> None:
+    conv = layer.record
+    with when(conv.learns != 0):
+        clear(chunk_gradient(layer, chunk), tap_gradient_size(layer) * conv.taps)
+    with when(layer.number > 1):
+        clear_totals(layer.below, chunk)
 
 
 @routine
-def backward_conv(layer: ConvView, rows: BatchRows, chunk: Index, draws: Draws) -> None:
-    """From the δ that the layer has kept: the chunk's gradient, and the δ of the layer below."""
+def backward_conv(layer: ConvView, group: BatchRows, chunk: Value, draws: Draws) -> None:
+    """From the δ that the layer has kept: add to the chunk's gradient, and keep the δ of the layer below."""
     conv = layer.record
-    chunk = as_value(chunk)
+    for picture, row in _pictures(group):
+        unpool(layer, row, layer.output_map(conv.sum_deltas, picture))
     with when(conv.learns != 0):
-        clear(chunk_gradient(layer, chunk), tap_gradient_size(layer) * conv.taps)
-    with when((conv.pulls_back != 0) & (layer.number > 1)):
-        clear_totals(layer.below, chunk)
-    for first, pictures in _groups(layer, rows):
-        for picture in span(0, pictures):
-            unpool(layer, first + picture, layer.output_map(conv.sum_deltas, picture))
-        with when(conv.learns != 0):
-            _fill_inputs(layer, first, pictures, draws)
-            _add_gradient(layer, pictures, chunk)
-        with when(conv.pulls_back != 0):
-            _pull_back(layer, first, pictures, chunk, draws)
+        _fill_inputs(layer, group, draws)
+        _add_gradient(layer, group, chunk)
+    with when(conv.pulls_back != 0):
+        _pull_back(layer, group, chunk, draws)
 
 
 def flatten(layer: ConvView, rows: BatchRows, draws: Draws) -> None:
@@ -68,45 +71,42 @@ def unflatten(layer: ConvView, rows: BatchRows, chunk: Value, draws: Draws) -> N
         keep_deltas(layer, row, chunk, Placed(deltas, layer.record.flat_places), draws)
 
 
-def _groups(layer: ConvView, rows: BatchRows) -> Iterator[tuple[Value, Value]]:
-    for first in span(rows.first, rows.stop, layer.record.group):
-        yield first, minimum(rows.stop - first, layer.record.group)
+def _pictures(group: BatchRows) -> Iterator[tuple[Value, Value]]:
+    """Each one's place in the group, and its row of the batch."""
+    for picture in span(0, group.length):
+        yield picture, picture + group.first
 
 
-def _fill_inputs(layer: ConvView, first: Value, pictures: Value, draws: Draws) -> None:
-    for picture in span(0, pictures):
-        out = _placed(layer, layer.record.inputs, picture)
+def _fill_inputs(layer: ConvView, group: BatchRows, draws: Draws) -> None:
+    for picture, row in _pictures(group):
+        inputs = layer.input_map(layer.record.inputs, picture)
         for first_layer in either(layer.number == 1):
             if first_layer:
-                place_inputs(layer, first + picture, out.values)
+                place_inputs(layer, row, inputs)
             else:
-                activate(layer.below, first + picture, out, draws)
+                activate(layer.below, row, Placed(inputs, layer.record.places), draws)
 
 
-def _placed(layer: ConvView, offset: Value, picture: Value) -> Placed:
-    return Placed(layer.input_map(offset, picture), layer.record.places)
-
-
-def _add_gradient(layer: ConvView, pictures: Value, chunk: Value) -> None:
+def _add_gradient(layer: ConvView, group: BatchRows, chunk: Value) -> None:
     conv = layer.record
     inputs = layer.input_map(conv.inputs)
     deltas = layer.output_map(conv.sum_deltas)
     left = choose(conv.by_filter != 0, deltas, inputs)
     right = choose(conv.by_filter != 0, inputs, deltas)
-    convolve(layer.space, conv.gradient, pictures, Operands(left, right, chunk_gradient(layer, chunk)))
+    convolve(layer.space, conv.gradient, group.length, Operands(left, right, chunk_gradient(layer, chunk)))
 
 
-def _pull_back(layer: ConvView, first: Value, pictures: Value, chunk: Value, draws: Draws) -> None:
+def _pull_back(layer: ConvView, group: BatchRows, chunk: Value, draws: Draws) -> None:
     conv = layer.record
     out = layer.input_map(conv.input_deltas)
     filters = layer.shared(conv.backward.filter.start)
     with when(conv.backward.skipping != 0):
-        clear(out, pictures * conv.input_size)
-    convolve(layer.space, conv.backward, pictures, Operands(layer.output_map(conv.sum_deltas), filters, out))
-    for picture in span(0, pictures):
-        source = _placed(layer, conv.input_deltas, picture)
+        clear(out, group.length * conv.input_size)
+    convolve(layer.space, conv.backward, group.length, Operands(layer.output_map(conv.sum_deltas), filters, out))
+    for picture, row in _pictures(group):
+        deltas = layer.input_map(conv.input_deltas, picture)
         for first_layer in either(layer.number == 1):
             if first_layer:
-                flatten_input_deltas(layer, first + picture, source.values)
+                flatten_input_deltas(layer, row, deltas)
             else:
-                keep_deltas(layer.below, first + picture, chunk, source, draws)
+                keep_deltas(layer.below, row, chunk, Placed(deltas, conv.places), draws)

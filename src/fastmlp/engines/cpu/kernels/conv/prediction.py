@@ -9,7 +9,7 @@ from fastmlp.engines.cpu.kernels.conv.filters import refresh_filters
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import set_statistics
-from fastmlp.engines.cpu.kernels.conv.passes import backward_conv, flatten, forward_conv, unflatten
+from fastmlp.engines.cpu.kernels.conv.passes import backward_conv, flatten, forward_conv, groups, unflatten
 from fastmlp.engines.cpu.kernels.conv.scoring import score_outputs, softmax_outputs
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.passes import backward, forward
@@ -48,9 +48,11 @@ def _convolve(space: Workspace, batch: BatchRows) -> Value:
         rows = batch._replace(first=first, length=minimum(batch.length - first, together))
         trouble.value |= load_pictures(space, rows)
         for number in span(1, space.plan.convolutions + 1):
-            forward_conv(ConvView(space, number), rows, 0, NO_DRAWS)
+            layer = ConvView(space, number)
+            for group in groups(layer, rows):
+                forward_conv(layer, group, as_value(0), NO_DRAWS)
             with when(space.plan.layers[number].stride > 0):
-                flatten(ConvView(space, number), rows, NO_DRAWS)
+                flatten(layer, rows, NO_DRAWS)
     return trouble.value
 
 
@@ -66,5 +68,7 @@ def _pull_back(space: Workspace, rows: BatchRows, out: NumPyArray) -> None:
     backward(space, rows, plan.convolutions)
     unflatten(ConvView(space, plan.convolutions), rows, as_value(0), NO_DRAWS)
     for done in span(0, plan.convolutions):
-        backward_conv(ConvView(space, plan.convolutions - done), rows, 0, NO_DRAWS)
+        layer = ConvView(space, plan.convolutions - done)
+        for group in groups(layer, rows):
+            backward_conv(layer, group, as_value(0), NO_DRAWS)
     copy_out(space.deltas(0), space.width(0), rows, out, 0)

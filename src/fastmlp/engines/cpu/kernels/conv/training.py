@@ -11,8 +11,15 @@ from fastmlp.engines.cpu.kernels.barrier import Worker
 from fastmlp.engines.cpu.kernels.conv.filters import filter_gradient, pack_filter
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
-from fastmlp.engines.cpu.kernels.conv.normalization import set_delta_statistics, set_statistics
-from fastmlp.engines.cpu.kernels.conv.passes import backward_conv, flatten, forward_conv, unflatten
+from fastmlp.engines.cpu.kernels.conv.normalization import clear_totals, set_delta_statistics, set_statistics
+from fastmlp.engines.cpu.kernels.conv.passes import (
+    backward_conv,
+    flatten,
+    forward_conv,
+    groups,
+    start_backward,
+    unflatten,
+)
 from fastmlp.engines.cpu.kernels.conv.scoring import score_outputs
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.tiles import Panel
@@ -53,7 +60,9 @@ def _forward(worker: Worker, step: StepView) -> None:
                 worker.stop_if(load_pictures(space, rows))
                 with when(job.pictures.field_count > 0):
                     distort_rows(step, rows)
-            forward_conv(layer, rows, chunk, step.draws)
+            clear_totals(layer, chunk)
+            for group in _groups_until_stopped(worker, layer, rows):
+                forward_conv(layer, group, chunk, step.draws)
         for _ in _phase(worker, step, 1):
             set_statistics(layer, step.batch.length, _chunks(space, step.batch))
 
@@ -76,7 +85,9 @@ def _backward(worker: Worker, step: StepView) -> None:
         for _ in _phase(worker, step, 1):
             set_delta_statistics(layer, step.batch.length, _chunks(space, step.batch))
         for chunk, rows in _chunk_phase(worker, step):
-            backward_conv(layer, rows, chunk, step.draws)
+            start_backward(layer, chunk)
+            for group in _groups_until_stopped(worker, layer, rows):
+                backward_conv(layer, group, chunk, step.draws)
 
 
 def _gradient(space: Workspace, batch: BatchRows, block: WeightBlock, out: Panel) -> None:
@@ -85,6 +96,13 @@ def _gradient(space: Workspace, batch: BatchRows, block: WeightBlock, out: Panel
             filter_gradient(ConvView(space, block.layer), _chunks(space, batch), block, out)
         else:
             dense_gradient(space, batch, block, out)
+
+
+def _groups_until_stopped(worker: Worker, layer: ConvView, rows: BatchRows) -> Iterator[BatchRows]:
+    """A chunk of large pictures takes too long for Ctrl-C to wait for its end."""
+    for group in groups(layer, rows):
+        with when(worker.running()):
+            yield group
 
 
 def _chunks(space: Workspace, batch: BatchRows) -> Value:
