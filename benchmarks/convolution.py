@@ -122,7 +122,9 @@ def prediction():
         for count, sizes in ((SINGLE_PICTURES, [1]), (PICTURES, [50, PICTURES])):
             runners = {"fastmlp": partial(in_batches, net, X[:count], sizes[-1])}
             for session in sessions[: 2 if count == SINGLE_PICTURES else 1]:
-                runners |= {(session, size): partial(in_batches, session, channels_first[:count], size) for size in sizes}
+                runners |= {
+                    (session, size): partial(in_batches, session, channels_first[:count], size) for size in sizes
+                }
             times = race(runners, rounds=3)
             ours = times["fastmlp"] / count * 1e6
             cells += [figure(ours * lead(times)), figure(ours), f"{lead(times):.2f}×"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from conv_problems import random_conv_problem
-from helpers import random_options
+from helpers import random_options, run_python
 
 import fastmlp
 from fastmlp import Conv
@@ -42,7 +42,15 @@ def ways(monkeypatch):
 
     def any_of(candidates):
         chosen = candidates[rng.integers(len(candidates))]
-        taken.add((chosen.product.sums_pictures, chosen.product.skipping, chosen.product.paired, chosen.by_filter, chosen.product.winograd.side))
+        taken.add(
+            (
+                chosen.product.sums_pictures,
+                chosen.product.skipping,
+                chosen.product.paired,
+                chosen.by_filter,
+                chosen.product.winograd.side,
+            )
+        )
         return chosen
 
     monkeypatch.setattr(conv_products, "_cheapest", any_of)
@@ -129,6 +137,7 @@ def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, m
     if tile == "emulated":
         monkeypatch.setattr(engine, "host", lambda: replace(host(), shapes=SHAPES["avx2"], multiplies_pairs=False))
         monkeypatch.setattr(conv_layers, "_may_pair", lambda request: True)
+    monkeypatch.setattr(conv_layers, "WINOGRAD_FILTER", None)  # that way rounds transformed operands
     gaps = []
     for seed in range(60):
         net, X, Y = random_conv_problem(seed, np.float32, widest=50)
@@ -142,3 +151,77 @@ def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, m
     # A sum that differs in its last bit can round to the next bfloat16, so a few runs drift a little.
     assert np.median(gaps) < 1e-4
     assert max(gaps) < 2e-2
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_wide_layers_take_winograds_way_and_agree_with_float64(precision, rng, monkeypatch):
+    sides = set()
+    cheapest = conv_products._cheapest
+
+    def noted(candidates):
+        sides.add(cheapest(candidates).product.winograd.side)
+        return cheapest(candidates)
+
+    monkeypatch.setattr(conv_products, "_cheapest", noted)
+    sizes = [(19, 22, 3), Conv(48, normalize=True), Conv(70, padding="valid"), Conv(64, normalize=True), 3]
+    net = fastmlp.Network(sizes, "tanh", seed=0)
+    oracle = copy.deepcopy(net)
+    oracle.dtype = np.float64
+    start = oracle.parameters.copy()
+    X = rng.standard_normal((5, 19, 22, 3))
+    assert np.abs(net(X) - oracle(X)).max() < 2e-5
+    options = {"optimizer": fastmlp.SGD(1e-3), "epochs": 1}
+    fastmlp.train(net, X, np.ones((5, 3)), **options, precision=precision)
+    fastmlp.train(oracle, X, np.ones((5, 3)), **options, engine="arrays")
+    gap = np.linalg.norm(net.parameters - oracle.parameters) / np.linalg.norm(oracle.parameters - start)
+    assert gap < (1e-4 if precision == "float32" else 3e-2)
+    assert sides == {0, 2, 4}
+
+
+def test_a_blank_window_gives_a_relu_no_slope_in_any_way(ways, rng):
+    """With biases of zero, the least rounding error in its sum would turn the unit on."""
+    X = np.zeros((3, 14, 14, 1))
+    X[:, 5:8, 6:8] = rng.random((3, 3, 2, 1))
+    for seed in range(12):
+        net = fastmlp.Network([(14, 14, 1), Conv(16), Conv(16, pool=2), 1], seed=seed, dtype=np.float64)
+        assert_train_alike(net, X, np.ones(3), optimizer=fastmlp.SGD(0.1), epochs=1)
+    assert any(way[-1] == 2 for way in ways)
+
+
+def test_prediction_follows_each_change_of_a_weight(rng):
+    net = fastmlp.Network([(8, 8, 1), Conv(17), Conv(33), 2], "tanh", seed=0, dtype=np.float64)
+    X = rng.standard_normal((1, 8, 8, 1))
+    for layer, place in ((1, (-1, -1, -1, -1)), (0, (0, 0, 0, 0)), (1, (5, 1, 1, 5))):
+        before = net(X)
+        net.weights[layer][place] += 1
+        assert (net(X) != before).all()
+        assert_close(net(X), ArrayEngine(net.architecture, net.variables).predict(X.reshape(1, -1)), np.float64)
+
+
+@pytest.mark.parametrize("picture", [(5, 6, 1), (5, 5, 3), (1, 5, 1), (5, 1, 1), (2, 2, 1), (6, 1), (4, 2), (1, 1, 1)])
+def test_the_quick_path_reads_every_form_of_a_few_pictures_as_the_checked_one_does(picture, rng):
+    net = fastmlp.Network([picture, Conv(3), 2], seed=0)
+    forms = [picture, picture[:-1]] if picture[-1] == 1 else [picture]
+    for shape in ((*rows, *form) for rows in ((), (1,), (2,), (5,), (6,)) for form in forms):
+        X = rng.standard_normal(shape)
+        np.testing.assert_array_equal(net(X), net(X.tolist()), strict=True)
+
+
+def test_ctrl_c_is_answered_amid_a_long_step():
+    """The step takes a quarter of a minute, and is given up before it has changed a weight."""
+    done = run_python(
+        """
+        import signal, threading, time, numpy as np, fastmlp
+        net = fastmlp.Network([(40, 40, 1), *[fastmlp.Conv(96, 9)] * 2, fastmlp.Conv(1, pool=40), 1], "tanh", seed=0)
+        X = np.ones((400, 40, 40), np.uint8)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        fastmlp.train(net, X[:1], [0], epochs=1)
+        before = net.parameters.copy()
+        try:
+            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+            fastmlp.train(net, X, np.zeros(400), batch_size=400, epochs=1, threads=1)
+        except KeyboardInterrupt:
+            print((net.parameters == before).all(), np.isfinite(fastmlp.train(net, X[:1], [0], epochs=1).loss[0]))
+        """
+    )
+    assert done.stdout == "True True\n"

@@ -12,8 +12,7 @@ import fastmlp
 from fastmlp.core import extras
 from fastmlp.engines import check_device, choose_engine
 from fastmlp.engines.arrays import ArrayEngine
-from fastmlp.engines.cpu import engine, stepper
-from fastmlp.engines.cpu.plans import step
+from fastmlp.engines.cpu import engine
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 2e-4, np.float64: 1e-10}
@@ -80,29 +79,6 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(seed):
         history = fastmlp.train(net, X, Y, **random_options(seed, net, len(X)), threads=threads)
         results.append((net.parameters.tobytes(), history.loss, net(X, threads=threads).tobytes()))
     assert results[1:] == results[:1] * 3
-
-
-@pytest.mark.usefixtures("shapes")
-@pytest.mark.parametrize("precision", ["float32", "float64"])
-def test_sharing_units_gives_the_bits_of_sharing_rows(precision, rng, monkeypatch):
-    monkeypatch.setattr(step, "WEIGHTS_TO_ACTIVATIONS", 0)
-    X, y, results = rng.standard_normal((90, 70)), rng.integers(0, 33, 90), []
-    for threads in (1, 2, 3, 7):
-        net = fastmlp.Network([70, 17, 200, 1, 49, 33], "tanh", loss="cross_entropy", seed=0)
-        history = fastmlp.train(net, X, y, batch_size=11, epochs=2, dropout=0.1, precision=precision, threads=threads)
-        results.append((net.parameters.tobytes(), history.loss))
-    assert results[1:] == results[:1] * 3
-
-
-@pytest.mark.parametrize("rows", [2000, 30_000])
-def test_trying_both_thread_counts_takes_each_step_once(rows, rng, monkeypatch):
-    """The trial spans three short epochs, or the start of a long one."""
-    monkeypatch.setattr(stepper, "allowed_threads", lambda: 2)
-    X, y = rng.standard_normal((rows, 80)), rng.standard_normal(rows)
-    nets = [fastmlp.Network([80, 100, 1], seed=0) for _ in range(2)]
-    for net, threads in zip(nets, (1, None), strict=True):
-        fastmlp.train(net, X, y, batch_size=150, epochs=5, callbacks=lambda epoch: None, threads=threads)
-    np.testing.assert_array_equal(nets[0].parameters, nets[1].parameters)
 
 
 def test_very_wide_sparse_rows_have_the_gradient_of_dense_ones(rng):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,9 +10,15 @@ from helpers import run_python
 from llvmlite import binding
 
 import fastmlp
+from fastmlp.engines.contract import STEP_COLUMNS, Examples, Method, Steps
+from fastmlp.engines.cpu.fields import Int, Reals
+from fastmlp.engines.cpu.jit.flow import export
 from fastmlp.engines.cpu.jit.machine_code import optimised
+from fastmlp.engines.cpu.jit.program import Program
+from fastmlp.engines.cpu.jit.values import first_lanes
 from fastmlp.engines.cpu.kernels.entries import write_program
-from fastmlp.engines.cpu.targets import SHAPES, Target, target_machine
+from fastmlp.engines.cpu.targets import SHAPES, Target, feature_list, target_machine
+from fastmlp.formulas.optimizers import RULES
 from fastmlp.training import InMemory, RunConfig, TrainingState, advance
 
 TINY = "import fastmlp; print(fastmlp.Network([2, 1], seed=0)([1, 2]))"
@@ -30,59 +37,105 @@ def test_tiles_keep_their_sums_in_registers_on_each_cpu(shapes, triple, cpu, mul
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     target = Target(triple, cpu, "", SHAPES[shapes])
-    assembly = target_machine(target).emit_assembly(optimised(write_program(target, np.dtype(np.float32))))
-    tiles = re.findall(r"^(?:dense|skipping)_tiles_\w+:.*?\.Lfunc_end", assembly, re.M | re.S)
-    assert len(tiles) == sum(SHAPES[shapes].tile_rows) + SHAPES[shapes].row_vectors
+    written = write_program(target, np.dtype(np.float32), convolutions=True)  # which has the dense layers' tiles too
+    assembly = target_machine(target).emit_assembly(optimised(written))
+    tiles = re.findall(r"^\w+_tiles_\d\w+:.*?\.Lfunc_end", assembly, re.M | re.S)
+    kinds = Counter(tile.partition("_")[0] for tile in tiles)
+    assert (kinds["dense"], kinds["skipping"]) == (sum(SHAPES[shapes].tile_rows), SHAPES[shapes].row_vectors)
+    assert kinds["gathering"] and kinds["window"] > SHAPES[shapes].window_vectors
     for tile in tiles:
         loops = [block for block in re.split(r"^\.LBB\w+:", tile, flags=re.M) if re.search(multiply_add, block)]
         assert loops
         assert not any(re.search(r"%[yz]mm.*\(%rsp|\(%rsp.*%[yz]mm|\bq\d+.*\[sp", loop) for loop in loops)
 
 
+def test_a_guest_that_lists_sve2_without_sve_gets_no_sve_instruction():
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    triple = "aarch64-unknown-linux-gnu"
+
+    def uses_sve(features):
+        written = Program(Target(triple, "generic", features, SHAPES["neon"]), np.dtype(np.float32))
+        with written.active():
+            export(copy_some, Reals, Int)
+        return bool(re.search(r"\bp\d+[./]", target_machine(written.target).emit_assembly(optimised(written))))
+
+    def copy_some(values, count):
+        values.store_lanes(8, values.vector(0, first_lanes(count)), first_lanes(count))
+        return count
+
+    assert uses_sve("+neon,-sve,+sve2")
+    assert not uses_sve(feature_list(triple, {"neon": True, "sve": False, "sve2": True}))
+    assert not uses_sve(feature_list(triple, {"neon": True, "sve2": True}))
+
+
+GUARDED = """
+import numpy as np, scipy.sparse
+import conv_problems, fastmlp, guard_pages, helpers
+from fastmlp import Conv
+from fastmlp.engines.cpu.plans import conv_products
+
+guards = guard_pages.Guards("{side}")
+guards.install()
+from fastmlp.training import state
+assert state.padded_zeros == guards.zeros
+
+def exercise(seed, net, X, Y, kinds, **more):
+    options = helpers.random_options(seed, net, len(X)) | more
+    X = guards.copied((X.reshape(len(X), -1) > 0).astype(("f4", "f8", "u1")[seed % 3]))
+    Y = guards.copied(Y.astype(net.dtype) if Y.dtype.kind == "f" else Y)
+    for kind in kinds:
+        rows = kind(X)
+        fastmlp.train(net, rows, Y, **options, threads=1 + seed % 2)
+        fastmlp.train(net, rows, Y, **options, precision="bfloat16" if seed % 4 == 0 else None)
+        net(rows), net.activations(rows), net.gradient(rows, Y)
+    net.engine.input_gradient(X, 0), net(X[-1:])
+
+{problems}
+print("survived", guards.buffers > 1000)
+"""
+DENSE = """
+for seed in range(80):
+    problem = helpers.random_problem(seed, (np.float32, np.float64)[seed % 2], widest=300)
+    exercise(seed, *problem, (np.asarray, scipy.sparse.csr_array))
+"""
+CONVOLUTIONS = """
+rng = np.random.default_rng(0)
+conv_products._cheapest = lambda candidates: helpers.pick(rng, candidates)
+for seed in range(60):
+    dtype, widest = (np.float32, np.float64)[seed % 2], (70, 20, 20)[seed % 3]
+    net, X, Y = conv_problems.random_conv_problem(seed, dtype, widest)
+    changes = {"distortion": 1.0, "augmentation": fastmlp.Augmentation(True, 2, 2)} if seed % 10 == 1 else {}
+    exercise(seed, net, X, Y, (np.asarray,), **changes)
+for seed in range(12):
+    loss, classes = ("ctc", "cross_entropy")[seed % 2], 2 + 3 * seed
+    net = fastmlp.Network([(4, 30, 1), Conv(5, pool=2), Conv(classes, (2, 3), ("valid", "same"))], loss=loss, seed=0)
+    Y = rng.integers(1, classes, (7, 5 if loss == "ctc" else 15))
+    exercise(seed, net, rng.standard_normal((7, 120)), Y, (np.asarray,))
+"""
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_no_kernel_touches_memory_outside_its_arrays(side):
-    """Each array lies against a page that faults, and the engine's own have only their stated padding."""
-    done = run_python(
-        f"""
-        import ctypes, mmap, numpy as np, scipy.sparse
-        from fastmlp.core import arrays
+@pytest.mark.parametrize("problems", [DENSE, CONVOLUTIONS], ids=["dense", "convolutions"])
+def test_no_kernel_touches_memory_outside_its_arrays(problems, side):
+    assert run_python(GUARDED.format(side=side, problems=problems)).stdout == "survived True\n"
 
-        def fenced(count, dtype, spare=0):
-            size, page = count * np.dtype(dtype).itemsize, mmap.PAGESIZE
-            inner = -(-(size + spare) // page) * page
-            raw = np.frombuffer(mmap.mmap(-1, inner + 2 * page), np.uint8)
-            for fence in (0, page + inner):
-                assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(raw.ctypes.data + fence), page, 0) == 0
-            start = page if "{side}" == "before" else page + inner - size - spare
-            return raw[start : start + size].view(dtype)
 
-        def copied(array):
-            copy = fenced(array.size, array.dtype).reshape(array.shape)
-            copy[:] = array
-            return copy
-
-        from fastmlp.network import network
-        from fastmlp.engines import gradient
-        from fastmlp.engines.cpu.plans import memory, step
-        for module in (network, gradient, memory, step):
-            module.padded_zeros = lambda count, dtype: fenced(count, dtype, arrays.CACHE_LINE)
-        import fastmlp, helpers
-        for seed in range(120):
-            dtype = (np.float32, np.float64)[seed % 2]
-            net, X, Y = helpers.random_problem(seed, dtype, widest=300)
-            options = helpers.random_options(seed, net, len(X))
-            X = copied((X != 0).astype(("f4", "f8", "u1")[seed % 3]))
-            Y = copied(Y.astype(dtype) if Y.ndim == 2 else Y)
-            for rows in (X, scipy.sparse.csr_array(X)):
-                fastmlp.train(net, rows, Y, **options, threads=1 + seed % 2)
-                fastmlp.train(net, rows, Y, **options, precision="bfloat16" if seed % 4 == 0 else None)
-                net(rows), net.activations(rows), net.gradient(rows, Y)
-            net.engine.input_gradient(X, 0), net(X[-1:])
-        print("survived")
-        """
-    )
-    assert done.stdout == "survived\n"
+def test_reshaping_the_arrays_under_a_stepper_changes_nothing():
+    results = []
+    for meddling in (False, True):
+        net = fastmlp.Network([6, 5, 2], seed=0)
+        X, Y = (np.linspace(-1, 1, 40 * width, dtype=np.float32).reshape(40, width) for width in (6, 2))
+        moments = np.zeros((1, net.n_parameters), np.float32)
+        stepper = net.engine.stepper(Method(RULES["accumulate"], moments, 40, ()), threads=1)
+        stepper.attach(Examples(X, Y), 1)
+        if meddling:
+            X.shape = Y.shape = (-1, 1)
+        stepper.run(Steps(np.arange(40), np.array([0, 40]), np.ones((1, len(STEP_COLUMNS))), 0))
+        results.append(moments)
+    assert results[0].any()
+    np.testing.assert_array_equal(*results)
 
 
 def test_decaying_optimizer_state_never_becomes_subnormal():
