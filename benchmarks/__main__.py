@@ -19,6 +19,7 @@ PARTS = (
     "reading",
     "tables",
     "tables_best",
+    "scores",
     "explanations",
     "commands",
     "explorer",

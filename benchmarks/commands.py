@@ -1,5 +1,6 @@
 """Whole commands with their start-up, against the script that a user of scikit-learn's MLP would run."""
 
+import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.large_data import command as measured
 from benchmarks.process import python
 from benchmarks.timing import header, race, row, seconds
 
@@ -59,11 +61,40 @@ def compare(folder, rows, columns, classes):
     row(f"{rows:,}", f"{columns:,}", f"{classes:,}", *cells, ", ".join(f"{time:.1f}" for time in predicted))
 
 
+def small_prediction(folder):
+    """EARLIER may name the src folder of another release, to compare with."""
+    table(500, 8, 2).to_csv(folder / "small.csv", index=False)
+    runners = {}
+    for name, source in {
+        "This version": os.environ.get("PYTHONPATH", ""),
+        "EARLIER": os.environ.get("EARLIER"),
+    }.items():
+        if source is not None:
+            command = partial(python, "-m", "fastmlp", PYTHONPATH=source)
+            command("train", folder / "small.csv", "--target", "kind", "-o", folder / name)
+            runners[name] = partial(command, "predict", folder / name, folder / "small.csv")
+    for name, time in race(runners).items():
+        print(f"{name} predicts 500 rows in {time:.2f} s")
+
+
+def many_classes(folder):
+    frame = table(200_000, 30, 1000)
+    frame[:10_000].to_csv(folder / "some.csv", index=False)
+    frame.to_csv(folder / "many.csv", index=False)
+    quick = ("--preset", "fast", "--epochs", 1, "-o", folder / "many")
+    python("-m", "fastmlp", "train", folder / "some.csv", "--target", "kind", *quick)
+    for name in ("predict", "evaluate"):
+        _, time, peak = measured(name, folder / "many", folder / "many.csv")
+        print(f"`{name}` takes {time:.1f} s and {peak:.0f} MB for 200,000 rows of 1,000 classes")
+
+
 def main():
-    header(
-        "Rows", "Columns", "Classes", "Script", "`train --preset fast`", "`train`", "Seconds to predict, in that order"
-    )
     with tempfile.TemporaryDirectory() as folder:
         python("-m", "fastmlp", "train", "digits", "-o", Path(folder) / "compiled")
+        small_prediction(Path(folder))
+        many_classes(Path(folder))
+        print()
+        trainers = ("Script", "`train --preset fast`", "`train`")
+        header("Rows", "Columns", "Classes", *trainers, "Seconds to predict, in that order")
         for case in CASES:
             compare(Path(folder), *case)

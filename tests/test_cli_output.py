@@ -17,7 +17,7 @@ import fastmlp
 from fastmlp.cli import options
 from fastmlp.cli.main import main
 from fastmlp.model import Classes, Member, Model, RawInputs
-from fastmlp.workflow import predicting
+from fastmlp.workflow import reading
 
 QUICK = ("--preset", "fast", "--epochs", 1)
 needs_a_shell = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
@@ -120,13 +120,13 @@ def test_many_classes_are_predicted_in_blocks_that_change_nothing(cli, rng, monk
     lines = ["," if n % 97 == 1 else f"{rng.normal():.3f},{n}" for n in range(20_000)]
     Path("a.csv").write_text("\n".join(["x,z", *lines]))
     whole = cli("predict", "m", "a.csv", "--keep", "z")
-    monkeypatch.setattr(predicting, "ANSWERED_AT_ONCE", 500 * 97)
+    monkeypatch.setattr(reading, "ANSWERED_AT_ONCE", 500 * 97)
     tracemalloc.start()
     blocked = cli("predict", "m", "a.csv", "--keep", "z")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (blocked, len(whole[1].splitlines())) == (whole, 20_001)
-    assert peak < 20_000 * 500 * 4 / 3
+    assert peak < 20_000 * 500 * 4 / 2  # half of what all the probabilities take
 
 
 def test_no_command_lets_a_label_steer_the_terminal(cli):

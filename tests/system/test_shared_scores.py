@@ -28,6 +28,7 @@ def test_titanic_on_three_categories_scores_as_cross_validation_does(data):
     assert scores["accuracy"] == pytest.approx(0.81, abs=0.04)
 
 
+@pytest.mark.filterwarnings("ignore::fastmlp.NewDataWarning")  # the patients are new
 def test_new_patients_with_parkinsons_fare_as_the_report_says(data):
     frame = pd.read_csv(data / "rich-tables" / "parkinsons.csv.gz").drop(columns="motor_UPDRS")
     is_new = frame["subject#"] % 4 == 0

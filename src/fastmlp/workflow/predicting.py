@@ -19,9 +19,8 @@ from fastmlp.model import Model, ModelSource, model_of
 from fastmlp.model.inputs import NoCheck
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.outputs import check_output
-from fastmlp.workflow.reading import NewRows, checked_rows, require_readable
+from fastmlp.workflow.reading import NewRows, checked_rows, require_readable, rows_at_once
 
-ANSWERED_AT_ONCE = 2**22  # probabilities or numbers
 MAX_REASONS = 1000
 NamedColumns = list[tuple[str, Array]]
 
@@ -109,8 +108,7 @@ class OutputColumns:
         positions = piece.table.positions if piece.table else np.arange(rows)
         ends = np.append(positions[1:], piece.table.span if piece.table else rows)
         files = np.array([str(path) for path in piece.files] if piece.files else [None] * rows * self.has_files, object)
-        width = sum(members[0].outputs for members in self.model.ensembles)
-        step = max(1, ANSWERED_AT_ONCE // (width + (len(piece.table.names) if self.reasons and piece.table else 0)))
+        step = rows_at_once(self.model, len(piece.table.names) if self.reasons and piece.table else 0)
         for start in range(0, rows, step):
             part = np.arange(start, min(start + step, rows))
             X = piece.X if rows <= step else Labelled(piece.X, []).take(part).X

@@ -12,6 +12,8 @@ from fastmlp.data.tables import ReadOptions, Schema, Table
 from fastmlp.model import Labels, Model, RawInputs
 from fastmlp.workflow.notes import Notes
 
+ANSWERED_AT_ONCE = 2**22  # probabilities or numbers
+
 
 class NewRows(NamedTuple):
     X: Any  # a table or pictures
@@ -37,6 +39,11 @@ def needed_columns(model: Model) -> list[str]:
     if isinstance(model.inputs, RawInputs):
         return list(model.inputs.columns)
     return model.table.used if model.table else []
+
+
+def rows_at_once(model: Model, further_values: int = 0) -> int:
+    width = sum(members[0].outputs for members in model.ensembles) + further_values
+    return max(1, ANSWERED_AT_ONCE // width)
 
 
 def schema_for(model: Model, source: Any, targets: list[str], options: ReadOptions) -> tuple[Schema, list[str]]:

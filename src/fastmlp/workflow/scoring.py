@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.dataset.pictures import labelled_pictures
@@ -16,7 +19,7 @@ from fastmlp.evaluation.tally import Scores, Tally
 from fastmlp.model import Model, ModelSource, model_of
 from fastmlp.workflow.holding import with_groups
 from fastmlp.workflow.notes import Notes
-from fastmlp.workflow.reading import needed_columns, require_readable, schema_for
+from fastmlp.workflow.reading import needed_columns, require_readable, rows_at_once, schema_for
 from fastmlp.workflow.reports import Evaluation
 
 
@@ -64,7 +67,8 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
     tally = Tally(model.head)
     sketch = Sketch()
     for rows in pieces:
-        tally.add(model.answers(rows.X, check=check), with_groups(rows, record.group if record else None))
+        checked = with_groups(replace(rows, X=model.checked(rows.X, check)), record.group if record else None)
+        _add_answers(tally, model, checked)
         if record:
             sketch.add(record.hashes(model, rows.X))
     notes.of_check(check)
@@ -76,6 +80,14 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
         notes(f"{which} the model's own training data, so the score is better than new rows will get.")
         scores["training_data"] = True
     return scores
+
+
+def _add_answers(tally: Tally, model: Model, rows: Labelled) -> None:
+    """In blocks, as the probabilities of many classes would not fit in memory. Blocks of time need all the rows."""
+    step = len(rows) if rows.time is not None else rows_at_once(model)
+    for start in range(0, len(rows), step):
+        block = rows if len(rows) <= step else rows.take(np.arange(start, min(start + step, len(rows))))
+        tally.add(model.unchecked_answers(block.X), block)
 
 
 def _unknown_classes(scores: Scores) -> Iterator[str]:
@@ -109,7 +121,7 @@ def score(model: ModelSource, rows: Labelled) -> Scores:
     model = model_of(model)
     record = TrainingRecord.found_in(model)
     tally = Tally(model.head)
-    tally.add(model.unchecked_answers(rows.X), rows)
+    _add_answers(tally, model, rows)
     return tally.scores(record.baseline if record else None)
 
 
