@@ -364,6 +364,48 @@ def test_a_model_of_two_targets_says_that_these_are_its_training_rows_and_shows_
         assert [ask("catalog")["sources"][-1][name] for name in ("target", "drop")] == ["price", ["tax"]]
 
 
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("saved").glob("*.safetensors")), ids=lambda path: path.stem
+)
+def test_every_kind_of_saved_model_opens(path):
+    with serving(path) as explorer, visiting(explorer) as ask:
+        (own,) = (each for each in ask("catalog")["models"] if each["key"] == "own 0")
+        assert ("read" in own["views"]) == path.stem.startswith("Image")
+        assert not ask("open_review", model="own 0")["notes"]
+        if "read" in own["views"]:
+            assert sum(ask("read", model="own 0", layer=1, neuron=0, strokes=SEVEN)["outputs"]) > 0
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::fastmlp.model.NewDataWarning")
+@pytest.mark.parametrize("kind", ["TabularClassifier", "MLPClassifier"])
+def test_a_model_can_be_tried_on_rows_of_one_class(kind, frame, tmp_path):
+    X = frame[["x", "noise"]]
+    settings = {"preset": "fast", "epochs": 3} if kind == "TabularClassifier" else {"max_iter": 30}
+    model = getattr(fastmlp, kind)(random_state=0, **settings).fit(X, frame[TARGET])
+    fastmlp.save(model, tmp_path / "model")
+    high = frame[frame.x > 0]
+    high.to_csv(tmp_path / "rows.csv", index=False)
+    with serving(tmp_path / "model", tmp_path / "rows.csv", [TARGET]) as explorer, visiting(explorer) as ask:
+        scores = ask("review", model="own 0")["scores"]["test"]
+        assert scores["accuracy"] == pytest.approx(model.score(high[X.columns], high[TARGET]))
+        assert [field["name"] for field in ask("row_form", model="own 0", row=0)["fields"]] == ["x", "noise"]
+        assert ask("what_if", model="own 0", row=0, changes=[["x", "-3"]])["shares"][1] > 0.5
+        assert ask("importance", model="own 0")["rises"]
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_bare_network_is_tried_on_a_tables_other_columns(header, frame, tmp_path):
+    net = fastmlp.Network([2, 1])
+    net.weights = [[[10, 0]]]
+    net.biases = [[100]]
+    fastmlp.save(net, tmp_path / "model")
+    frame[["price", "x", "noise"]].to_csv(tmp_path / "rows.csv", index=False, header=header)
+    target, x = ("price", "x") if header else ("1", "2")
+    with serving(tmp_path / "model", tmp_path / "rows.csv", [target]) as explorer, visiting(explorer) as ask:
+        assert ask("review", model="own 0")["scores"]["test"]["rmse"] < 1e-4
+        assert ask("what_if", model="own 0", row=0, changes=[[x, "3"]])["number"] == 130
+
+
 def test_a_users_picture_model_is_shown_on_its_test_pictures(tmp_path):
     model = fastmlp.ImageClassifier(hidden=(6,), epochs=20, distortion=0, random_state=0).fit(*bars(90))
     fastmlp.save(model, tmp_path / "model")

@@ -12,7 +12,7 @@ from fastmlp.explorer.model_views import DIGITS, ModelView, PictureView
 from fastmlp.explorer.own_models import own_views
 from fastmlp.explorer.sources import DataFile, DataSource, OfferedPictures, named_pictures, open_source
 from fastmlp.insight import datasets
-from fastmlp.model import load_model
+from fastmlp.model import Model, load_model
 
 SHIPPED_CLASSIC = Path(__file__).with_name("classic.safetensors")
 SHIPPED_CONVOLUTIONAL = Path(__file__).with_name("convolutional.safetensors")
@@ -39,13 +39,21 @@ class Catalog:
         if is_fetched("mnist"):
             self.sources["mnist"] = named_pictures("MNIST", "mnist")
         model = load_model(path) if path else None
-        file = DataFile(data, options) if data else None
+        file = DataFile.named(data, options) if data else None
         if file:
-            own_targets = model.head.targets if model and not model.pixels else ()
-            self.sources["own"] = open_source(Path(file.name).resolve().name, file, targets or own_targets)
+            self._offer(file, targets, model)
         if path and model:
             views = own_views(path.name, model, file, self.sources.get("own"), targets)
             self.own_models = {f"own {number}": view for number, view in enumerate(views)}
+
+    def _offer(self, file: DataFile, targets: Sequence[str], model: Model | None) -> None:
+        """Rows that are too few or too alike to train on can still try a model, whose reading names any real fault."""
+        own_targets = model.head.targets if model and not model.pixels else ()
+        try:
+            self.sources["own"] = open_source(file.label, file, targets or own_targets)
+        except ValueError:
+            if not model:
+                raise
 
     @property
     def first_view(self) -> str:

@@ -12,7 +12,7 @@ from fastmlp.data.dataset import Labelled
 from fastmlp.explorer.choices import ChosenData
 from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
-from fastmlp.model import Model
+from fastmlp.model import Model, RawInputs
 
 PROBES = 200  # pictures that tell what kind a model takes
 MAX_KEPT_ACTIVATIONS = 10**7
@@ -38,6 +38,15 @@ class ModelView:
     def identity(self) -> str:
         """While it stays the same, a row's number means the same row."""
         return f"{self.rows_label} {self.data_key}"
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those of a table that the model reads, in the order that its training table had them."""
+        table = self.model.table
+        if not table:
+            return list(self.model.inputs.columns) if isinstance(self.model.inputs, RawInputs) else []
+        used = set(table.used)
+        return [name for name in table.columns if name in used]
 
     def split_name(self, wanted: str | None = None) -> str:
         """By default the first."""

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from fastmlp.data.dataset import Labelled
 from fastmlp.explorer.model_views import PROBES, ModelView, PictureView, view_type
 from fastmlp.explorer.sources import DataFile, DataSource, OfferedPictures
 from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
-from fastmlp.model import Model, PixelInputs
+from fastmlp.model import Model, PixelInputs, RawInputs
 from fastmlp.workflow import evaluate, read_for
 
 MIN_PIXELS = 64
@@ -24,26 +22,27 @@ def own_views(
     is_bare = not model.pixels and not model.table
     if is_bare and isinstance(source, OfferedPictures):
         return [_bare_on_pictures(name, model, source)]
-    if not file or not source:
+    if not file:
         return [_bare_on_digits(name, model) if is_bare else view_type(model)(name, model)]
-    if is_bare:
-        rows = _bare_rows(model, file, targets)
-        notes = []
-    else:
-        rows = next(read_for(model, file.name, targets, options=file.options))  # of large data, the first piece
-        notes = evaluate(model, file.name, targets, options=file.options).notes
+    if isinstance(model.inputs, RawInputs) and not model.inputs.columns:
+        model = _with_column_names(model, file, targets)
+    rows = next(read_for(model, file.name, targets, options=file.options))  # of large data, the first piece
+    notes = evaluate(model, file.name, targets, options=file.options).notes
     labels = [name] if len(rows.y) == 1 else [f"{name}: {target}" for target in targets or model.head.targets]
-    view = view_type(model)(name, model, {"test": rows}, source.label, notes=notes)
+    view = view_type(model)(name, model, {"test": rows}, file.label, notes=notes)
     return [replace(view, label=label, target=target) for target, label in enumerate(labels)]
 
 
-def _bare_rows(model: Model, file: DataFile, targets: Sequence[str]) -> Labelled:
-    targets = targets or model.head.targets
+def _with_column_names(model: Model, file: DataFile, targets: Sequence[str]) -> Model:
+    """A network that knows only how many numbers it takes gets the table's other columns, in their order."""
     if not targets:
         raise ValueError("the model does not know its target's name; give it with --target")
-    rows = file.open(target=targets, task="classification" if model.head.classifies else "regression").rows
-    model.answers(rows.take(np.arange(1)).X)  # so that wrong columns are refused now
-    return rows
+    table = file.open().rows.X
+    aside = {table.find(name).name for name in targets}
+    names = [column.name for column in table.columns if column.name not in aside]
+    if len(names) != model.network.sizes[0]:
+        raise ValueError(f"the model takes {model.network.sizes[0]:,} columns, but {file.label} has {len(names):,}")
+    return replace(model, inputs=RawInputs(names))
 
 
 def _classifies_pictures(model: Model) -> bool:

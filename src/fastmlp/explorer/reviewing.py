@@ -105,17 +105,8 @@ def _outcome(verdict: mistakes.Verdict, row: int) -> wire.Reply:
     return {"predicted": str(verdict.classes[predicted]), "share": verdict.given[row, predicted]}
 
 
-def _used_names(view: ModelView, table: Table) -> list[str]:
-    """In the order that the training table had them."""
-    inputs = view.model.table
-    if not inputs:
-        return [column.name for column in table.columns]
-    used = set(inputs.used)
-    return [name for name in inputs.columns if name in used]
-
-
 def _typed_columns(view: ModelView, table: Table) -> list[Column]:
-    return [table.as_typed(name) for name in _used_names(view, table)[:EDITED_COLUMNS]]
+    return [table.as_typed(name) for name in view.columns[:EDITED_COLUMNS]]
 
 
 def _cell(typed: Column, row: int) -> str:
@@ -150,7 +141,7 @@ def what_if(view: ModelView, split: str | None, row: int, changes: dict[str, str
     table = view.row(row, split).X
     notes = []
     if changes:
-        texts = {name: _cell(table.as_typed(name), 0) for name in _used_names(view, table)}
+        texts = {name: _cell(table.as_typed(name), 0) for name in view.columns}
         table = table_from_texts(texts | changes, model.table.schema if model.table else table.schema)
         notes = table.notes
     check = model.new_check()

@@ -114,7 +114,7 @@ class TrainingSession:
         with self.lock:
             self._halt()
             self._grant(1, 1)
-        self.job.result()
+            self.job.result()
         return self.pause()
 
     def pause(self) -> Reply:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -27,6 +28,15 @@ class DataFile(NamedTuple):
     name: str
     options: ReadOptions = INFERRED
     upload: Upload | None = None
+
+    @classmethod
+    def named(cls, name: str, options: ReadOptions) -> Self:
+        """A pipe can be read only once, so its bytes are kept."""
+        return cls(name, options, Upload(name, Path(name).read_bytes()) if Path(name).is_fifo() else None)
+
+    @property
+    def label(self) -> str:
+        return Path(self.name).resolve().name
 
     def open(self, **choices: Any) -> Dataset:
         if not self.upload:
