@@ -132,7 +132,7 @@ class RawInputs(ModelInputs):
         return rows.reshape(len(rows), -1) if rows.ndim != 2 and rows.size else rows
 
     def _numbers(self, table: Table) -> Array:
-        is_named = bool(self.columns) and table.schema["header"]
+        is_named = bool(self.columns) and (table.schema["header"] or set(self.columns) <= set(table.names))
         columns = [table.find(name) for name in self.columns] if is_named else table.columns
         for column in columns:
             if column.kind == "text":
