@@ -89,11 +89,14 @@ def test_pieces_add_up_to_the_whole(name, tiny, tmp_path):
     assert check_pieces(saved(tmp_path / "t.csv", MESSY[name])).rows == ROWS
 
 
-def test_pieces_cast_in_bulk(tiny, tmp_path, monkeypatch):
-    path = saved(tmp_path / "t.csv", MESSY["bare total"])
-    expected = contents(read_table(path))
+@pytest.mark.parametrize("name", ["bare total", "quoted line breaks", "gaps and subtotals", "joined files", "groups"])
+def test_pieces_cast_in_bulk(name, tiny, tmp_path, monkeypatch):
+    path = saved(tmp_path / "t.csv", MESSY[name])
+    small = read_table(path)
     monkeypatch.setattr("fastmlp.data.tables.formats.bulk.MIN_CELLS", 1)
-    assert contents(check_pieces(path)) == expected
+    large = check_pieces(path)
+    assert (contents(large), large.notes) == (contents(small), small.notes)
+    assert large.positions.tolist() == small.positions.tolist()
 
 
 def test_a_date_order_shown_late_overrules_the_training_file(tiny, tmp_path):

@@ -101,7 +101,7 @@ def outcome(path):
         table = read_table(path)
     except ValueError as error:
         return str(error)
-    return contents(table), table.notes, table.as_typed("x").levels
+    return contents(table), table.notes, table.as_typed("x").levels, table.positions.tolist()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -117,11 +117,26 @@ def test_duckdb_takes_nothing_for_a_number_that_the_parser_does_not(seed, path, 
     assert all(made)
 
 
-@pytest.mark.parametrize("rows", ['1,  "a"', '1,"a" "b"', "1,a,NA", "1,a,,", "\n\n1,a\n,", "NA,", '1,"a\nb"', "1"])
-def test_odd_rows_mean_the_same_in_a_large_file(rows, path, monkeypatch):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '1,  "a"',
+        '1,"a" "b"',
+        "1,a,NA",
+        '1,"a, ""b"""',
+        '1,5" a\n2,"b\n\nc"',
+        "1,a,,",
+        "\n\n1,a\n,",
+        "NA,",
+        '1,"a\nb"',
+        "1",
+    ],
+)
+@pytest.mark.parametrize("most_columns", [1, 150])
+def test_odd_rows_mean_the_same_in_a_large_file(rows, most_columns, path, monkeypatch):
     path.write_text("x,y\n" + "1,b\n2,c\n" * 20 + f"{rows}\n" + "3,b\n" * 20)
     small = outcome(path)
-    in_bulk(monkeypatch)
+    in_bulk(monkeypatch, most_columns)
     assert outcome(path) == small
 
 

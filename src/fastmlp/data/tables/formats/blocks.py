@@ -27,6 +27,7 @@ class TextBlock:
 
     text: str
     numbers: NDArray[np.int64]
+    continued: int = 0  # how many of the lines carry on a quoted cell, once DuckDB has cut them
 
     @cached_property
     def lines(self) -> list[str]:

@@ -3,10 +3,12 @@
 It converts only plain numerals, which have one value for every program. All other cells come back as words.
 """
 
+import csv
 import glob
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +33,7 @@ MAX_COLUMNS = 150  # DuckDB has a cost for each column, so past this it gets one
 SPELLED_SINGLY = 4
 MARKED_WORDS = 2000
 NUMERAL = re.compile(rf" *({PLAIN['.'].pattern}|{PLAIN[','].pattern}) *", re.ASCII)
-ODD_QUOTES = ('  "', '" ')  # it reads these otherwise than Python's csv
+SPACED_QUOTE = re.compile('"(?: |(?<=  "))')  # DuckDB reads it otherwise than Python's csv
 MISSING_WORDS = literal("\n".join(["", *sorted(MISSING), ""]))
 # Infinity stands for a cell that needs a closer look, as a real infinity does.
 WITH_GAPS = """coalesce({cast}, if({cell} is null
@@ -53,16 +55,27 @@ class BulkCutter:
         self._target = [at for at, name in enumerate(top.names or numbered(top.width)) if name == target]
 
     def grid(self, block: TextBlock) -> Grid | None:
-        """None if the block is short, or has rows that are uneven or take several lines."""
+        """None if the block is short, or DuckDB objects to it."""
         if len(block.numbers) * self.width < MIN_CELLS:
             return None
-        if '"' in block.text and any(odd in block.text for odd in ODD_QUOTES):
+        if '"' in block.text and SPACED_QUOTE.search(block.text):
             return None
-        grid = BulkBlock(block, self).grid()
-        if grid is None:
-            filled = re.compile(rf"[^\s,{re.escape(self.sep)}]").search
-            rows = [index for index, line in enumerate(block.text.split("\n")) if filled(line)]
-            grid = BulkBlock(block.take(rows), self).grid() if 0 < len(rows) < len(block.numbers) else None
+        grid = BulkBlock(block.text, block.numbers, self).grid()
+        return self._grid_of_filled(block) if grid is None else grid
+
+    def _grid_of_filled(self, block: TextBlock) -> Grid | None:
+        """DuckDB counts no lines. So the empty ones are taken out, and those inside quotes are counted here."""
+        lines = block.text.split("\n")[:-1]
+        continued = np.cumsum([0, *(line.count('"') for line in lines[:-1])]) % 2 == 1
+        filled = np.array(list(map(re.compile(rf"[^\s,{re.escape(self.sep)}]").search, lines)), bool)
+        starts = filled & ~continued
+        if starts.all() or not starts.any():
+            return None
+        text = "".join([f"{line}\n" for line in compress(lines, filled | continued)])
+        grid = BulkBlock(text, block.numbers[starts], self).grid()
+        if grid is not None:
+            grid.positions = grid.lines - np.cumsum(continued)[starts]
+            block.continued = int(continued.sum())
         return grid
 
     @cached_property
@@ -89,20 +102,18 @@ def _recurring(cells: Sequence[str]) -> list[str]:
 class BulkBlock:
     """One block's queries. The text is kept, so that a column of numbers can still be spelled as it was typed."""
 
-    def __init__(self, block: TextBlock, cutter: BulkCutter) -> None:
-        self._text = block.text
-        self._lines = block.numbers
+    def __init__(self, text: str, lines: NDArray[np.int64], cutter: BulkCutter) -> None:
+        self._lines = lines
         self._cutter = cutter
         self._width = cutter.width
         self._mark, self._wordy = cutter.plan
         self._is_wide = cutter.width > MAX_COLUMNS
+        self._content = (_one_cell_a_line(text, cutter.sep, cutter.width) if self._is_wide else text).encode()
         self._words: dict[int, Column] = {}
         self._asked = 0
         # DuckDB would take 1_000, +-1 and nan(1) for numbers. The quick search comes first.
         guards = {"_": r"_\d", "+-": r"\+-", "(": r"\((?<=[nN].)"} | ({} if self._mark == "." else {".": r"\."})
-        self._guards = [
-            text for text, where in guards.items() if text[0] in block.text and re.search(where, block.text)
-        ]
+        self._guards = [sign for sign, where in guards.items() if sign[0] in text and re.search(where, text)]
 
     def grid(self) -> Grid | None:
         import duckdb
@@ -112,7 +123,11 @@ class BulkBlock:
             if numbers is None:
                 return None
             self._fetch_words([at for at in range(self._width) if at not in numbers and at not in self._words])
-        except (duckdb.Error, OSError):  # Python's csv needs no temporary file, and names the line of a fault
+        except (
+            duckdb.Error,
+            csv.Error,
+            OSError,
+        ):  # Python's csv needs no temporary file, and names the line of a fault
             return None
         if any(max(map(len, words.levels), default=0) > MAX_CELL_CHARACTERS for words in self._words.values()):
             return None
@@ -164,8 +179,6 @@ class BulkBlock:
         return outputs
 
     def _cut_wide(self) -> dict[int, NDArray[np.float64]] | None:
-        if any(line.count(self._cutter.sep) != self._width - 1 for line in self._text.split("\n")[:-1]):
-            return None
         values = np.asarray(self._query({"n": self._number(0)})["n"])
         if len(values) != len(self._lines) * self._width:
             return None
@@ -189,23 +202,36 @@ class BulkBlock:
         return self._words[column]
 
     def _fetch_words(self, columns: list[int]) -> None:
-        if self._is_wide and columns:
-            chosen = f"qualify (row_number() over () - 1) % {self._width} in ({', '.join(map(str, columns))})"
-            arrays = list(self._query({"w": "c0"}, chosen)["w"].reshape(-1, len(columns)).T)
-        else:
-            arrays = list(self._query({f"w{at}": f"c{at}" for at in columns}).values())
-        self._words.update(zip(columns, map(_words, arrays), strict=True))
+        if not self._is_wide:
+            arrays = self._query({f"word{at}": f"c{at}" for at in columns}).values()
+            self._words.update(zip(columns, map(_words, arrays), strict=True))
+        elif columns:
+            breaks = np.flatnonzero(np.frombuffer(self._content, np.uint8) == ord("\n"))
+            for at in columns:
+                ends = np.arange(at, len(breaks), self._width)
+                spans = zip(np.where(ends, breaks[ends - 1] + 1, 0).tolist(), breaks[ends].tolist(), strict=True)
+                cells = (self._content[start:end].decode() for start, end in spans)
+                rows = csv.reader(cells, delimiter=self._cutter.sep, skipinitialspace=True)
+                self._words[at] = cut_words(*encode(list(map("".join, rows))))
 
-    def _query(self, selected: dict[str, str], condition: str = "") -> dict[str, Any]:
+    def _query(self, selected: dict[str, str]) -> dict[str, Any]:
         if not selected:
             return {}
-        sep = self._cutter.sep
         types = {f"c{at}": "VARCHAR" for at in range(1 if self._is_wide else self._width)}
         outputs = ", ".join(f"{value} as {name}" for name, value in selected.items())
-        content = (self._text.replace(sep, "\n") if self._is_wide else self._text).encode()
-        with temporary_file(content) as path, _connection().cursor() as cursor:
-            source = READ.format(path=literal(glob.escape(path)), sep=literal(sep), columns=types)
-            return dict(cursor.execute(f"select {outputs} from {source} {condition}").fetchnumpy())
+        with temporary_file(self._content) as path, _connection().cursor() as cursor:
+            source = READ.format(path=literal(glob.escape(path)), sep=literal(self._cutter.sep), columns=types)
+            return dict(cursor.execute(f"select {outputs} from {source}").fetchnumpy())
+
+
+def _one_cell_a_line(text: str, sep: str, width: int) -> str:
+    """Empty unless each line has `width` cells."""
+    parts = text.split('"')
+    is_even = all(line.count(sep) == width - 1 for line in "".join(parts[::2]).split("\n")[:-1])
+    if not is_even or "\n" in "".join(parts[1::2]):
+        return ""
+    parts[::2] = [part.replace(sep, "\n") for part in parts[::2]]
+    return '"'.join(parts)
 
 
 @cache

@@ -82,7 +82,8 @@ class Cutter:
             if grid is None or self.unfinished.text:
                 yield grid_of(self.records(block), top.width, top.least_width)
             else:
-                grid.positions = grid.lines - self._lag
+                grid.positions = grid.positions - self._lag
+                self._lag += block.continued
                 yield grid
         if self.unfinished.text:
             raise _fault(self.unfinished)

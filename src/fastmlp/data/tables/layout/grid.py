@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.table import encode
-from fastmlp.data.tables.typing.cells import Cells, cell_text, cut_words, joined_cells, word_cells
+from fastmlp.data.tables.typing.cells import Cells, cell_text, cut_words, joined_cells, trimmed, word_cells
 
 Row = list[str]
 
@@ -28,7 +28,7 @@ class Record(NamedTuple):
         return any(map(cell_text, self.cells))
 
     def trimmed(self) -> "Record":
-        return self._replace(cells=list(map(cell_text, self.cells)))
+        return self._replace(cells=trimmed(self.cells))
 
 
 @dataclass(frozen=True)

@@ -63,10 +63,14 @@ def cell_text(cell: str) -> str:
     return tidy(cell) if cell.strip(PADDING) else ""
 
 
+def trimmed(cells: list[str]) -> list[str]:
+    """Most of a file's cells need no trimming, which is quicker to see than to do."""
+    is_tidy = list(map(str.strip, cells, repeat(PADDING))) == cells and "".join(cells).isascii()
+    return cells if is_tidy else list(map(cell_text, cells))
+
+
 def cut_words(codes: NDArray[Any], distinct: list[str]) -> Column:
-    """A file's cells, trimmed. Most need no trimming, which is quicker to see than to do."""
-    is_tidy = list(map(str.strip, distinct, repeat(PADDING))) == distinct and "".join(distinct).isascii()
-    return text_column(codes, distinct if is_tidy else list(map(cell_text, distinct)))
+    return text_column(codes, trimmed(distinct))
 
 
 def word_cells(words: Column, mark: str | None = None) -> Cells:

@@ -34,6 +34,8 @@ class NumberParser(ColumnParser):
         """Whether the words of a column are numbers."""
         if not any(map(quantities.is_quantity, self.sampled_words())):
             return False
+        if self._are_all_numerals:
+            return True
         numerals, estimated = self._read
         readable = numerals.readable()
         if estimated.any() and not self._takes_estimates(readable & ~estimated, estimated):
@@ -168,7 +170,7 @@ class NumberParser(ColumnParser):
 
     @cached_property
     def _unit_of_words(self) -> str | None:
-        if not any(map(quantities.unit_of, self.sampled_words())):
+        if self._are_all_numerals or not any(map(quantities.unit_of, self.sampled_words())):
             return None
         unit, cells = quantities.commonest_unit(self.words.levels, self.counts.tolist())
         bare = self.counts[list(map(is_number, self.words.levels))].sum()
@@ -176,11 +178,21 @@ class NumberParser(ColumnParser):
         return unit if cells > bare or is_common else None
 
     @cached_property
+    def _numerals(self) -> Numerals:
+        return read_numerals(self.words.levels)
+
+    @cached_property
+    def _are_all_numerals(self) -> bool:
+        return bool(self._numerals.readable().all())
+
+    @cached_property
     def _read(self) -> tuple[Numerals, Marked]:
         """Each word's readings, and whether they are estimates."""
         levels = self.words.levels
-        numerals = read_numerals(levels)
+        numerals = self._numerals
         estimated = np.zeros(len(levels), bool)
+        if self._are_all_numerals:
+            return numerals, estimated
         truths = ANSWERS if self.trained.get("boolean") else TRUTHS if self.trained else {}
         for index in np.flatnonzero(~numerals.readable()):
             word = levels[index]

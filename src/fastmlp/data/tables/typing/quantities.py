@@ -75,7 +75,7 @@ def commonest_unit(words: Sequence[str], counts: Sequence[int]) -> tuple[str | N
 
 
 def is_quantity(word: str) -> bool:
-    return unit_of(word) is not None or is_read(read_amount(word))
+    return is_number(word) or is_read(read_amount(word)) or unit_of(word) is not None
 
 
 def read_quantity(word: str, unit: str | None) -> tuple[Readings, bool]:
