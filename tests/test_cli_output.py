@@ -52,6 +52,12 @@ def test_with_stderr_closed_no_note_lands_in_the_csv(model, cli):
     assert shell("fastmlp predict m b.csv 2>&-").stdout == out
 
 
+@needs_a_shell
+def test_test_data_may_come_through_a_pipe(model):
+    ended = shell("cat a.csv | fastmlp train a.csv --target y --test /dev/stdin --preset fast --epochs 1")
+    assert "On 3,000 test rows" in ended.stdout
+
+
 class Broken(io.RawIOBase):
     def __init__(self, code):
         self.code = code

@@ -13,7 +13,7 @@ import numpy as np
 from fastmlp.core.arrays import Array
 
 CLUSTERS = 101
-TIME_BLOCKS = 4  # errors drift together for months, so shorter blocks would claim too much
+PERIODS = 4  # errors drift together for months, so shorter ones would claim too much
 Z = 1.959964
 # Student's t at 97.5%, for 1 to 4 degrees of freedom. From 5 on, Fisher's expansion is within 0.3%.
 FIRST_T = (12.706, 4.303, 3.182, 2.776)
@@ -54,16 +54,23 @@ class ClusterSums:
         return {name: factor * float(np.std(scores)) for name, scores in scorer(others).items()}
 
 
-def clusterings(first_row: int, rows: int, groups: Array | None, time: Array | None) -> dict[str, Array]:
+def clusterings(first_row: int, rows: int, groups: Array | None, periods: Array | None) -> dict[str, Array]:
     """Each way in which rows may hang together gives each row a cluster."""
     found = {"rows": np.arange(first_row, first_row + rows) % CLUSTERS}
     if groups is not None:
         found["groups"] = np.where(groups >= 0, groups % CLUSTERS, found["rows"])
-    if time is not None and len(np.unique(time)) > 1:
-        edges = np.quantile(time, np.linspace(0, 1, TIME_BLOCKS + 1)[1:-1], method="higher")
-        blocks = np.searchsorted(edges, time, side="right")
-        found["time"] = blocks if np.ptp(blocks) else np.unique(time, return_inverse=True)[1] % CLUSTERS
+    if periods is not None:
+        found["periods"] = periods
     return found
+
+
+def periods_of(time: Array, scored: Array) -> Array | None:
+    """Each row's period, so that the `scored` times fall into a few of equal size. One time alone makes none."""
+    distinct = np.unique(scored)
+    if len(distinct) < 2:
+        return None
+    edges = np.quantile(scored, np.linspace(0, 1, PERIODS + 1)[1:-1], method="higher").clip(min=distinct[1])
+    return np.searchsorted(edges, time, side="right")
 
 
 def widest(margins: list[dict[str, float]]) -> dict[str, float]:

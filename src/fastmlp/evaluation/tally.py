@@ -35,7 +35,7 @@ def baseline_of(head: Head, y: Sequence[Array]) -> list[list[float]]:
 
 
 class Tally:
-    """The margins respect the `groups` and the `time` of the rows that are added."""
+    """The margins respect the `groups` of the rows that are added, and their `time`, which is from `periods_of`."""
 
     def __init__(self, head: Head) -> None:
         self.head = head

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from time import perf_counter
 from typing import Any, cast
@@ -13,6 +14,7 @@ from fastmlp.core.errors import Interrupted
 from fastmlp.core.wording import listed
 from fastmlp.data.dataset import Dataset, Labelled
 from fastmlp.data.dataset.rows import Note
+from fastmlp.estimators.conventions import NO_EFFECT_ON_RESULT
 from fastmlp.estimators.image.classifier import ImageClassifier
 from fastmlp.estimators.tabular import TabularClassifier, TabularRegressor
 from fastmlp.evaluation.record import TrainingRecord
@@ -89,7 +91,8 @@ def fit_and_score(
     stem = None if output is None else Path(output).with_suffix("")
     if stem and output:
         check_output(output if overwrite else unused_model_path(stem), suffixes=[MODEL_SUFFIX])
-    options = settings | {"seed": seed, "target": ", ".join(dataset.targets) or None, "test": dataset.test and "given"}
+    options = {name: value for name, value in settings.items() if name not in NO_EFFECT_ON_RESULT}
+    options |= {"seed": seed, "target": ", ".join(dataset.targets) or None, "test": dataset.test and "given"}
     kind = type(estimator).__name__
     earlier = None if is_named(time) or is_named(group) or folds else earlier_run(stem, run_facts(options, kind, ""))
     plan = earlier.plan(dataset, estimator, seed, notes) if earlier else None
@@ -177,7 +180,7 @@ class TrainingRun:
             raise
 
     def _fit_and_score(self) -> Model:
-        tallied = SplitScores(self.dealt, self.plan.repeated)
+        tallied = SplitScores(self.plan)
         for number, split in enumerate(self.dealt.splits):
             fit = self.plan.fit_for(split)
             if split.held:
@@ -189,8 +192,8 @@ class TrainingRun:
                 shown = next(iter(self.dealt.held.values()), self.dealt.learned)
                 self.scored = (type(self.estimator).from_model(model), shown)
         self.scores = tallied.scores()
-        if self.dataset.test:
-            pieces = self.dataset.test(needed_columns(model), self.notes)
+        if self.dealt.test:
+            pieces = chain([self.dealt.test], self.dealt.further_test)
             self.scores = {TEST: score_new_rows(self._recorded(model), pieces, self.notes)}
         return model
 

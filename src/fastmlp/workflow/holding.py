@@ -35,7 +35,7 @@ class HoldOut:
     splits : the rows of each fit, as positions. There are several only with cross-validation.
     used : the columns that a model would learn from.
     time, group : the names of the columns that date and that group the rows, or None.
-    test : the dataset's test rows, or the first piece of them.
+    test, further_test : the dataset's test rows, or the first piece of them and then the others.
     notes : what was understood of the data and what was passed over, in sentences.
 
     Examples
@@ -52,6 +52,7 @@ class HoldOut:
     time: str | None
     group: str | None
     test: Labelled | None
+    further_test: Iterator[Labelled]
     notes: list[str]
 
     @cached_property
@@ -62,7 +63,12 @@ class HoldOut:
     @cached_property
     def held(self) -> dict[str, Labelled]:
         """The rows that score the first fit, under "random", "later" and "new_groups", or under "test"."""
-        return {TEST: self.test} if self.test else self.held_in(self.splits[0])
+        if self.test:
+            return {TEST: self.test}
+        timeless = replace(self.rows, time=None)  # only the errors of later rows drift together
+        return {
+            name: (self.rows if name == LATER else timeless).take(rows) for name, rows in self.splits[0].held.items()
+        }
 
     @cached_property
     def hashes(self) -> Array:
@@ -71,11 +77,6 @@ class HoldOut:
 
     def learned_in(self, split: Split) -> Labelled:
         return self.rows if len(split.learned) == len(self.rows) else self.rows.take(split.learned)
-
-    def held_in(self, split: Split) -> dict[str, Labelled]:
-        """Only later rows keep their time, as only their errors drift together."""
-        timeless = replace(self.rows, time=None)
-        return {name: (self.rows if name == LATER else timeless).take(rows) for name, rows in split.held.items()}
 
     def column(self, name: str) -> str | None:
         """The column that the split of this name was made by."""
@@ -146,7 +147,8 @@ def hold_out(
     rows = replace(dataset.rows, time=dating.values) if dating else dataset.rows
     rows = replace(rows, groups=group_codes(grouping)) if grouping else rows
     names = [column.name for column in used]
-    test = next(dataset.test(names, lambda sentence: None)) if dataset.test else None  # a wrong file fails now
+    further_test = dataset.test(names, notes) if dataset.test else iter(())
+    test = next(further_test, None)  # now, so that a wrong file does not wait for the training
     splits = _splits(rows, dataset, folds, seed)
     made = {name for split in splits for name in split.held}
     if dating and made:
@@ -156,7 +158,7 @@ def hold_out(
     time_name = dating.name if dating and (time or LATER in made) else None
     group_name = grouping.name if grouping and (group or test or NEW_GROUPS in made) else None
     test = test and with_groups(test, group_name)
-    return HoldOut(rows, splits, names, time_name, group_name, test, notes.sentences)
+    return HoldOut(rows, splits, names, time_name, group_name, test, further_test, notes.sentences)
 
 
 def with_groups(rows: Labelled, group: str | None) -> Labelled:

@@ -19,7 +19,7 @@ from fastmlp.model import Model, ModelSource, model_of
 from fastmlp.model.inputs import NoCheck
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.outputs import check_output
-from fastmlp.workflow.reading import NewRows, checked_rows, require_readable, rows_at_once
+from fastmlp.workflow.reading import NewRows, checked_rows, in_blocks, require_readable
 
 MAX_REASONS = 1000
 NamedColumns = list[tuple[str, Array]]
@@ -108,14 +108,12 @@ class OutputColumns:
         positions = piece.table.positions if piece.table else np.arange(rows)
         ends = np.append(positions[1:], piece.table.span if piece.table else rows)
         files = np.array([str(path) for path in piece.files] if piece.files else [None] * rows * self.has_files, object)
-        step = rows_at_once(self.model, len(piece.table.names) if self.reasons and piece.table else 0)
-        for start in range(0, rows, step):
-            part = np.arange(start, min(start + step, rows))
-            X = piece.X if rows <= step else Labelled(piece.X, []).take(part).X
+        for part in in_blocks(self.model, rows, len(piece.table.names) if self.reasons and piece.table else 0):
+            X = piece.X if len(part) == rows else Labelled(piece.X, []).take(part).X
             answered = self._answered(X) + ([("file", files[part])] if self.has_files else [])
             taken = {name for name, _ in answered}
             copied = [(f"{name} (input)" if name in taken else name, cells[part]) for name, cells in kept]
-            first = ends[start - 1] if start else 0
+            first = ends[part[0] - 1] if part[0] else 0
             yield _spread(copied + answered, positions[part] - first, ends[part[-1]] - first)
 
     def _answered(self, X: Any) -> NamedColumns:

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastmlp.core.arrays import Array
 from fastmlp.data.dataset.rows import Note, tell
 from fastmlp.data.dataset.tables import is_path, table_or_sample, tables_like
 from fastmlp.data.pictures import holds_pictures
@@ -41,9 +44,11 @@ def needed_columns(model: Model) -> list[str]:
     return model.table.used if model.table else []
 
 
-def rows_at_once(model: Model, further_values: int = 0) -> int:
+def in_blocks(model: Model, rows: int, further_values: int = 0) -> list[Array]:
+    """The positions of so many rows, in parts: the probabilities of many classes would not fit in memory at once."""
     width = sum(members[0].outputs for members in model.ensembles) + further_values
-    return max(1, ANSWERED_AT_ONCE // width)
+    step = max(1, ANSWERED_AT_ONCE // width)
+    return [np.arange(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
 def schema_for(model: Model, source: Any, targets: list[str], options: ReadOptions) -> tuple[Schema, list[str]]:

@@ -5,21 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.dataset.pictures import labelled_pictures
 from fastmlp.data.dataset.rows import Note
 from fastmlp.data.dataset.tables import labelled_rows, tables_like
 from fastmlp.data.tables import INFERRED, ReadOptions
 from fastmlp.data.targets import Task
+from fastmlp.evaluation.margins import periods_of
 from fastmlp.evaluation.record import TrainingRecord
 from fastmlp.evaluation.sketch import Sketch
 from fastmlp.evaluation.tally import Scores, Tally
 from fastmlp.model import Model, ModelSource, model_of
 from fastmlp.workflow.holding import with_groups
 from fastmlp.workflow.notes import Notes
-from fastmlp.workflow.reading import needed_columns, require_readable, rows_at_once, schema_for
+from fastmlp.workflow.reading import in_blocks, needed_columns, require_readable, schema_for
 from fastmlp.workflow.reports import Evaluation
 
 
@@ -67,8 +66,8 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
     tally = Tally(model.head)
     sketch = Sketch()
     for rows in pieces:
-        checked = with_groups(replace(rows, X=model.checked(rows.X, check)), record.group if record else None)
-        _add_answers(tally, model, checked)
+        checked = replace(rows, X=model.checked(rows.X, check), time=None)
+        _add_answers(tally, model, with_groups(checked, record.group if record else None))
         if record:
             sketch.add(record.hashes(model, rows.X))
     notes.of_check(check)
@@ -83,10 +82,8 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
 
 
 def _add_answers(tally: Tally, model: Model, rows: Labelled) -> None:
-    """In blocks, as the probabilities of many classes would not fit in memory. Blocks of time need all the rows."""
-    step = len(rows) if rows.time is not None else rows_at_once(model)
-    for start in range(0, len(rows), step):
-        block = rows if len(rows) <= step else rows.take(np.arange(start, min(start + step, len(rows))))
+    for part in in_blocks(model, len(rows)):
+        block = rows if len(part) == len(rows) else rows.take(part)
         tally.add(model.unchecked_answers(block.X), block)
 
 
@@ -121,7 +118,7 @@ def score(model: ModelSource, rows: Labelled) -> Scores:
     model = model_of(model)
     record = TrainingRecord.found_in(model)
     tally = Tally(model.head)
-    _add_answers(tally, model, rows)
+    _add_answers(tally, model, rows if rows.time is None else replace(rows, time=periods_of(rows.time, rows.time)))
     return tally.scores(record.baseline if record else None)
 
 

@@ -1,18 +1,18 @@
 """The scores of each kind of split, over one fit or over the fits of a cross-validation."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.targets import class_indices
+from fastmlp.evaluation.margins import periods_of
 from fastmlp.evaluation.splits import LATER, NEW_GROUPS, RANDOM, Split
-from fastmlp.evaluation.tally import Scores, Tally, baseline_of
+from fastmlp.evaluation.tally import Baseline, Scores, Tally, baseline_of
 from fastmlp.model import Classes, Head, Model
-from fastmlp.workflow.holding import HoldOut
-from fastmlp.workflow.reading import needed_columns
+from fastmlp.workflow.fits import FitPlan
+from fastmlp.workflow.reading import in_blocks, needed_columns
 
 MANY_REPEATS = 0.1  # of the random rows
 MIN_UNREPEATED = 20
@@ -20,58 +20,61 @@ UNREPEATED = "unrepeated"
 
 
 class SplitScores:
-    def __init__(self, dealt: HoldOut, repeated: Callable[[Split, list[str]], Array]) -> None:
-        self.dealt = dealt
-        self.repeated = repeated
-        self.head: Head | None = None
-        self.answers: dict[str, list[list[Array]]] = defaultdict(list)
-        self.rows: dict[str, list[Array]] = defaultdict(list)
-        self.baselines: dict[str, list[list[list[float]]]] = defaultdict(list)
+    def __init__(self, plan: FitPlan) -> None:
+        self.plan = plan
+        self.dealt = plan.dealt
+        self.tallies: dict[str, Tally] = {}
+        self.baselines: dict[str, list[Baseline]] = defaultdict(list)
+        self.rows = replace(self.dealt.rows, time=None)
+        later = self._ever_held(LATER)
+        time = self.dealt.rows.time
+        self.in_periods = self.rows if time is None else replace(self.rows, time=periods_of(time, time[later]))
+
+    def _ever_held(self, name: str) -> Array:
+        return np.concatenate([split.held.get(name, np.empty(0, np.intp)) for split in self.dealt.splits])
 
     def add(self, model: Model, split: Split) -> None:
-        self.head = self.head or self._with_all_classes(model.head)
-        baseline = baseline_of(self.head, [y[split.learned] for y in self.dealt.rows.y]) if split.held else []
-        for name, rows in split.held.items():
-            answers = _widened(model.unchecked_answers(self.dealt.rows.take(rows).X), model.head, self.head)
-            self._keep(name, answers, rows, baseline)
-            if name == RANDOM:
-                is_new = ~self.repeated(split, needed_columns(model))
-                self._keep(UNREPEATED, [each[is_new] for each in answers], rows[is_new], baseline)
+        head = self._with_all_classes(model.head)
+        for name, positions in split.held.items():
+            self._add(name, model, head, positions)
+            self.baselines[name].append(baseline_of(head, [y[split.learned] for y in self.rows.y]))
+        if RANDOM in split.held:
+            is_repeated = self.plan.repeated(split, needed_columns(model))
+            # Of several fits, a later one may have the repeats.
+            if is_repeated.mean() >= MANY_REPEATS or self.dealt.splits[1:]:
+                self._add(UNREPEATED, model, head, split.held[RANDOM][~is_repeated])
 
     def _with_all_classes(self, head: Head) -> Head:
         """A fold may lack a rare class."""
         if not isinstance(head, Classes) or not self.dealt.splits[1:]:
             return head
-        return replace(head, labels=[np.unique(y) for y in self.dealt.rows.y])
+        return replace(head, labels=[np.unique(y) for y in self.rows.y])
 
-    def _keep(self, name: str, answers: list[Array], rows: Array, baseline: list[list[float]]) -> None:
-        self.answers[name].append(answers)
-        self.rows[name].append(rows)
-        self.baselines[name].append(baseline)
+    def _add(self, name: str, model: Model, head: Head, positions: Array) -> None:
+        tally = self.tallies.setdefault(name, Tally(head))
+        for part in in_blocks(model, len(positions)):
+            rows = (self.in_periods if name == LATER else self.rows).take(positions[part])
+            tally.add(_widened(model.unchecked_answers(rows.X), model.head, head), rows)
 
     def scores(self) -> dict[str, Scores]:
-        found = {name: self._scores_of(name) for name in (RANDOM, LATER, NEW_GROUPS) if name in self.rows}
+        found = {name: self._scores_of(name, name) for name in (RANDOM, LATER, NEW_GROUPS) if name in self.tallies}
         for name, scores in found.items():
             scores |= {"column": self.dealt.column(name), "question": self.dealt.question(name)}
-        if NEW_GROUPS in found and self.dealt.rows.groups is not None:
-            found[NEW_GROUPS]["groups"] = len(np.unique(self.dealt.rows.groups[np.concatenate(self.rows[NEW_GROUPS])]))
-        if RANDOM in found:
-            found[RANDOM] |= self._repeats(found[RANDOM]["rows"])
+        if NEW_GROUPS in found and self.rows.groups is not None:
+            found[NEW_GROUPS]["groups"] = len(np.unique(self.rows.groups[self._ever_held(NEW_GROUPS)]))
+        if UNREPEATED in self.tallies:
+            found[RANDOM] |= self._repeats(found[RANDOM]["rows"], self.tallies[UNREPEATED].rows)
         return found
 
-    def _repeats(self, rows: int) -> Scores:
-        unrepeated = sum(map(len, self.rows[UNREPEATED]))
+    def _repeats(self, rows: int, unrepeated: int) -> Scores:
         if rows - unrepeated < MANY_REPEATS * rows:
             return {}
-        others = {UNREPEATED: self._scores_of(UNREPEATED)} if unrepeated >= MIN_UNREPEATED else {}
+        others = {UNREPEATED: self._scores_of(UNREPEATED, RANDOM)} if unrepeated >= MIN_UNREPEATED else {}
         return {"repeated": rows - unrepeated} | others
 
-    def _scores_of(self, name: str) -> Scores:
-        assert self.head
-        rows = self.dealt.held_in(Split(np.empty(0), {name: np.concatenate(self.rows[name])}))[name]
-        tally = Tally(self.head)
-        tally.add([np.concatenate(each) for each in zip(*self.answers[name], strict=True)], rows)
-        return tally.scores([np.mean(each, axis=0).tolist() for each in zip(*self.baselines[name], strict=True)])
+    def _scores_of(self, name: str, split: str) -> Scores:
+        by_target = zip(*self.baselines[split], strict=True)
+        return self.tallies[name].scores([np.mean(each, axis=0).tolist() for each in by_target])
 
 
 def _widened(answers: list[Array], own: Head, wanted: Head) -> list[Array]:
