@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from test_large_data import large, small_pieces  # noqa: F401
 
 import fastmlp
 from fastmlp.data.dataset import open_dataset
 from fastmlp.model import NewDataWarning
-from fastmlp.workflow import evaluate, fit_and_score
+from fastmlp.workflow import evaluate, fit_and_score, fits, fitting, hold_out
 
 FAST = ("--preset", "fast", "-o", "m")
 QUICK = ("--epochs", 2, *FAST)
@@ -116,6 +117,44 @@ def test_python_gets_the_scores_the_notes_and_the_file_of_the_command(cli, rng):
     with pytest.warns(NewDataWarning, match="area"):
         found = evaluate(report.estimator, stores(rng).eval("area = area * 1000 + 50"))
     assert any(note.startswith("Warning") for note in found.notes)
+
+
+def test_large_data_holds_out_just_the_rows_of_its_samples_splits(large, cli, rng, monkeypatch):  # noqa: F811
+    frame = pd.concat([stores(rng)] * 10, ignore_index=True).assign(x=range(6000))
+    frame.to_csv("a.csv", index=False)
+    large()
+    learned = []
+    cache_rows = fits.cache_rows
+
+    def spying(estimator, sample, pieces):
+        learned.append(np.concatenate([piece.X.find("x").values for piece in pieces()]).astype(int))
+        return cache_rows(estimator, sample, pieces)
+
+    monkeypatch.setattr(fits, "cache_rows", spying)
+    dataset = open_dataset("a.csv", "y")
+    report = fit_and_score(dataset, preset="fast", epochs=1)
+    held = {name: frame.loc[rows.X.find("x").values] for name, rows in hold_out(dataset).held.items()}
+    is_held = (frame.date >= held["later"].date.min()) | frame.store.isin(held["new_groups"].store)
+    assert len(dataset.rows) < len(frame)
+    assert set(learned[0]) == set(frame.x[~is_held]) - set(held["random"].x)
+    assert (len(learned[1]), report.rows, list(report.tests)) == (6000, 6000, list(held))
+    assert evaluate(report.estimator, "a.csv").scores["training_data"]
+
+
+def test_a_time_limit_is_shared_among_the_fits(rng, monkeypatch):
+    limits = []
+    fit = fastmlp.TabularRegressor.fit
+
+    def spying(self, **arguments):
+        limits.append(self.time_limit)
+        monkeypatch.setattr(fitting, "perf_counter", lambda: sum(limits))
+        return fit(self, **arguments)
+
+    monkeypatch.setattr(fitting, "perf_counter", lambda: 0)
+    monkeypatch.setattr(fastmlp.TabularRegressor, "fit", spying)
+    frame = pd.DataFrame(rng.random((100, 2)), columns=["x", "y"])
+    report = fit_and_score(open_dataset(frame, "y"), preset="fast", epochs=1, time_limit=90)
+    assert (limits, report.estimator.time_limit) == (pytest.approx([40, 50]), 90)
 
 
 def test_evaluate_shows_the_baseline_and_knows_the_training_data(cli, rng):

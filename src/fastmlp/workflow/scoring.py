@@ -9,8 +9,8 @@ from fastmlp.data.dataset import Labelled
 from fastmlp.data.dataset.pictures import labelled_pictures
 from fastmlp.data.dataset.rows import Note
 from fastmlp.data.dataset.tables import labelled_rows, tables_like
-from fastmlp.data.tables import INFERRED, ReadOptions
-from fastmlp.data.targets import Task
+from fastmlp.data.tables import INFERRED, ReadOptions, Table
+from fastmlp.data.targets import Task, target_notes
 from fastmlp.evaluation.margins import periods_of
 from fastmlp.evaluation.record import TrainingRecord
 from fastmlp.evaluation.sketch import Sketch
@@ -184,5 +184,13 @@ def read_for(
         raise ValueError("the model does not know its target's name; give it with --target")
     schema, targets = schema_for(model, source, targets, options)
     tables = tables_like(source, schema, [*needed_columns(model), *targets], options)
+    tables = _noting_targets(tables, targets, Notes(note))
     task: Task = "classification" if model.head.classifies else "regression"
     return labelled_rows(tables, targets, task, Notes(note), classes=model.head.classes)
+
+
+def _noting_targets(tables: Iterable[Table], targets: list[str], notes: Notes) -> Iterator[Table]:
+    for number, table in enumerate(tables):
+        if not number:
+            notes(*(sentence for name in targets for sentence in target_notes(table, name)))
+        yield table
