@@ -64,9 +64,7 @@ def advance(
         goal = sys.maxsize if steps is None else state.steps + steps
         try:
             state.advancing = True
-            while (
-                state.steps < goal and not state.finished and not (monitor and monitor.stop and monitor.stop.is_set())
-            ):
+            while state.steps < goal and not state.finished and not (watch and watch.is_stopped()):
                 last_epoch = watch.next_look() if watch else state.config.epochs
                 try:
                     executor.take(state, goal - state.steps, last_epoch - state.epoch)

@@ -70,6 +70,9 @@ class Watch:
         self.pins = pins(monitor.validation) if isinstance(monitor.validation, Examples) else []
         self.look_due = 0
 
+    def is_stopped(self) -> bool:
+        return self.monitor.stop is not None and self.monitor.stop.is_set()
+
     def next_look(self) -> int:
         """The epoch at whose end the steps must pause."""
         monitor = self.monitor
