@@ -1,6 +1,7 @@
 """The compiled engine's convolutions against the array engine, for each set of tile shapes."""
 
 import copy
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,14 @@ from helpers import random_options, run_python
 import fastmlp
 from fastmlp import Conv
 from fastmlp.engines.arrays import ArrayEngine
-from fastmlp.engines.cpu import engine
+from fastmlp.engines.cpu import engine, predictor_pool
+from fastmlp.engines.cpu.layout import CELL, Shared
 from fastmlp.engines.cpu.plans import conv_layers, conv_products
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 5e-4, np.float64: 1e-9}
+FILTER_WAYS = {"plain", "skipping", "winograd 2", "winograd 4", "abreast"}
+GRADIENT_WAYS = {"gradient", "gradient skipping", "gradient skipping by filter"}
 # Each library takes some seconds to compile, so each vector width is tried in one precision.
 LIBRARIES = [
     (None, np.float32),
@@ -34,27 +38,32 @@ def dtype(request, monkeypatch):
     return dtype
 
 
+def way_of(candidate):
+    product = candidate.product
+    marks = {
+        "gradient": product.sums_pictures,
+        "skipping": product.skipping,
+        "by filter": candidate.by_filter,
+        f"winograd {product.winograd.side}": product.winograd.side,
+        "abreast": product.abreast.halvings,
+        "paired": product.paired,
+    }
+    return " ".join(name for name, present in marks.items() if present) or "plain"
+
+
 @pytest.fixture
 def ways(monkeypatch):
-    """Take each product in a way drawn at random, not the cheapest. Gives the ways that were taken."""
+    """Take each product in a way that has been rare so far, not the cheapest. Gives the ways that were taken."""
     rng = np.random.default_rng(0)
-    taken = set()
+    taken = Counter()
 
     def any_of(candidates):
-        chosen = candidates[rng.integers(len(candidates))]
-        taken.add(
-            (
-                chosen.product.sums_pictures,
-                chosen.product.skipping,
-                chosen.product.paired,
-                chosen.by_filter,
-                chosen.product.winograd.side,
-            )
-        )
+        chosen = min(candidates, key=lambda each: taken[way_of(each)] + 3 * rng.random())
+        taken[way_of(chosen)] += 1
         return chosen
 
     monkeypatch.setattr(conv_products, "_cheapest", any_of)
-    return taken
+    return taken.keys()
 
 
 def assert_close(found, expected, dtype):
@@ -77,7 +86,7 @@ def test_the_engines_train_alike(dtype, ways):
         if dtype is np.float32:  # longer runs magnify the rounding
             options |= {"optimizer": fastmlp.SGD(0.01), "epochs": 1, "batch_size": len(X)}
         assert_train_alike(net, X, Y, **options, threads=1 + seed % 3)
-    assert len(ways) == 7
+    assert ways == FILTER_WAYS | GRADIENT_WAYS
 
 
 def test_the_engines_predict_alike(dtype, ways):
@@ -89,7 +98,7 @@ def test_the_engines_predict_alike(dtype, ways):
             assert_close(getattr(net.engine, method)(X), getattr(oracle, method)(X), dtype)
         output = seed % net.sizes[-1]
         assert_close(net.engine.input_gradient(X, output), oracle.input_gradient(X, output), dtype)
-    assert len(ways) == 4
+    assert ways == FILTER_WAYS
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -147,7 +156,7 @@ def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, m
         fastmlp.train(net, X, Y, **options)
         fastmlp.train(oracle, X, Y, **options, engine="arrays")
         gaps.append(np.linalg.norm(net.parameters - oracle.parameters) / np.linalg.norm(oracle.parameters - start))
-    assert len(ways) == 10
+    assert len(ways) == 2 * 6, "each but Winograd's, paired and not"
     # A sum that differs in its last bit can round to the next bfloat16, so a few runs drift a little.
     assert np.median(gaps) < 1e-4
     assert max(gaps) < 2e-2
@@ -185,7 +194,19 @@ def test_a_blank_window_gives_a_relu_no_slope_in_any_way(ways, rng):
     for seed in range(12):
         net = fastmlp.Network([(14, 14, 1), Conv(16), Conv(16, pool=2), 1], seed=seed, dtype=np.float64)
         assert_train_alike(net, X, np.ones(3), optimizer=fastmlp.SGD(0.1), epochs=1)
-    assert any(way[-1] == 2 for way in ways)
+    assert "winograd 2" in ways
+
+
+def test_large_dense_layers_after_convolutions_are_shared_by_the_pool(rng, monkeypatch):
+    monkeypatch.setattr(predictor_pool, "allowed_threads", lambda: 3)
+    monkeypatch.setattr(predictor_pool, "BUSY_SECONDS", 10)
+    net = fastmlp.Network([(12, 12, 1), Conv(16), 250, 3], loss="cross_entropy", seed=0)
+    X = rng.standard_normal((40, 12, 12))
+    np.testing.assert_array_equal([net(picture) for picture in X], net(X, threads=1))
+    assert net.engine.pool.record.shared.value[Shared.REQUESTS * CELL] == len(X)
+    X[0, 11, 11] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        net(X[0])
 
 
 def test_prediction_follows_each_change_of_a_weight(rng):

@@ -84,6 +84,16 @@ class WinogradRecord(Record):
 
 
 @record
+class AbreastRecord(Record):
+    """A forward product with several pixels in each vector. Its filter is made from the usual copy."""
+
+    halvings: Int  # of the pitch of the sums, or 0 for one pixel to a vector
+    places: Integers  # in a row of the wider filter, of each tap for a vector's first pixel
+    pixel_step: Int  # and from there to the same tap for the next pixel
+    usual: FilterRecord
+
+
+@record
 class ProductRecord(Record):
     """left @ right for a group of pictures. `right` and `out` list only the first column of each vector."""
 
@@ -102,6 +112,7 @@ class ProductRecord(Record):
     right_map: OperandRecord
     filter: FilterRecord  # which is `right`, unless the product sums over the pictures
     winograd: WinogradRecord  # with it, the tables are those of one place of the transformed tiles
+    abreast: AbreastRecord
 
 
 @record

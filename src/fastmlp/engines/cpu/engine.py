@@ -58,7 +58,7 @@ class CompiledEngine:
         self.idle_plain: dict[np.dtype[Any], list[MemoryPlan]] = {dtype: [] for dtype in DENSE_KINDS}
         self.plain_shapes = self._plain_shapes()
         self.picture_shapes = self._picture_shapes()
-        pooled = variables.nbytes > POOL_FROM_BYTES and not architecture.convolutions
+        pooled = _dense_bytes(architecture, variables.itemsize) > POOL_FROM_BYTES
         self.pool = PredictorPool(kernels) if pooled else None
 
     def predict_plain(self, X: Array, threads: int | None = None) -> Array | None:
@@ -169,11 +169,14 @@ class CompiledEngine:
         return plan
 
 
+def _dense_bytes(architecture: Architecture, itemsize: int) -> int:
+    return (architecture.n_parameters - architecture.offsets[architecture.convolutions]) * itemsize
+
+
 def _batch_rows(architecture: Architecture, itemsize: int) -> int:
     convolutions = architecture.convolutions
     cached_rows = BATCH_BYTES // (sum(architecture.sizes[convolutions:]) * itemsize)
-    dense_bytes = (architecture.n_parameters - architecture.offsets[convolutions]) * itemsize
-    rows = cached_rows if dense_bytes < BATCH_BYTES else MAX_ROWS
+    rows = cached_rows if _dense_bytes(architecture, itemsize) < BATCH_BYTES else MAX_ROWS
     affordable = MAX_BATCH_ELEMENTS // sum(architecture.sizes[0 if convolutions else 1 :])
     if convolutions:
         affordable = min(affordable, int(MAX_CONVOLUTION_WORK // architecture.work))

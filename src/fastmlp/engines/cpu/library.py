@@ -36,7 +36,7 @@ class MachineCode:
 
 
 class Library(MachineCode):
-    """A function that this library lacks is false, and must not be called."""
+    """Only training rounds to bfloat16, so that library has no other function."""
 
     def __init__(self, target: Target, code: bytes) -> None:
         super().__init__(target, code)

@@ -21,7 +21,7 @@ def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False, 
         if bfloat16:  # only training rounds
             return written
         export(conv_prediction.predict if convolutions else prediction.predict, MemoryPlan, Untyped, Untyped)
-        if not convolutions:
-            export(pool.predict_with_pool, PoolRecord, Untyped, Untyped)
-            export(pool.stand_by, PoolRecord, Int)
+        with_pool = conv_prediction.predict_with_pool if convolutions else pool.predict_with_pool
+        export(with_pool, PoolRecord, Untyped, Untyped)
+        export(pool.stand_by, PoolRecord, Int)
     return written

@@ -135,12 +135,13 @@ def backward(space: Workspace, rows: BatchRows, lowest: Index) -> None:
 @routine
 def backward_layer(space: Workspace, rows: BatchRows, layer: Value, units: Units) -> None:
     """δ = σ'(z) · Wᵀ δ, with the W and δ of the layer above."""
-    slopes, deltas = (each.from_corner(rows.first, units.first) for each in (space.slopes(layer), space.deltas(layer)))
-    sums = deltas._replace(start=space.spare())
+    deltas = space.deltas(layer).from_corner(rows.first, units.first)
+    linear = space.plan.layers[layer].linear != 0
+    sums = deltas._replace(start=choose(linear, deltas.start, space.spare()))
     above = space.deltas(layer + 1).from_corner(rows.first)
     weights = space.weights(layer + 1).from_corner(units.first)
     shape = rows.length, space.width(layer + 1), units.width
     multiply(above.matrix(), weights.transposed(), sums, *shape, space.scratch())
-    for row in span(0, rows.length):
+    for row in span(0, where(linear, 0, rows.length)):
         for column in vectors_over(units.width):
-            deltas.at(row)[column] = slopes.at(row).vector(column) * sums.at(row).vector(column)
+            deltas.at(row)[column] = deltas.at(row).vector(column) * sums.at(row).vector(column)

@@ -1,5 +1,7 @@
 """The prediction of a few rows by a pool of threads that stand by."""
 
+from collections.abc import Callable
+
 from fastmlp.engines.cpu.jit.clock import microseconds
 from fastmlp.engines.cpu.jit.flow import repeat_while, routine, span, when
 from fastmlp.engines.cpu.jit.processor import atomic, atomic_read, denormals_flushed, give_way
@@ -19,14 +21,21 @@ IDLE_MICROSECONDS = 500
 
 
 def predict_with_pool(pool: PoolRecord, X: NumPyArray, out: NumPyArray) -> Value:
-    """`predict` for a few dense rows, with each layer's units shared among the threads that stand by."""
+    """`predict` for a few dense rows."""
+    return request_from_pool(pool, X, out, gather)
+
+
+def request_from_pool(
+    pool: PoolRecord, X: NumPyArray, out: NumPyArray, load: Callable[[Workspace, BatchRows], Value | None]
+) -> Value:
+    """Each dense layer's units are shared among the threads that stand by. `load` fills in their inputs."""
     space = Workspace(pool.plan, 0)
     rows = BatchRows(X, pool.plan.in_order, 0, 0, out.rows)
     space.lookahead().fill_margin()
     with denormals_flushed():
-        gather(space, rows)
+        trouble = load(space, rows)
         pool.shared[ROWS] = rows.length
-        pool.shared[TROUBLE] = 0
+        pool.shared[TROUBLE] = 0 if trouble is None else trouble
         _share_layers(pool, space, atomic("add", pool.shared + REQUESTS, 1))
         write_layers(space, rows, out)
     return atomic_read(pool.shared + TROUBLE)
@@ -53,8 +62,8 @@ def stand_by(pool: PoolRecord, thread: Value) -> Value:
 @routine
 def _share_layers(pool: PoolRecord, space: Workspace, request: Value) -> None:
     worker = Worker(pool.shared)
-    worker.due.value = request * pool.plan.depth * pool.threads
-    for layer in span(1, pool.plan.depth + 1):
+    worker.due.value = request * (pool.plan.depth - pool.plan.convolutions) * pool.threads
+    for layer in span(pool.plan.convolutions + 1, pool.plan.depth + 1):
         for units in share_units(worker, space, layer, pool.threads):
             # Read only now: until a task is won, the request may be over and the next one begun.
             mine = BatchRows(NumPyArray.null(), pool.plan.in_order, 0, 0, pool.shared[ROWS])

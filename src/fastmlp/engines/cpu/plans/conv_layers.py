@@ -20,6 +20,7 @@ MAX_CHUNKS = 16
 CHUNK_USES = 256  # products for each weight that repay a chunk's own gradient
 CHUNK_GRADIENT_BYTES = 2**26  # for all chunks together
 KEPT_BYTES = 1_000_000  # of one layer, for the rows that prediction takes through the layers together
+ALONE = 0.3  # how much one picture counts in prediction: it must take the way of many, to get the same bits
 ACTIVE = 0.5  # the share of a ReLU layer's values that are above zero,
 ACTIVE_MAXIMA = 0.7  # and the same where each is the largest of a pool
 
@@ -139,14 +140,18 @@ class ConvPlanner:
         conv = self.conv
         request = self.request
         lines = self.layer.height.size
-        planner = ProductPlanner(request.target.shapes, arena.dtype.itemsize, conv.group, lines, _may_pair(request))
+        alone = 0.0 if request.method else ALONE
+        shapes = request.target.shapes
+        planner = ProductPlanner(shapes, arena.dtype.itemsize, conv.group, lines, _may_pair(request), alone)
         inputs = self.geometry.input_side(_active_share(self.below) if self.below else 1.0)
         # Through a batch's statistics, δ also reaches the units that are not active.
         sums = self.geometry.sum_side((1.0 if conv.batch_statistics else _active_share(self.layer)) / conv.pool_size)
-        conv.forward = planner.through_filter(inputs, sums, self._winograd_sides(exact=bool(request.backward_rows)))
+        sides = self._winograd_sides(exact=bool(request.backward_rows))
+        conv.forward = planner.through_filter(inputs, sums, sides, forward=True)
         self._place_filter(conv.forward, inputs.channels, arena)
         if conv.pulls_back:
-            conv.backward = planner.through_filter(sums, inputs, self._winograd_sides(exact=request.method is None))
+            sides = self._winograd_sides(exact=request.method is None)
+            conv.backward = planner.through_filter(sums, inputs, sides, forward=False)
             self._place_filter(conv.backward, sums.channels, arena)
         if conv.learns:
             conv.gradient, _, conv.by_filter = planner.gradient(inputs, sums)
@@ -168,6 +173,7 @@ class ConvPlanner:
         copy = product.filter
         rows = round_up(channels, self.request.lanes)  # as it is transposed in squares of vectors
         copy.start = arena.take(max(rows * copy.row_step, product.winograd.window**2 * copy.tap_step))
+        product.abreast.usual.start = arena.take(rows * product.abreast.usual.row_step)
 
     def _place_spare(self, product: ProductRecord) -> int:
         """First come any transformed tiles, then any pairs. Returns the size of all that, or of the filter's places."""

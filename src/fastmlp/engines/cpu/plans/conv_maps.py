@@ -21,6 +21,11 @@ def each_with(outer: Array, inner: Array) -> Array:
     return np.ravel(np.add.outer(outer, inner))
 
 
+def overlapping_starts(length: int, size: int) -> Array:
+    """Of parts of one size that cover a length. The last overlaps the one before, so none reaches past the edge."""
+    return np.minimum(np.arange(0, length, size), length - size)
+
+
 @dataclass(frozen=True)
 class MapShape:
     """A picture with its border. `top` and `left` say where the picture starts."""

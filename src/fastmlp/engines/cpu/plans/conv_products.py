@@ -1,8 +1,8 @@
 """A convolutional layer's three products, each written as tables of offsets in the way that costs least.
 
 Gathering visits every term, in tiles of several rows. The other ways skip zeros: three quarters of δ after a pool of
-2, and half of a ReLU layer's values. A filter of 3×3 may also take Winograd's way.
-The choice depends on the network alone, as it changes the order of the sums.
+2, and half of a ReLU layer's values. A filter of 3×3 may also take Winograd's way, and a layer of few filters may put
+several pixels abreast. The choice changes the order of the sums, so it depends on neither the data nor the threads.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.engines.cpu.conv_layout import FilterRecord, OffsetTables, PanelRecord, ProductRecord
 from fastmlp.engines.cpu.plans.arena import ceil_divide, round_up, spread_stride
+from fastmlp.engines.cpu.plans.conv_abreast import abreast, halvings
 from fastmlp.engines.cpu.plans.conv_maps import Side, each_with
 from fastmlp.engines.cpu.plans.conv_tilings import Tiler, Tiling
 from fastmlp.engines.cpu.plans.conv_winograd import transforming_cycles, winograd_tiling
@@ -34,12 +35,13 @@ class ProductPlanner(NamedTuple):
     group: int
     lines: int  # of the filter
     may_pair: bool
+    alone: float  # the weight to give to the time of a picture that comes by itself
 
     @property
     def lanes(self) -> int:
         return self.shapes.vector_bytes // self.itemsize
 
-    def through_filter(self, source: Side, goal: Side, winograd_sides: Sequence[int]) -> ProductRecord:
+    def through_filter(self, source: Side, goal: Side, winograd_sides: Sequence[int], forward: bool) -> ProductRecord:
         """The forward pass or the backward pass. A pair of terms is two adjacent channels."""
         candidates = []
         for paired in self._pairings(source.pitch % 2 == 0):
@@ -47,6 +49,8 @@ class ProductPlanner(NamedTuple):
                 candidates.append(self._gathered(source, goal, paired))
             if source.corners.size:
                 candidates.append(self._spread(source, goal, paired))
+            for halved in halvings(goal, self.lanes) if forward else ():
+                candidates += self._abreast(source, goal, halved, paired)
             fitting = [side for side in winograd_sides if side <= min(goal.pixels.shape[1:])]
             if source.pitch % self.lanes == 0:
                 candidates += [self._by_winograd(source, goal, side, paired) for side in fitting]
@@ -79,6 +83,14 @@ class ProductPlanner(NamedTuple):
         product.left_map.size = source.size
         return self._tiled(product, self._tiler(product).gathering(len(vectors)))
 
+    def _abreast(self, source: Side, goal: Side, halved: int, paired: bool) -> list[Candidate]:
+        """None if the terms take several blocks, as the sums of a vector that overlaps another would count twice."""
+        wide_goal, record = abreast(source, goal, self.lines, halved)
+        record.usual = self._filter(goal)
+        candidate = self._gathered(source, wide_goal, paired)
+        candidate.product.abreast = record
+        return [candidate] if candidate.product.block >= candidate.product.terms else []
+
     def _spread(self, source: Side, goal: Side, paired: bool) -> Candidate:
         """Each number of the source that is not zero adds its filter to its window."""
         together = 1 + paired
@@ -105,7 +117,8 @@ class ProductPlanner(NamedTuple):
         cycles = self._tiled(product, self._tiler(product).gathering(len(vectors))).cycles
         cycles += FETCHING * len(channels) * len(vectors) + PLACE_OVERHEAD
         each_tile = cycles * tiling.window**2 / tiling.block + transforming_cycles(tiling, self.lanes)
-        return Candidate(product, self.group * tiling.tiles * each_tile)
+        alone = self.alone * FETCHING * len(channels) * len(vectors) * tiling.window**2
+        return Candidate(product, self.group * (tiling.tiles * each_tile + alone))
 
     def _gathered_gradient(self, inputs: Side, sums: Side, paired: bool) -> Candidate:
         pixels, corners = sums.terms(paired)

@@ -5,7 +5,7 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.engines.cpu.conv_layout import WINOGRAD_FILTER, TiledMap, WinogradRecord
 from fastmlp.engines.cpu.plans.arena import ceil_divide
-from fastmlp.engines.cpu.plans.conv_maps import MAX_LANES, Side
+from fastmlp.engines.cpu.plans.conv_maps import MAX_LANES, Side, overlapping_starts
 
 BLOCK_TILES = 48  # that are transformed at once
 # Cycles for one vector of channels of a tile, by the tile's side, fitted to timings.
@@ -15,7 +15,7 @@ TRANSFORMING_PRODUCTS = {2: 35, 4: 150}
 
 def winograd_tiling(source: Side, goal: Side, side: int) -> WinogradRecord:
     pictures, lines, columns = goal.pixels.shape
-    tiles = np.ix_(np.arange(pictures), _starts(lines, side), _starts(columns, side))
+    tiles = np.ix_(np.arange(pictures), overlapping_starts(lines, side), overlapping_starts(columns, side))
     windows = (goal.corners[tiles] + goal.taps.min()).ravel()
     tiling = WinogradRecord(side, side + WINOGRAD_FILTER - 1, len(windows) // pictures, min(BLOCK_TILES, len(windows)))
     tiling.source = _tiled(windows, source, tiling.block)
@@ -27,11 +27,6 @@ def transforming_cycles(tiling: WinogradRecord, lanes: int) -> float:
     """For one tile."""
     inputs = tiling.source.pitch * TRANSFORMING_INPUTS[tiling.side]
     return float(inputs + tiling.goal.pitch * TRANSFORMING_PRODUCTS[tiling.side]) / lanes
-
-
-def _starts(length: int, side: int) -> Array:
-    """The last tile overlaps the one before, so that none reaches past the edge."""
-    return np.minimum(np.arange(0, length, side), length - side)
 
 
 def _tiled(corners: Array, side: Side, block: int) -> TiledMap:

@@ -109,8 +109,8 @@ def _spare_size(layers: list[LayerRecord], request: PlanRequest) -> int:
     """The most that `MemoryPlan.spare` has to hold, apart from the products of convolutions."""
     architecture = request.architecture
     lanes = request.lanes
-    lowest = max(architecture.convolutions, 1 if request.method else 0)
-    sizes = [layers[0].stride, request.backward_rows * max(layer.stride for layer in layers[lowest:])]
+    lowest = 1 if request.method or architecture.convolutions else 0
+    sizes = [layers[0].stride, *(request.backward_rows * each.stride for each in layers[lowest:] if not each.linear)]
     for block in request.blocks:
         # A filter's gradient may be transposed, in squares of vectors.
         sizes.append((block.count + (lanes if block.layer <= architecture.convolutions else 0)) * block.stride)

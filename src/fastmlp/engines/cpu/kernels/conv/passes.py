@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fastmlp.engines.cpu.jit.flow import either, routine, span, when
 from fastmlp.engines.cpu.jit.values import Value, choose, minimum
 from fastmlp.engines.cpu.kernels.conv.activation import Placed, activate, keep_deltas
-from fastmlp.engines.cpu.kernels.conv.filters import chunk_gradient, tap_gradient_size
+from fastmlp.engines.cpu.kernels.conv.gradient import chunk_gradient, tap_gradient_size
 from fastmlp.engines.cpu.kernels.conv.inputs import flatten_input_deltas, place_inputs
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import add_moments, clear_totals

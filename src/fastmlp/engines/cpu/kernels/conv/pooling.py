@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fastmlp.engines.cpu.conv_layout import ConvRecord, PerChannel
 from fastmlp.engines.cpu.jit.flow import either, routine, span, switch
 from fastmlp.engines.cpu.jit.program import INT32
-from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, lane_numbers, maximum, where
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, lane_numbers, maximum, where
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import standardiser
 from fastmlp.formulas.normalization import through_statistics
@@ -14,23 +14,28 @@ from fastmlp.formulas.normalization import through_statistics
 class PoolWindow:
     """The places of a pool. If its `size` is known as the kernel is written, they are held in registers."""
 
-    def __init__(self, conv: ConvRecord, size: int | None) -> None:
+    def __init__(self, conv: ConvRecord, size: int | None, halvings: Index) -> None:
         self.table = conv.window
         self.size = conv.pool_size
-        self.offsets = [self.table[place] for place in range(size or 0)]
+        self.halvings = halvings
+        self.offsets = [self._offset(place) for place in range(size or 0)]
         self.pools = size != 1
 
     def places(self, first: int) -> Iterable[tuple[Value, Value]]:
         """Each place's number, and its offset from the corner."""
         if self.offsets:
             return [(as_value(place).to(INT32), offset) for place, offset in enumerate(self.offsets)][first:]
-        return ((place.to(INT32), self.table[place]) for place in span(first, self.size))
+        return ((place.to(INT32), self._offset(place)) for place in span(first, self.size))
+
+    def _offset(self, place: Index) -> Value:
+        offset: Value = self.table[place] >> self.halvings
+        return offset
 
 
-def _windows(conv: ConvRecord) -> Iterator[PoolWindow]:
+def _windows(conv: ConvRecord, halvings: Index = 0) -> Iterator[PoolWindow]:
     case = where(conv.pool_size == 1, 0, where(conv.pool_size == 4, 1, 2))
     for size in switch(case, (1, 4, None)):
-        yield PoolWindow(conv, size)
+        yield PoolWindow(conv, size, halvings)
 
 
 @routine
@@ -38,12 +43,13 @@ def pool(layer: ConvView, row: Value, sums: Pointer) -> None:
     """Keep a row's largest sums, and their places in their pools. Of equal ones, the first wins."""
     conv = layer.record
     corners = conv.corners
+    halvings = conv.forward.abreast.halvings
     for channel, _ in layer.channel_vectors():
         pooled = layer.kept(conv.pooled, row, channel)
         winners = layer.kept(conv.winners, row, channel)
-        for window in _windows(conv):
+        for window in _windows(conv, halvings):
             for position, index in layer.positions(pooled, *[winners] * window.pools):
-                corner = sums + (corners[position] + channel)
+                corner = sums + ((corners[position] >> halvings) + channel)
                 best = Variable(corner.vector())
                 winner = Variable(lane_numbers() * 0)
                 for place, offset in window.places(1):

@@ -1,6 +1,6 @@
 """Prediction and input gradients for a network with convolutions."""
 
-from fastmlp.engines.cpu.jit.flow import either, span, when
+from fastmlp.engines.cpu.jit.flow import either, routine, span, when
 from fastmlp.engines.cpu.jit.processor import denormals_flushed
 from fastmlp.engines.cpu.jit.program import INT32
 from fastmlp.engines.cpu.jit.records import NumPyArray
@@ -13,9 +13,10 @@ from fastmlp.engines.cpu.kernels.conv.passes import backward_conv, flatten, forw
 from fastmlp.engines.cpu.kernels.conv.scoring import score_outputs, softmax_outputs
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.passes import backward, forward
+from fastmlp.engines.cpu.kernels.pool import request_from_pool
 from fastmlp.engines.cpu.kernels.prediction import NO_DRAWS, batches, copy_layers_out, copy_out
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import MemoryPlan
+from fastmlp.engines.cpu.layout import MemoryPlan, PoolRecord
 
 
 def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
@@ -24,9 +25,7 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     trouble = Variable(0)
     space.lookahead().fill_margin()
     with denormals_flushed():
-        for number in span(1, plan.convolutions + 1):
-            refresh_filters(ConvView(space, number))
-            set_statistics(ConvView(space, number), as_value(0), as_value(0))
+        _follow_variables(space)
         for rows in batches(plan, X, out):
             trouble.value |= _convolve(space, rows)
             for pulling_back in either(plan.first_output == 0):
@@ -40,6 +39,24 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     return trouble.value
 
 
+def predict_with_pool(pool: PoolRecord, X: NumPyArray, out: NumPyArray) -> Value:
+    """For a few pictures, and large dense layers."""
+
+    def load(space: Workspace, rows: BatchRows) -> Value:
+        _follow_variables(space)
+        return _convolve(space, rows)
+
+    return request_from_pool(pool, X, out, load)
+
+
+@routine
+def _follow_variables(space: Workspace) -> None:
+    for number in span(1, space.plan.convolutions + 1):
+        refresh_filters(ConvView(space, number))
+        set_statistics(ConvView(space, number), as_value(0), as_value(0))
+
+
+@routine
 def _convolve(space: Workspace, batch: BatchRows) -> Value:
     """A few rows at a time go through all the convolutional layers, and so stay in the cache."""
     trouble = Variable(0)

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from fastmlp.engines.cpu.jit.flow import either, routine, span, when
 from fastmlp.engines.cpu.jit.values import Index, Value, as_value, minimum
 from fastmlp.engines.cpu.kernels.barrier import Worker
-from fastmlp.engines.cpu.kernels.conv.filters import filter_gradient, pack_filter
+from fastmlp.engines.cpu.kernels.conv.filters import pack_filter
+from fastmlp.engines.cpu.kernels.conv.gradient import filter_gradient
 from fastmlp.engines.cpu.kernels.conv.inputs import load_pictures
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
 from fastmlp.engines.cpu.kernels.conv.normalization import clear_totals, set_delta_statistics, set_statistics
