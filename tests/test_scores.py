@@ -62,6 +62,14 @@ def test_two_classes_score_as_in_scikit_learn(pieces, threshold, rng):
     assert scores["suggested_threshold"] in (best, threshold)
 
 
+def test_flagging_every_row_is_not_suggested(rng):
+    chances = rng.uniform(0.45, 0.55, 500)
+    assert (
+        tallied(TWO, np.column_stack([1 - chances, chances]), rng.choice(["no", "yes"], 500))["suggested_threshold"]
+        == 0.5
+    )
+
+
 def test_many_classes_score_as_in_scikit_learn(rng):
     y = rng.integers(0, 5, 400)
     answers = rng.dirichlet(np.ones(5), 400) + 0.2 * np.eye(5)[y]

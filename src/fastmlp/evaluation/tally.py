@@ -189,7 +189,8 @@ class ClassTally(TargetTally):
         if self.ranking:
             counts |= {"precision": totals["chosen"][self.head.positive], "recall": totals["true"][self.head.positive]}
         for name, count in counts.items():
-            margins[name] = float(np.maximum(margins[name], share_margin(float(exact[name]), count)))
+            least = share_margin(float(exact[name]), count) if count else math.nan
+            margins[name] = float(np.maximum(margins[name], least))
         scores = _plain(exact) | {"margins": _plain(margins), "baseline": self._baseline(guess)}
         if self.ranking:
             scores["positive"] = self.classes.tolist()[self.head.positive]
