@@ -157,6 +157,12 @@ def test_a_time_limit_is_shared_among_the_fits(rng, monkeypatch):
     assert (limits, report.estimator.time_limit) == (pytest.approx([40, 50]), 90)
 
 
+def test_weightless_rows_and_the_ids_beside_pixels_are_named(rng):
+    frame = pd.DataFrame(rng.integers(0, 255, (40, 64))).add_prefix("pixel").assign(label=[0, 1] * 20)
+    assert "Left out (an id, and no pixel): id." in open_dataset(frame.assign(id=range(40))).notes
+    assert "20 rows have a weight of 0" in open_dataset(frame, "pixel0", weight="label").notes[0]
+
+
 def test_evaluate_shows_the_baseline_and_knows_the_training_data(cli, rng):
     frame = pd.DataFrame({"x": rng.random(900), "kind": rng.choice(["a", "b"], 900), "y": rng.random(900)})
     trained(cli, frame[:600], *QUICK)

@@ -164,6 +164,8 @@ class TrainingRun:
                 fit = self.plan.refit()
                 self.notes(f"Training again on all {fit.rows:,} rows.")
                 model = self._fit(fit, "second")
+            elif self.dealt.splits[0].held:
+                self.notes("The held-out rows are too few to be worth training again, so the model does without them.")
             self._note_columns(model)
             return self._recorded(model)
         except KeyboardInterrupt as stop:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core.arrays import Array
+from fastmlp.core.wording import listed
 from fastmlp.data.dataset.rows import Dataset, Labelled, Note, tell
 from fastmlp.data.dataset.tables import labelled_rows
 from fastmlp.data.pictures import PictureSet, holds_pictures
-from fastmlp.data.pictures.pixel_tables import label_column, pixel_values
+from fastmlp.data.pictures.pixel_tables import label_column, pixel_values, without_ids
 from fastmlp.data.tables import ReadOptions, Table, read_pieces, read_table
 from fastmlp.data.targets import tidy_labels
 
@@ -34,6 +35,10 @@ def pixel_dataset(
 ) -> Dataset:
     """The table is a sample, if it comes with the path of `large` data. As bytes, all its pixels fit in memory."""
     notes = [f"Each row is read as a picture, with its label in column {label}. For a plain table, name the --task."]
+    inputs = {column.name for column in without_ids(table)}
+    ids = [column.name for column in table.columns if column.name not in inputs]
+    if ids:
+        notes.append(f"Left out (an id, and no pixel): {listed(ids)}.")
     tables = read_pieces(large, table.schema, table.names, options) if large else [table]
     rows = _pixel_rows(tables, label, images.shape[1:], notes.append)
     return _with_test(rows, test and labelled_pictures(os.fspath(test), images.shape[1:], options, notes.append), notes)

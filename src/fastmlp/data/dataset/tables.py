@@ -113,6 +113,7 @@ def labelled_rows(
     """Each table's rows that have a target. `classes` are those that each target had before."""
     seen = 0
     kept = 0
+    weightless = 0
     before = dict(zip(targets, classes, strict=False))
     for table in tables:
         tell(note, table.notes)
@@ -123,11 +124,14 @@ def labelled_rows(
         if len(rows):
             y = [tidy_labels(values[rows]) for values, _ in found]
             weights = _weights(table, weight, rows) if weight else None
+            weightless += 0 if weights is None else int(np.count_nonzero(weights == 0))
             yield Labelled(table.take(rows) if len(rows) < table.rows else table, y, weights)
     if not kept:
         raise ValueError(f"no row has a value for {listed(targets)}")
     if kept < seen:
         note(counted(seen - kept, "row has no target and is left out.", "rows have no target and are left out."))
+    if weightless:
+        note(counted(weightless, "row has", "rows have") + f" a weight of 0 in {weight}, so nothing is learned there.")
 
 
 def _own_names(table: Table, names: Iterable[str]) -> list[str]:

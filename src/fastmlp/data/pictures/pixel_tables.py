@@ -14,7 +14,7 @@ LABEL_NAMES = ("label", "labels", "class", "target", "digit", "y")
 ID_NAMES = ("id", "imageid", "image_id", "index", "unnamed")
 
 
-def _without_ids(table: Table) -> list[Column]:
+def without_ids(table: Table) -> list[Column]:
     """A data frame's index, or a competition's ids."""
     return [
         column
@@ -25,7 +25,7 @@ def _without_ids(table: Table) -> list[Column]:
 
 def label_column(table: Table, pixels: int) -> str | None:
     """None for a table of pixels alone."""
-    columns = _without_ids(table)
+    columns = without_ids(table)
     if len(columns) == pixels:
         return None
     if len(columns) != pixels + 1:
@@ -42,7 +42,7 @@ def _unlike_a_label(values: Array) -> float:
 
 
 def pixel_values(table: Table, label: str | None) -> Array:
-    columns = [column for column in _without_ids(table) if column.name != label]
+    columns = [column for column in without_ids(table) if column.name != label]
     for column in columns:
         if column.kind != "number" or np.isnan(column.values).any():
             raise ValueError(f"the pixel column {column.name!r} has a cell that is empty or no number")
@@ -52,12 +52,12 @@ def pixel_values(table: Table, label: str | None) -> Array:
 
 def as_pictures(table: Table, target: str | None) -> tuple[Array, str] | None:
     """The pictures and the label column's name, if that is what the table holds."""
-    pixels = len(_without_ids(table)) - 1
+    pixels = len(without_ids(table)) - 1
     side = math.isqrt(max(0, pixels))
     if side**2 != pixels or side < (MIN_SIDE_WITH_TARGET if target else MIN_SIDE):
         return None
     label = table.find(target).name if target else label_column(table, pixels)
-    others = [column for column in _without_ids(table) if column.name != label]
+    others = [column for column in without_ids(table) if column.name != label]
     numbered = len({re.sub(r"\d+", "0", column.name) for column in others}) == 1
     in_range = all(
         column.kind == "number" and 0 <= column.values.min() <= column.values.max() <= 255 for column in others
