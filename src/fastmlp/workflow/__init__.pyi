@@ -1,7 +1,7 @@
 from .explaining import ColumnRanking, rank_columns
 from .fitting import fit_and_score
 from .holding import HoldOut, hold_out
-from .outputs import check_output
+from .outputs import check_output, unused_model_path
 from .predicting import write_predictions
 from .reports import Evaluation, TrainingReport, score_lines, scores_in_words
 from .scoring import evaluate, read_for, score, stored_scores
@@ -21,5 +21,6 @@ __all__ = [
     "score_lines",
     "scores_in_words",
     "stored_scores",
+    "unused_model_path",
     "write_predictions",
 ]

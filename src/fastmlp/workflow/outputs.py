@@ -65,5 +65,22 @@ def _is_part_of(path: Path, source: Path) -> bool:
 
 
 def unused_model_path(stem: Path, kind: str = "") -> Path:
+    """A name for a model that no file has yet.
+
+    Parameters
+    ----------
+    stem : what the name starts with.
+    kind : what follows that, such as ".interrupted".
+
+    Returns
+    -------
+    The path. It has a number from 2 on, if it needs one.
+
+    Examples
+    --------
+    >>> Path("rents.safetensors").touch()
+    >>> unused_model_path(Path("rents")).name
+    'rents-2.safetensors'
+    """
     names = (Path(f"{stem}{kind}{f'-{number}' if number > 1 else ''}{MODEL_SUFFIX}") for number in count(1))
     return next(path for path in names if not path.exists())
