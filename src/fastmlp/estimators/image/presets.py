@@ -12,17 +12,17 @@ class ImagePreset(NamedTuple):
     pilot_passes: int = 8000  # pictures that the trial of the difficulty goes through
 
 
-USUAL_PICTURES = 55_000
+USUAL_PICTURES = 60_000
 CONVOLUTIONAL = ImageRecipe(
     hidden=(),
     conv=(16, 32, 64),
     rate=6e-3,
     batch_size=128,
     epochs=1,
-    weight_decay=0.1,
+    weight_decay=0.3,
     schedule="triangle",
     distortion="auto",
-    shift=1 / 16,
+    shift=1 / 28,
     smoothing=0.1,
     min_steps=300,
     calibrated=True,
@@ -40,24 +40,26 @@ CLASSIC = ImageRecipe(
     min_steps=30_000,
 )
 
+FAST = replace(CONVOLUTIONAL, precision="float32")  # bfloat16 gains less here than its first compilation costs
+BEST = replace(CONVOLUTIONAL, depth=2, weight_decay=0.15, distortion_gain=1.3)
+
 PRESETS = {
     "classic": ImagePreset(CLASSIC),
     "fast": ImagePreset(
-        # On so short a run, bfloat16 gains less than its first compilation costs.
         ImageRecipe((192,), 1e-2, 256, 3, precision="float32", min_steps=600, calibrated=True),
         (
-            replace(CONVOLUTIONAL, precision="float32"),
-            replace(CONVOLUTIONAL, precision="float32", epochs=2),
-            replace(CONVOLUTIONAL, precision="float32", epochs=3, depth=2),
+            replace(FAST, hidden=(128,), batch_size=96, smoothing=0.2, weight_decay=0.1),
+            replace(FAST, hidden=(128,), epochs=2, smoothing=0.02, weight_decay=0.1),
+            replace(FAST, depth=2, epochs=3, shift=1 / 16),
         ),
         pilot_passes=3000,
     ),
     "default": ImagePreset(
         DENSE,
         (
-            replace(CONVOLUTIONAL, hidden=(128,), epochs=6),
-            replace(CONVOLUTIONAL, depth=2, epochs=12, shift=1 / 28, weight_decay=0.2),
-            replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=7, weight_decay=0.2),
+            replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=6, smoothing=0.2),
+            replace(CONVOLUTIONAL, depth=2, epochs=11, smoothing=0.05, weight_decay=0.2),
+            replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=11, shift=1 / 16),
         ),
     ),
     "best": ImagePreset(
@@ -71,9 +73,9 @@ PRESETS = {
             min_steps=12_000,
         ),
         (
-            replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=30),
-            replace(CONVOLUTIONAL, conv=(48, 96, 192), depth=2, epochs=30, cutout=0.3),
-            replace(CONVOLUTIONAL, conv=(64, 128, 256), depth=2, epochs=22, shift=1 / 10, cutout=0.25),
+            replace(BEST, conv=(32, 64, 128), epochs=44, smoothing=0.2),
+            replace(BEST, conv=(48, 96, 192), epochs=40, shift=1 / 14, cutout=0.3),
+            replace(BEST, conv=(64, 128, 256), epochs=32, shift=1 / 10, cutout=0.25),
         ),
     ),
 }

@@ -16,17 +16,20 @@ from fastmlp.training.options import checked_time_limit, steady
 
 MIN_CONVOLVED_PIXELS = 64
 HARDER_FROM = (0.13, 0.4)  # the pilot's relative error, between easy, middling and hard pictures
-EPOCHS_POWER = 0.65  # a set a tenth the size gets 4.5 times the epochs
-MAX_EPOCHS_GAIN = 16
+EPOCHS_POWER = 0.55  # a set a tenth the size gets 3.5 times the epochs
+MAX_EPOCHS_GAIN = 10
+MAX_SHIFT = 1 / 8
+MIN_WARPED_EPOCHS = 12
 MIN_CHANGED_EPOCHS = 4  # a shorter run hardly sees a picture again, and gains nothing from changing it
 
 CONV_TRIAL = replace(CONVOLUTIONAL, conv=(16, 16, 32), batch_size=32, distortion=0.0, shift=0.0, precision="float32")
 DENSE_TRIAL = ImageRecipe((128, 64), rate=6e-3, batch_size=128, epochs=1, precision="float32")
-DENSE_PASSES = 64_000
+MAX_PASSES = 64_000
 MAX_TRIAL_PICTURES = 4000
 TRIAL_EPOCHS = 8
 MAX_TRIAL_EPOCHS = 30
-TRIAL_SHARE = 0.02  # of the work of the run that a trial prepares
+TRIAL_SHIFT = 1 / 16
+TRIAL_SHARE = 0.012  # of the work of the run that a trial prepares
 DENSE_STRENGTHS = (0.0, 0.3, 0.6, 1.0)
 CONV_STRENGTH = 0.7
 
@@ -104,35 +107,36 @@ class RecipeChooser:
     def _with_changes_for_filters(self, trials: Trials, recipe: ImageRecipe, count: int) -> ImageRecipe:
         """Shifts suit any picture whose parts may move. Only strokes on a plain background may also be warped."""
         share = TRIAL_SHARE * trials.pictures.work(recipe) / trials.pictures.work(CONV_TRIAL)
-        passes = min(max(self.preset.pilot_passes, round(share * recipe.epochs * count)), DENSE_PASSES)
-        shifted = replace(CONV_TRIAL, shift=CONVOLUTIONAL.shift)
+        # In whole pilots, so that the pilot itself can serve a short run.
+        pilots = max(1, int(min(share * recipe.epochs * count, MAX_PASSES) / self.preset.pilot_passes))
+        passes = pilots * self.preset.pilot_passes
+        shifted = replace(CONV_TRIAL, shift=TRIAL_SHIFT)
         candidates = [CONV_TRIAL, shifted]
-        if trials.pictures.spec.background is not None:
+        if trials.pictures.spec.background is not None and recipe.epochs >= MIN_WARPED_EPOCHS:
             candidates.append(replace(CONV_TRIAL, distortion=CONV_STRENGTH))
         # The mirror's trial most likely builds on the shifts', so it can run beside the others.
         early = [] if "mirror" in self.overrides else [replace(shifted, mirror=True)]
         plain, moved, *warped = self._outcomes(trials, candidates + early, passes)[: len(candidates)]
         may_move = not moved.is_far_behind(plain)
-        mirror = self._mirror(trials, shifted if may_move else CONV_TRIAL, passes)
-        recipe = replace(recipe, mirror=mirror, distortion=0.0)
-        if warped and warped[0].loss < min(plain.loss, moved.loss):
-            return replace(recipe, distortion=CONV_STRENGTH, shift=0.0)
+        recipe = replace(recipe, mirror=self._mirror(trials, shifted if may_move else CONV_TRIAL, passes))
+        strength = recipe.distortion_gain * CONV_STRENGTH if warped and _suits_warps(warped[0], plain, moved) else 0.0
+        recipe = replace(recipe, distortion=strength)
         return recipe if may_move else replace(recipe, shift=0.0, cutout=0.0)
 
     def _with_changes_for_dense(self, trials: Trials, recipe: ImageRecipe) -> ImageRecipe:
         candidates = [replace(DENSE_TRIAL, distortion=strength) for strength in DENSE_STRENGTHS]
-        outcomes = self._outcomes(trials, candidates, DENSE_PASSES)
+        outcomes = self._outcomes(trials, candidates, MAX_PASSES)
         best = min(range(len(candidates)), key=lambda index: outcomes[index].loss)
         best = best if outcomes[best].beats(outcomes[best].guessing) else 0
-        mirror = self._mirror(trials, candidates[best], DENSE_PASSES)
+        mirror = self._mirror(trials, candidates[best], MAX_PASSES)
         return replace(recipe, mirror=mirror, distortion=recipe.distortion_gain * DENSE_STRENGTHS[best])
 
     def _mirror(self, trials: Trials, trial: ImageRecipe, passes: int) -> bool:
-        """A trial that learned nothing cannot show that left and right do not matter."""
+        """A trial that learned nothing cannot show that left and right do not matter, and a doubt counts against."""
         if "mirror" in self.overrides:
             return bool(self.overrides["mirror"])
         plain, mirrored = self._outcomes(trials, [trial, replace(trial, mirror=True)], passes)
-        does_harm = mirrored.is_far_behind(plain) or mirrored.merges_classes(plain)
+        does_harm = mirrored.is_far_behind(plain, standard_errors=1) or mirrored.merges_classes(plain)
         return mirrored.beats(mirrored.guessing) and not does_harm
 
     def _outcomes(self, trials: Trials, recipes: list[ImageRecipe], passes: int) -> list[Outcome]:
@@ -140,15 +144,25 @@ class RecipeChooser:
         if self.time_limit is not None:
             work = TRIAL_SHARE * self.time_limit * WORK_PER_SECOND / len(trials.orders)
             passes = min(passes, math.ceil(work / trials.pictures.work(recipes[0])))
-        wanted = max(passes // TRIAL_EPOCHS, held_out_count(len(trials.pictures.classes)))
+        wanted = max(passes // TRIAL_EPOCHS, held_out_count(len(trials.pictures.classes)) // 2)
         learned = min(wanted, passes, MAX_TRIAL_PICTURES, trials.learnable)
         epochs = min(round(passes / learned), MAX_TRIAL_EPOCHS)
         return trials.run([replace(recipe.for_rows(learned), epochs=epochs) for recipe in recipes], learned)
 
 
+def _suits_warps(warped: Outcome, plain: Outcome, moved: Outcome) -> bool:
+    """On easy pictures, such as digits, a short trial has too few errors left to show the gain."""
+    if warped.is_far_behind(plain):
+        return False
+    return warped.relative_error < HARDER_FROM[0] / 2 or (warped.beats(moved) and warped.beats(plain))
+
+
 def _for_count(recipe: ImageRecipe, count: int) -> ImageRecipe:
+    """Fewer pictures get more epochs, and more to keep the network from learning them by heart."""
     gain = min((USUAL_PICTURES / count) ** EPOCHS_POWER, MAX_EPOCHS_GAIN)
-    return replace(recipe, epochs=max(1, round(recipe.epochs * gain))).for_rows(count)
+    epochs = max(1, round(recipe.epochs * gain))
+    shift = min(recipe.shift * gain**0.25, MAX_SHIFT)
+    return replace(recipe, epochs=epochs, shift=shift, weight_decay=recipe.weight_decay * gain**0.7).for_rows(count)
 
 
 def _checked_widths(conv: Any) -> tuple[int, ...]:

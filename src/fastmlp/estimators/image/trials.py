@@ -15,7 +15,7 @@ from fastmlp.estimators.image.training_pictures import TrainingPictures
 MIN_PICTURES = 20
 FOLDS = 5
 ENOUGH_HELD_OUT = 200
-HELD_OUT = 1000
+HELD_OUT = 2000
 HELD_OUT_OF_A_CLASS = 20
 SURE_FROM = 2  # standard errors
 HARM_FROM = 0.2  # of the loss, or of what there is to lose
@@ -46,16 +46,16 @@ class Outcome:
         shares = np.bincount(self.labels) / len(self.labels)
         return Outcome(self.labels, np.full_like(self.labels, shares.argmax()), -np.log(shares[self.labels]))
 
-    def beats(self, other: "Outcome") -> bool:
+    def beats(self, other: "Outcome", standard_errors: float = SURE_FROM) -> bool:
         """By more than chance explains."""
         gains = other.losses - self.losses
-        return bool(gains.mean() > SURE_FROM * gains.std() / np.sqrt(len(gains)))
+        return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))
 
-    def is_far_behind(self, other: "Outcome") -> bool:
+    def is_far_behind(self, other: "Outcome", standard_errors: float = SURE_FROM) -> bool:
         """Changed pictures slow a short trial, but repay a long run, so a small lag is no harm."""
         at_stake = min(other.loss, self.guessing.loss - other.loss)
-        lags = other.beats(self) and other.beats(self.guessing) and self.loss - other.loss > HARM_FROM * at_stake
-        return lags and self.relative_error > other.relative_error
+        lags = self.loss - other.loss > HARM_FROM * at_stake and self.relative_error > other.relative_error
+        return lags and other.beats(self, standard_errors) and other.beats(self.guessing)
 
     def merges_classes(self, other: "Outcome") -> bool:
         """Whether it confuses two classes that `other` tells apart, as mirroring does b and d."""
