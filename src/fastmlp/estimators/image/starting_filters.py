@@ -1,4 +1,4 @@
-"""Starting weights that save a convolutional network about half of its epochs (after Jordan, 2024)."""
+"""Starting weights from which a convolutional network learns sooner (after Jordan, 2024)."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
