@@ -11,7 +11,7 @@ import numpy as np
 from fastmlp.data.tables import Column, missing_numbers
 from fastmlp.export.spellings import Spellings, missing_texts, spellings_of
 from fastmlp.export.tracing import Node, Port, joined, kept, look_up, position
-from fastmlp.features.categories import Categories
+from fastmlp.features.categories import Categories, as_levels
 from fastmlp.features.words import Words
 from fastmlp.formulas.namespace import NUMPY as xp
 from fastmlp.model import TableInputs
@@ -66,7 +66,9 @@ class TracedColumns:
         if categories.is_numeric:
             values = self.numbers([categories.column])
             order = np.argsort(categories.levels)
-            found = look_up(position(values, np.array(categories.levels)[order]), np.r_[order, other].astype(float))
+            found = look_up(
+                position(as_levels(values), np.array(categories.levels)[order]), np.r_[order, other].astype(float)
+            )
             return kept(xp.where(np.isnan(values), other + 1, found))
         if self.ports:
             return Node("code", [self.ports[categories.column]], 1, np.float64, spellings_of(categories, self.schema))

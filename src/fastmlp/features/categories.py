@@ -11,6 +11,8 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column
+from fastmlp.features.numbers import LARGEST
+from fastmlp.formulas.namespace import Numbers
 
 MIN_ROWS = 5  # for an input of its own: the weights of a rarer level would only learn noise
 MIN_REPEATS = 2  # for a level to be known at all, so that no single row's text is in the model file
@@ -36,6 +38,12 @@ def essence(text: str) -> str:
     text = SEPARATORS.sub("", DASHES.sub("-", text))
     text = LEADING_ZEROS.sub("", SPACES.sub("", text))
     return TRUTHS.get(text, text)
+
+
+def as_levels(values: Numbers) -> Numbers:
+    """Fractions are rounded to float32, so that they keep their level in a frame of that type."""
+    rounded = values.clip(-LARGEST, LARGEST).astype(np.float32).astype(np.float64)
+    return np.where(values == np.floor(values), values, rounded)
 
 
 def min_cells(rows: int) -> int:
@@ -117,7 +125,7 @@ class Categories:
 
     def codes(self, column: Column) -> Array:
         if self.is_numeric:
-            return self._number_codes(column.values)
+            return self._number_codes(as_levels(column.values))
         known = self.exact_places
         by_level = [known[level] if level in known else self._respelled(level) for level in column.levels]
         return np.asarray(np.array([*by_level, self.other_code + 1])[column.values])
@@ -156,7 +164,7 @@ class LevelCounts:
             by_code = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
             found = _merged_counts(column.levels, by_code, min_cells(rows))
         else:
-            numbers, repeats = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
+            numbers, repeats = np.unique(as_levels(column.values[~np.isnan(column.values)]), return_counts=True)
             found = dict(zip(numbers.tolist(), repeats.tolist(), strict=True))
         levels = [level for level, count in found.items() if count >= MIN_REPEATS]
         levels.sort(key=lambda level: (-found[level], level))

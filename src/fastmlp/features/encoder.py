@@ -131,7 +131,7 @@ class Encoder:
     def kinds(self) -> dict[str, str]:
         """For each column that is used: "number" (dates too), "category" or "text"."""
         kinds = {each.column: "number" for each in self.quantities}
-        kinds |= {each.column: "category" for each in self.categories}
+        kinds |= {each.column: kinds.get(each.column, "category") for each in self.categories}
         return kinds | {each.column: "text" for each in self.words}
 
     @property

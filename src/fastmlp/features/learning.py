@@ -1,21 +1,24 @@
 """Fit an encoder with the target's help: find the codes, the telling pairs and texts, and the trends."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table
 from fastmlp.data.tables.names import listed
+from fastmlp.features import pilot
 from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
 from fastmlp.features.encoder import Encoder, one_hot
 from fastmlp.features.lookups import Lookup, pair_keys
-from fastmlp.features.numbers import squashed
+from fastmlp.features.numbers import Quantity, squashed
 from fastmlp.features.signals import AdditiveModel, curves, is_ordered, level_guesses, significance, word_guesses
 from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics
-from fastmlp.features.surveying import ID_NAME, MIN_COVERAGE, NO_SIGNAL, Survey
+from fastmlp.features.surveying import NO_SIGNAL, Survey
 from fastmlp.features.trends import MAX_QUANTITIES, with_ranges, with_trends
 from fastmlp.features.words import Words
 
@@ -25,15 +28,16 @@ COMMON_ROWS = 40
 LEVEL_INPUTS = 800  # of all columns, and more for many rows: every network has weights for each
 MAX_LEVEL_INPUTS = 5000
 ROWS_FOR_AN_INPUT = 50
-MIN_CODES = 6  # bins serve fewer values as well
+MIN_CODE_COVERAGE = 0.5  # of the rows by numbers that recur
 TELLS = 1.5  # standard errors, for a column that would otherwise be lost
 CLEARLY_TELLS = 3.0  # for a further reading of a column, or a pair
-MIN_GAIN = 0.005  # of the residuals' variance, likewise
+MIN_GAIN = 0.002  # of the residuals' variance, likewise
 MAX_PAIRED = 10  # columns
 MAX_PAIR_VALUES = 2**22  # rows × pairs
 MAX_TESTED_CHANNELS = 8
 MAX_TERMS = 100_000
 MAX_TABLE_VALUES = 1_000_000  # in the words' tables, and again in the pairs'
+CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|key|sku|zip|postcode)\W*$)|[a-z](Id|ID|Code)$")
 NO_KEYS = np.empty(0, np.int64)
 
 
@@ -76,42 +80,71 @@ class _Selection:
         few = [each for each in found.levels if len(each.levels) <= FEW_LEVELS]
         plain = Encoder(found.quantities if len(found.quantities) <= MAX_QUANTITIES else [], one_hot(few, 0), {})
         encoded = plain.encode(table)
-        blocks = [*curves(encoded.z), encoded.flags, *(own[:, None] == np.unique(own)[1:] for own in encoded.places.T)]
-        model = AdditiveModel.fit(blocks, supervision.channels[:, :MAX_TESTED_CHANNELS])
+        self.z = encoded.z
+        self.indicators = [encoded.flags, *(own[:, None] == np.unique(own)[1:] for own in encoded.places.T)]
+        blocks = [*curves(encoded.z), *self.indicators]
+        self.channels = supervision.channels[:, :MAX_TESTED_CHANNELS]
+        model = AdditiveModel.fit(blocks, self.channels)
         self.effects = dict(zip(plain.quantities, model.effects, strict=False))
         self.spread = model.residuals.std() + 1e-4  # so that rounding errors are not taken for a signal
         residuals = squashed(model.residuals / self.spread)  # a few wild rows decide nothing
         self.residuals = residuals - residuals.mean(axis=0)
 
     def find_codes(self) -> None:
-        """Whole numbers whose values tell more than a curve through them does.
+        """Numbers that recur, and whose values tell more than a curve through them does.
 
-        Each code that is found is taken off the residuals, so that a weaker one shows in the second round.
+        The others are tested again with those codes taken off the residuals, where a weaker one can show.
         """
-        waiting = {each: self._recurring(each.column) for each in self.effects if each.column not in self.found.dates}
-        residuals = self.residuals.copy()
+        numbers = [each for each in self.effects if each.column not in self.found.dates]
+        recurring = {each: self._recurring(each.column) for each in numbers}
+        waiting = {each: levels for each, levels in recurring.items() if levels is not None}
+        residuals = self.residuals
         for _ in range(2):
+            rest = residuals.copy()
             for quantity, levels in list(waiting.items()):
-                if levels is None:
-                    continue
-                guesses = level_guesses(levels, residuals, self.folds)
-                is_named_so = bool(ID_NAME.search(quantity.column))
-                if not (self._tells(guesses) if is_named_so else _clearly_tells(guesses, residuals)):
-                    continue
-                del waiting[quantity]
-                self.levels.append(LevelCounts.of(self.table.find(quantity.column)))
-                self.codes[quantity.column] = is_ordered(levels, residuals + self.effects[quantity] / self.spread)
-                residuals -= guesses
+                if self._is_code(quantity, levels, residuals):
+                    del waiting[quantity]
+                    own = residuals + self.effects[quantity] / self.spread
+                    self.codes[quantity.column] = self._is_quantity(quantity, levels, own)
+                    rest -= level_guesses(levels, rest, self.folds)
+            residuals = rest
+        self._settle_doubts({each.column: levels for each, levels in recurring.items() if each.column in self.codes})
+        self.levels += [LevelCounts.of(self.table.find(name)) for name in self.codes]
         self.quantities = [each for each in self.quantities if self.codes.get(each.column, True)]
 
+    def _settle_doubts(self, levels: dict[str, Any]) -> None:
+        """Numbers whose order matters are read as codes too only if that helps a network."""
+        doubted = [name for name, is_quantity in self.codes.items() if is_quantity and not CODE_NAME.search(name)]
+        if not doubted:
+            return
+        many = [each for each in self.found.levels if len(each.levels) > FEW_LEVELS]
+        known = [self.table.find(each.column) for each in many]
+        known = [np.unique(each.values, return_inverse=True)[1] for each in known]
+        known += [own for name, own in levels.items() if name not in doubted]
+        rows = slice(None, None, self.table.rows // pilot.MAX_ROWS + 1)
+        chosen = [[each[rows] for each in part] for part in (known, [levels[name] for name in doubted])]
+        others = np.hstack([each[rows] for each in self.indicators])
+        if not pilot.levels_help(self.z[rows], others, *chosen, self.channels[rows], self.folds[rows]):
+            self.codes = {name: is_quantity for name, is_quantity in self.codes.items() if name not in doubted}
+
     def _recurring(self, name: str) -> Array | None:
-        """Each row's place among the column's values, if those are whole numbers that recur."""
+        """Each row's place among the column's values, if many of those recur. Bins serve a few as well."""
         values = np.nan_to_num(self.table.find(name).values, nan=-np.inf)
-        if (values != np.floor(values)).any():
-            return None
         _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
         recurring = counts[counts >= MIN_REPEATS]
-        return levels if len(recurring) >= MIN_CODES and recurring.sum() >= MIN_COVERAGE * len(values) else None
+        return levels if len(recurring) > FEW_LEVELS and recurring.sum() >= MIN_CODE_COVERAGE * len(values) else None
+
+    def _is_quantity(self, quantity: Quantity, levels: Array, unexplained: Array) -> bool:
+        has_fractions = bool((self.table.find(quantity.column).values % 1 > 0).any())
+        return has_fractions or is_ordered(levels, unexplained) or is_ordered(levels, self.channels)
+
+    def _is_code(self, quantity: Quantity, levels: Array, residuals: Array) -> bool:
+        guesses = level_guesses(levels, residuals, self.folds)
+        lead = significance(guesses, residuals)
+        if CODE_NAME.search(quantity.column):
+            return lead > TELLS
+        gain = 1 - ((residuals - guesses) ** 2).sum() / ((residuals**2).sum() + 1e-30)
+        return bool(lead > CLEARLY_TELLS and gain > MIN_GAIN)
 
     def _tells(self, guesses: Array) -> bool:
         return significance(guesses, self.residuals) > TELLS
@@ -185,11 +218,6 @@ class _Selection:
         both = [name for name, is_quantity in self.codes.items() if is_quantity]
         notes = [f"Read as codes, since their order tells nothing: {listed(codes)}."] * bool(codes)
         return notes + [f"Read both as quantities and as codes: {listed(both)}."] * bool(both)
-
-
-def _clearly_tells(guesses: Array, residuals: Array) -> bool:
-    gain = 1 - ((residuals - guesses) ** 2).sum() / ((residuals**2).sum() + 1e-30)
-    return bool(gain > MIN_GAIN and significance(guesses, residuals) > CLEARLY_TELLS)
 
 
 def _empty_lookup(categories: tuple[int, ...], keys: Array, rows: int) -> Lookup:

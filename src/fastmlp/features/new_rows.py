@@ -32,6 +32,8 @@ class Expectations:
         self.used = encoder.used
         self.measured = encoder.measured
         self.is_date = np.array([name in dates for name in self.measured], bool)
+        # A new value is no news where the words, or the size of the number, are read too.
+        self.open_ended = {*self.measured, *(words.column for words in encoder.words)}
         self.profile = encoder.profile or _assumed_profile(encoder)
         self.rows = float(self.profile.rows[0])
         self.surprise = math.log(2 * max(1, len(self.used)) / FALSE_ALARMS)
@@ -105,10 +107,9 @@ class NewRowsCheck:
             self.far += ((values < expected.far_low[:, None]) | (values > expected.far_high[:, None])).sum(axis=1)
 
     def _add_levels(self, place: int, rows: Table) -> None:
-        encoder = self.expected.encoder
-        categories = encoder.categories[place]
-        if not categories.levels or encoder.kinds[categories.column] == "text":
-            return  # new text is what a column of words is expected to hold
+        categories = self.expected.encoder.categories[place]
+        if not categories.levels or categories.column in self.expected.open_ended:
+            return
         column = rows.find(categories.column)
         unknown = categories.unknown(column)
         self.unknown[place] += len(unknown)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 import scipy.sparse
+import scipy.stats
 
 from fastmlp.core.arrays import Array
 from fastmlp.features.ridge import ridge
@@ -14,8 +15,8 @@ MAX_SEGMENTS = 8  # of one quantity's curve
 MAX_TERMS = 600  # of an additive model
 ROWS_FOR_A_TERM = 4
 MAX_FITTED_ROWS = 20_000
-MIN_LEVELS_TO_ORDER = 20  # with fewer, chance cannot be told from a weak order
-ORDERED = 2.5  # standard errors
+MUCH_SMALLER = 0.25  # a share of the squared error that counts however few the rows are
+ORDERED = 2.0  # standard errors
 
 
 class AdditiveModel(NamedTuple):
@@ -65,12 +66,23 @@ def significance(guesses: Array, residuals: Array) -> float:
     return float(agreement.sum() / np.sqrt(2 * agreement @ agreement + 1e-30))
 
 
-def level_guesses(levels: Array, Y: Array, folds: Array) -> Array:
-    """For each row, the smoothed mean of its level's rows in the other folds."""
+def lead(errors: Array, rival_errors: Array) -> float:
+    """By how many standard errors the first are the smaller. Infinite if they are much smaller."""
+    gains = rival_errors**2 - errors**2
+    if errors @ errors < MUCH_SMALLER * (rival_errors @ rival_errors):
+        return np.inf
+    return float(gains.sum() / np.sqrt(gains @ gains + 1e-300))
+
+
+def level_guesses(levels: Array, Y: Array, folds: Array, is_held: Array | None = None) -> Array:
+    """For each row, the smoothed mean of its level's rows in the other folds. Held rows count for none."""
     count = int(folds.max()) + 1
     size = (int(levels.max()) + 1) * count
     members = one_hots(levels * count + folds, size).T
-    sums = (members @ np.column_stack([np.ones(len(Y), Y.dtype), Y])).reshape(size // count, count, -1)
+    terms = np.column_stack([np.ones(len(Y), Y.dtype), Y])
+    if is_held is not None:
+        terms[is_held] = 0
+    sums = (members @ terms).reshape(size // count, count, -1)
     others = sums.sum(axis=1)[levels] - sums[levels, folds]
     return np.asarray(others[:, 1:] / (others[:, :1] + smoothing(levels, Y)))
 
@@ -89,10 +101,8 @@ def word_guesses(design: scipy.sparse.csr_array, Y: Array, folds: Array) -> Arra
 def is_ordered(levels: Array, Y: Array) -> bool:
     """Whether a level's neighbours, near or far, tell something of its mean. The levels are numbered in order."""
     counts = np.bincount(levels)
-    if len(counts) < MIN_LEVELS_TO_ORDER:
-        return True
     means = one_hots(levels, len(counts)).T @ (Y - Y.mean(axis=0)) / (counts + smoothing(levels, Y))[:, None]
-    means -= means.mean(axis=0)
+    means = scipy.stats.rankdata(means, axis=0) - (len(means) + 1) / 2
     totals = np.vstack([np.zeros_like(means[:1]), means.cumsum(axis=0)])
     places = np.arange(len(means))
     for reach in (1, len(means) // 5):

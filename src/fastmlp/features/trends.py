@@ -15,7 +15,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import shown
 from fastmlp.features.encoder import Encoded, Encoder, Trend
 from fastmlp.features.numbers import YEAR, Quantity
-from fastmlp.features.signals import MAX_FITTED_ROWS, AdditiveModel, curves
+from fastmlp.features.signals import MAX_FITTED_ROWS, AdditiveModel, curves, lead
 
 MAX_QUANTITIES = 300  # a wider table has too many ways to find a trend by chance
 MAX_LEVELS = 50  # of a category that the trends allow for
@@ -24,7 +24,6 @@ MIN_OUTER_ROWS = 3
 OUTER_SHARE = 0.2
 OUTERMOST_SHARE = 0.07
 CLEARLY = 3.0  # standard errors
-MUCH_SMALLER = 0.25  # a share of the squared error that counts however few the rows are
 REACH = 100  # ranges
 HARMONICS = 3
 STEPS_IN_A_YEAR = 26
@@ -106,14 +105,6 @@ def _trend(quantities: list[Quantity], drifts: dict[int, list[Drift]]) -> Trend 
     return Trend(np.array(list(drifts)), reach, *np.moveaxis(np.array(list(drifts.values())), 2, 0))
 
 
-def _lead(errors: Array, rival_errors: Array) -> float:
-    """By how many standard errors the first are the smaller. Infinite if they are much smaller."""
-    gains = rival_errors**2 - errors**2
-    if errors @ errors < MUCH_SMALLER * (rival_errors @ rival_errors):
-        return np.inf
-    return float(gains.sum() / np.sqrt(gains @ gains + 1e-300))
-
-
 def _line(z: Array, y: Array) -> tuple[float, Array]:
     """The slope of least squares, and the residuals."""
     centred = z - z.mean()
@@ -147,7 +138,7 @@ def _lead_of_line(z: Array, y: Array, values: Array, outer_share: float) -> floa
     slope, _ = _line(z[is_near], y[is_near])
     level = y[is_near].mean() + slope * (edge - z[is_near].mean())
     is_outer = z > edge
-    return _lead(y[is_outer] - level - slope * (z[is_outer] - edge), y[is_outer] - level)
+    return lead(y[is_outer] - level - slope * (z[is_outer] - edge), y[is_outer] - level)
 
 
 def _smoothed(z: Array, y: Array, year: float) -> tuple[Array, Array]:
@@ -170,7 +161,7 @@ def _has_seasons(z: Array, y: Array, year: float) -> bool:
     has_earlier, earlier = _year_before(z, y, year)
     changes = y[has_earlier] - earlier
     off_the_line = _line(z, y)[1][has_earlier]
-    return len(changes) >= MIN_OUTER_ROWS and _lead(changes - changes.mean(), off_the_line) > CLEARLY
+    return len(changes) >= MIN_OUTER_ROWS and lead(changes - changes.mean(), off_the_line) > CLEARLY
 
 
 def _yearly_drift(z: Array, y: Array, year: float) -> Drift:
@@ -180,7 +171,7 @@ def _yearly_drift(z: Array, y: Array, year: float) -> Drift:
     after = y[has_earlier]
     changes = after - before
     is_latest = z > np.quantile(z, 0.6)
-    if _lead(changes[is_latest] - changes[~is_latest].mean(), changes[is_latest]) < CLEARLY - 1:
+    if lead(changes[is_latest] - changes[~is_latest].mean(), changes[is_latest]) < CLEARLY - 1:
         return Drift()
     is_recent = z >= min(np.median(z), z.max() - 2 * year)
     if y.min() > 0:

@@ -38,6 +38,8 @@ def target_columns(y: Any, rows: int, classifies: bool) -> tuple[list[Array], Ar
         name = "TabularClassifier" if classifies else "TabularRegressor"
         raise ValueError(f"{name} requires y to be passed, but the target y is None")
     values = plain_array(y)
+    if classifies and isinstance(y, list | tuple) and values.dtype.kind == "f":
+        values = np.array(y, object)  # beside a NaN, long whole numbers would be rounded
     if values.ndim not in (1, 2) or len(values) != rows or not values.size:
         raise ValueError(f"X has {rows} rows, but y has the shape {values.shape}")
     if classifies and values.shape[1:] in ((), (1,)):
