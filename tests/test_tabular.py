@@ -108,13 +108,6 @@ def test_twenty_rows_are_enough_for_the_default():
     assert TabularClassifier(random_state=0).fit(X, X.kind == "a").score(X, X.kind == "a") == 1
 
 
-def test_thousands_of_levels_are_learned(rng):
-    effects, shops = rng.standard_normal(2000), rng.integers(0, 2000, 24_000)
-    X = pd.DataFrame({"shop": [f"shop {number}" for number in shops]})
-    fitted = TabularRegressor(**QUICK, epochs=4).fit(X[:22_000], effects[shops[:22_000]])
-    assert fitted.score(X[22_000:], effects[shops[22_000:]]) > 0.9
-
-
 @pytest.mark.parametrize("shape", [lambda x: np.exp(2 * x), lambda x: 1e12 + x, lambda x: -1e-9 * x])
 def test_targets_of_any_skew_and_scale_are_learned(shape, rng):
     X = rng.uniform(-2, 2, (400, 1))

@@ -1,10 +1,9 @@
 """Fit an encoder with the target's help: find the codes, the telling pairs and texts, and the trends."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
 from fastmlp.features.encoder import Encoder, one_hot
 from fastmlp.features.lookups import Lookup, pair_keys
 from fastmlp.features.numbers import Quantity, squashed
-from fastmlp.features.signals import AdditiveModel, curves, is_ordered, level_guesses, significance, word_guesses
+from fastmlp.features.signals import AdditiveModel, curves, level_guesses, order_strength, significance, word_guesses
 from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics
 from fastmlp.features.surveying import NO_SIGNAL, Survey
 from fastmlp.features.trends import MAX_QUANTITIES, with_ranges, with_trends
@@ -29,6 +28,7 @@ LEVEL_INPUTS = 800  # of all columns, and more for many rows: every network has 
 MAX_LEVEL_INPUTS = 5000
 ROWS_FOR_AN_INPUT = 50
 MIN_CODE_COVERAGE = 0.5  # of the rows by numbers that recur
+PLAINLY_ORDERED = 0.35  # see `order_strength`
 TELLS = 1.5  # standard errors, for a column that would otherwise be lost
 CLEARLY_TELLS = 3.0  # for a further reading of a column, or a pair
 MIN_GAIN = 0.002  # of the residuals' variance, likewise
@@ -96,47 +96,56 @@ class _Selection:
         The others are tested again with those codes taken off the residuals, where a weaker one can show.
         """
         numbers = [each for each in self.effects if each.column not in self.found.dates]
-        recurring = {each: self._recurring(each.column) for each in numbers}
-        waiting = {each: levels for each, levels in recurring.items() if levels is not None}
+        recurring = {each: levels for each in numbers for levels in self._recurring(each.column)}
+        orders = {}
         residuals = self.residuals
-        for _ in range(2):
+        for strongest_order in (1, PLAINLY_ORDERED):
             rest = residuals.copy()
-            for quantity, levels in list(waiting.items()):
-                if self._is_code(quantity, levels, residuals):
-                    del waiting[quantity]
-                    own = residuals + self.effects[quantity] / self.spread
-                    self.codes[quantity.column] = self._is_quantity(quantity, levels, own)
+            for quantity, levels in recurring.items():
+                if quantity in orders or not self._is_code(quantity, levels, residuals):
+                    continue
+                order = self._order(quantity, levels, residuals)
+                if order <= strongest_order:
+                    orders[quantity] = order
                     rest -= level_guesses(levels, rest, self.folds)
             residuals = rest
-        self._settle_doubts({each.column: levels for each, levels in recurring.items() if each.column in self.codes})
+        doubted = [each for each in orders if orders[each] > PLAINLY_ORDERED and not CODE_NAME.search(each.column)]
+        certain = [each for each in orders if each not in doubted]
+        if doubted and self._help_a_network(
+            [recurring[each] for each in certain], [recurring[each] for each in doubted]
+        ):
+            certain += doubted
+        self.codes = {each.column: orders[each] > 0 for each in numbers if each in certain}
         self.levels += [LevelCounts.of(self.table.find(name)) for name in self.codes]
         self.quantities = [each for each in self.quantities if self.codes.get(each.column, True)]
 
-    def _settle_doubts(self, levels: dict[str, Any]) -> None:
-        """Numbers whose order matters are read as codes too only if that helps a network."""
-        doubted = [name for name, is_quantity in self.codes.items() if is_quantity and not CODE_NAME.search(name)]
-        if not doubted:
-            return
-        many = [each for each in self.found.levels if len(each.levels) > FEW_LEVELS]
-        known = [self.table.find(each.column) for each in many]
-        known = [np.unique(each.values, return_inverse=True)[1] for each in known]
-        known += [own for name, own in levels.items() if name not in doubted]
+    def _help_a_network(self, certain: list[Array], doubted: list[Array]) -> bool:
+        many = [self.table.find(each.column) for each in self.found.levels if len(each.levels) > FEW_LEVELS]
+        known = [*certain, *(np.unique(column.values, return_inverse=True)[1] for column in many)]
         rows = slice(None, None, self.table.rows // pilot.MAX_ROWS + 1)
-        chosen = [[each[rows] for each in part] for part in (known, [levels[name] for name in doubted])]
-        others = np.hstack([each[rows] for each in self.indicators])
-        if not pilot.levels_help(self.z[rows], others, *chosen, self.channels[rows], self.folds[rows]):
-            self.codes = {name: is_quantity for name, is_quantity in self.codes.items() if name not in doubted}
+        return pilot.levels_help(
+            self.z[rows],
+            np.hstack([each[rows] for each in self.indicators]),
+            [each[rows] for each in known],
+            [each[rows] for each in doubted],
+            self.channels[rows],
+            self.folds[rows],
+        )
 
-    def _recurring(self, name: str) -> Array | None:
+    def _recurring(self, name: str) -> Iterator[Array]:
         """Each row's place among the column's values, if many of those recur. Bins serve a few as well."""
         values = np.nan_to_num(self.table.find(name).values, nan=-np.inf)
         _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
         recurring = counts[counts >= MIN_REPEATS]
-        return levels if len(recurring) > FEW_LEVELS and recurring.sum() >= MIN_CODE_COVERAGE * len(values) else None
+        if len(recurring) > FEW_LEVELS and recurring.sum() >= MIN_CODE_COVERAGE * len(values):
+            yield levels
 
-    def _is_quantity(self, quantity: Quantity, levels: Array, unexplained: Array) -> bool:
-        has_fractions = bool((self.table.find(quantity.column).values % 1 > 0).any())
-        return has_fractions or is_ordered(levels, unexplained) or is_ordered(levels, self.channels)
+    def _order(self, quantity: Quantity, levels: Array, residuals: Array) -> float:
+        """From 0 for a mere code to 1 for what is surely a quantity."""
+        if (self.table.find(quantity.column).values % 1 > 0).any():
+            return 1
+        unexplained = residuals + self.effects[quantity] / self.spread
+        return max(order_strength(levels, unexplained), order_strength(levels, self.channels))
 
     def _is_code(self, quantity: Quantity, levels: Array, residuals: Array) -> bool:
         guesses = level_guesses(levels, residuals, self.folds)

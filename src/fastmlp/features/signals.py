@@ -98,15 +98,19 @@ def word_guesses(design: scipy.sparse.csr_array, Y: Array, folds: Array) -> Arra
     return guesses
 
 
-def is_ordered(levels: Array, Y: Array) -> bool:
-    """Whether a level's neighbours, near or far, tell something of its mean. The levels are numbered in order."""
+def order_strength(levels: Array, Y: Array) -> float:
+    """The rank correlation of a level's mean with its neighbours', near or far, or 0 if chance explains it.
+
+    The levels are numbered in order.
+    """
     counts = np.bincount(levels)
     means = one_hots(levels, len(counts)).T @ (Y - Y.mean(axis=0)) / (counts + smoothing(levels, Y))[:, None]
-    means = scipy.stats.rankdata(means, axis=0) - (len(means) + 1) / 2
-    totals = np.vstack([np.zeros_like(means[:1]), means.cumsum(axis=0)])
-    places = np.arange(len(means))
-    for reach in (1, len(means) // 5):
-        around = totals[np.minimum(places + reach + 1, len(means))] - totals[np.maximum(places - reach, 0)] - means
-        if significance(around, means) > ORDERED:
-            return True
-    return False
+    ranks = scipy.stats.rankdata(means, axis=0) - (len(means) + 1) / 2
+    totals = np.vstack([np.zeros_like(ranks[:1]), ranks.cumsum(axis=0)])
+    places = np.arange(len(ranks))
+    strength = 0.0
+    for reach in (1, len(ranks) // 5):
+        around = totals[np.minimum(places + reach + 1, len(ranks))] - totals[np.maximum(places - reach, 0)] - ranks
+        if significance(around, ranks) > ORDERED:
+            strength = max(strength, (around * ranks).sum() / np.linalg.norm(around) / np.linalg.norm(ranks))
+    return strength

@@ -33,6 +33,7 @@ from fastmlp.estimators.tabular.presets import PRESETS
 from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.estimators.tabular.selection import Ensemble, ModelSelection, TimeLimit
 from fastmlp.estimators.tabular.targets import ensemble_targets
+from fastmlp.evaluation.record import with_record
 from fastmlp.features import Encoder
 from fastmlp.model import Head, Model, TableInputs
 from fastmlp.network import Network
@@ -49,6 +50,7 @@ class TableSource(NamedTuple):
     prepare: Callable[[TableSettings], tuple[Prepared, int]]
     digest: Callable[[], str]
     further_digest: Callable[[], str] = str  # of what a checkpoint of format 1 did not depend on
+    rows: Labelled | None = None  # if they are in memory
 
 
 class TabularBase(FittedTabular):
@@ -141,7 +143,8 @@ class TabularBase(FittedTabular):
                 so_far = type(self)(**self.get_params())
                 so_far.model_ = model
                 raise Interrupted(so_far)
-            self.model_ = self._finished(model, description.reference, [each.out_of_fold for each in ensembles])
+            model = self._finished(model, description.reference, [each.out_of_fold for each in ensembles])
+            self.model_ = model if source.rows is None else with_record(model, source.rows)
         return self
 
     def _fit_ensembles(
@@ -197,6 +200,7 @@ def _source(given: Partition, cluster: Cluster | None, classifies: bool) -> Tabl
         lambda settings: (prepare_in_memory(rows, settings), without_target),
         lambda: _plain_digest(rows, classifies),
         lambda: digest(*([each.values, each.levels] for each in rows.X.columns), rows.groups, rows.time),
+        rows,
     )
 
 

@@ -1,10 +1,10 @@
 """Fit an ensemble: try every recipe on a few folds, finish the useful ones, and blend them."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, cycle, islice
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +73,7 @@ class ModelSelection:
         self.bar = bar
         self.checkpoint = checkpoint
         self.limit = limit
-        self.began = time.monotonic()
+        self.began = monotonic()
         self.numbers = count()
         self.candidates: list[Candidate] = []
         self.unfinished: list[tuple[Candidate, NetworkTask]] = []
@@ -144,7 +144,7 @@ class ModelSelection:
             self.candidates = self._best(self.candidates, max(MAX_BLENDED, self.goal.preset.finalists))
 
     def _seconds_left(self) -> float:
-        return self.limit.deadline - time.monotonic() if self.limit else math.inf
+        return self.limit.deadline - monotonic() if self.limit else math.inf
 
     def _train(self, candidates: Sequence[Candidate], folds: Sequence[int], time_share: float) -> None:
         waves = max(1, math.ceil(len(candidates) * len(folds) / self.executor.slots))
@@ -168,7 +168,7 @@ class ModelSelection:
 
     def _progress(self) -> float:
         if self.limit:
-            return min(1, (time.monotonic() - self.began) / max(1e-9, self.limit.deadline - self.began))
+            return min(1, (monotonic() - self.began) / max(1e-9, self.limit.deadline - self.began))
         return min(1, self.done / self.due)
 
     def _task(self, candidate: Candidate, fold: int, seconds: float | None) -> NetworkTask:
