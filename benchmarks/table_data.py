@@ -8,13 +8,13 @@ import pandas as pd
 from benchmarks.timing import DATA
 
 
-def table_index():
-    return json.loads((DATA / "tables" / "index.json").read_text())
+def table_index(folder="tables"):
+    return json.loads((DATA / folder / "index.json").read_text())
 
 
-def read_table(spec):
+def read_table(spec, folder="tables"):
     """X and y, with leaks dropped and ids left in."""
-    frame = pd.read_csv(DATA / "tables" / spec["file"], **spec["read_csv"]).drop(columns=spec["drop"])
+    frame = pd.read_csv(DATA / folder / spec["file"], **spec["read_csv"]).drop(columns=spec["drop"])
     return frame.drop(columns=spec["target"]), frame[spec["target"]]
 
 

@@ -33,18 +33,27 @@ def measure(name, spec):
     if name in PEERS:
         X = X.drop(columns=spec["ids"]).fillna(dict.fromkeys(text, "missing")).astype(dict.fromkeys(text, "category"))
     X, y, X_test, y_test = split(X, y.reset_index(drop=True))
-    model, truth = model_for(name, spec["task"] == "regression", text), y_test.to_numpy()
+    model = model_for(name, spec["task"] == "regression", text)
     time = seconds(partial(model.fit, X, y.to_numpy()))
+    return loss_of(model, spec, X_test, y_test), time
+
+
+def loss_of(model, spec, X_test, y_test):
+    truth = y_test.to_numpy()
     if spec["task"] == "regression":
-        return np.sqrt(np.mean((model.predict(X_test) - truth) ** 2)), time
+        return np.sqrt(np.mean((model.predict(X_test) - truth) ** 2))
     of_truth = (model.predict_proba(X_test) * (truth[:, None] == np.asarray(model.classes_))).sum(axis=1)
-    return -np.log(np.clip(of_truth, 1e-15, 1)).mean(), time
+    return -np.log(np.clip(of_truth, 1e-15, 1)).mean()
+
+
+def warm_up():
+    for precision in ("float32", "bfloat16"):  # compiled once for each install, and timed by `process`
+        fastmlp.train(fastmlp.Network([1, 1]), [0], [0], precision=precision)
 
 
 def compare(names):
     """Losses are over CatBoost's: this run's if it takes part, and otherwise those recorded with the tables."""
-    for precision in ("float32", "bfloat16"):  # compiled once for each install, and timed by `process`
-        fastmlp.train(fastmlp.Network([1, 1]), [0], [0], precision=precision)
+    warm_up()
     header("Table", "CatBoost's loss", *names)
     ratios, times = {name: [] for name in names}, dict.fromkeys(names, 0.0)
     for table, spec in table_index().items():

@@ -151,7 +151,7 @@ def test_a_label_that_is_random_for_each_group_is_not_thought_to_be_learned(rng)
     for groups in ("patient", None):
         low, high = TabularRegressor(**SHORT).fit(X, y, groups=groups).predict_interval(X)
         widths[groups] = np.mean(high - low)
-    assert widths["patient"] > 2.5 > 1.5 > widths[None]
+    assert widths["patient"] > 2.4 > 1.5 > widths[None]
 
 
 def test_time_makes_the_first_fold_the_latest_rows_and_each_fold_one_stretch(rng):

@@ -24,6 +24,7 @@ MAX_SCORES = 1999
 ROWS_AT_ONCE = 2048
 ROWS_FOR_A_KNOT = 60
 MAX_KNOTS = 10
+BLOCK_EDGES = (0.2, 0.4, 0.6, 0.8)
 PENALTIES = (0.01, 0.1, 1.0, 100.0)  # on the inputs' weights, for each row
 KNOT_PENALTY = 2.0  # in rows
 FLOORS = (0.001, 0.3, 0.3)  # in spreads of the pass before: the logarithm of a chance hit must not count for much
@@ -64,15 +65,19 @@ class Spread(NamedTuple):
         return spread
 
 
-def with_intervals(model: Model, encoded: Encoded, predicted: Array, truth: Array) -> Model:
-    """The model, able to give intervals. `predicted` and `truth` are (rows, targets), of rows that were held out."""
+def with_intervals(model: Model, encoded: Encoded, predicted: Array, truth: Array, ranks: Array | None = None) -> Model:
+    """The model, able to give intervals. `predicted` and `truth` are (rows, targets), of rows that were held out.
+
+    Rows of one group, or close in time, have like `ranks` and like errors. So none of them may vouch for another.
+    """
     rows = np.random.default_rng(0).permutation(len(truth))[:MAX_ROWS]
     encoded = encoded.take(rows)
     chosen = _most_varied(encoded)
     inputs = _inputs(encoded, chosen)
     pairs = zip(predicted[rows].T, truth[rows].T, strict=True)
+    blocks = None if ranks is None else np.digitize(ranks[rows], np.quantile(ranks, BLOCK_EDGES), right=True)
     with single_threaded_blas:  # so that the number of threads changes no bit
-        spreads = [_learn_spread(chosen, inputs, *pair) for pair in pairs]
+        spreads = [_learn_spread(chosen, inputs, *pair, blocks) for pair in pairs]
     return model.with_metadata(intervals=[spread.to_json() for spread in spreads])
 
 
@@ -147,12 +152,12 @@ def _terms(inputs: Array, predicted: Array, knots: Array) -> Array:
     return np.column_stack([np.ones(len(predicted)), *hats, bounded, np.abs(bounded)])
 
 
-def _learn_spread(chosen: Array, inputs: Array, predicted: Array, truth: Array) -> Spread:
+def _learn_spread(chosen: Array, inputs: Array, predicted: Array, truth: Array, blocks: Array | None) -> Spread:
     errors = truth - predicted
     count = min(MAX_KNOTS, 2 + len(errors) // ROWS_FOR_A_KNOT)
     knots = np.unique(np.quantile(predicted, np.linspace(0.02, 0.98, count)))
     terms = _terms(inputs, predicted, knots)
-    ridges = [_Ridge(terms, len(knots), penalty) for penalty in PENALTIES]
+    ridges = [_Ridge(terms, len(knots), penalty, blocks) for penalty in PENALTIES]
     spreads = np.full(len(errors), np.abs(errors).mean() or np.finfo(np.float32).tiny)
     for floor in FLOORS:
         sizes = np.log(np.abs(errors) + floor * spreads)
@@ -169,15 +174,21 @@ def _learn_spread(chosen: Array, inputs: Array, predicted: Array, truth: Array) 
 class _Ridge:
     """Ridge regressions on one matrix of `_terms`."""
 
-    def __init__(self, terms: Array, knots: int, penalty: float) -> None:
+    def __init__(self, terms: Array, knots: int, penalty: float, blocks: Array | None) -> None:
         penalties = np.full(terms.shape[1], penalty * len(terms))
         penalties[0] = 0
         penalties[1 : 1 + knots] = KNOT_PENALTY
         self.terms = terms
-        self.solver = np.linalg.inv(terms.T @ terms + np.diag(penalties)) @ terms.T
+        gram = terms.T @ terms + np.diag(penalties)
+        self.solver = np.linalg.inv(gram) @ terms.T
         self.leverages = np.einsum("ij,ji->i", terms, self.solver).clip(max=0.999)
+        members = [] if blocks is None else [blocks == block for block in np.unique(blocks)]
+        self.blocks = [(own, np.linalg.inv(gram - terms[own].T @ terms[own])) for own in members if not own.all()]
 
     def fit(self, y: Array) -> tuple[Array, Array]:
-        """The weights, and each row's value as a fit without that row would predict it."""
+        """The weights, and each row's value as a fit without that row, or its block, would predict it."""
         weights = self.solver @ y
-        return weights, y - (y - self.terms @ weights) / (1 - self.leverages)
+        left_out = y - (y - self.terms @ weights) / (1 - self.leverages)
+        for own, inverse in self.blocks:
+            left_out[own] = self.terms[own] @ (inverse @ (self.terms.T @ np.where(own, 0, y)))
+        return weights, left_out

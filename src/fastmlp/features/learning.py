@@ -111,9 +111,8 @@ class _Selection:
             residuals = rest
         doubted = [each for each in orders if orders[each] > PLAINLY_ORDERED and not CODE_NAME.search(each.column)]
         certain = [each for each in orders if each not in doubted]
-        if doubted and self._help_a_network(
-            [recurring[each] for each in certain], [recurring[each] for each in doubted]
-        ):
+        levels_of = [[recurring[each] for each in part] for part in (certain, doubted)]
+        if doubted and self._help_a_network(*levels_of):
             certain += doubted
         self.codes = {each.column: orders[each] > 0 for each in numbers if each in certain}
         self.levels += [LevelCounts.of(self.table.find(name)) for name in self.codes]

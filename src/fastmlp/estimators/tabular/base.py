@@ -153,11 +153,13 @@ class TabularBase(FittedTabular):
         """Also whether they are finished. After Ctrl-C, the last is what there is of it."""
         bar = ProgressBar(self.progress)
         threads = threads_for(self.n_jobs) or allowed_threads()
-        all_traits = data.description.traits
+        description = data.description
+        all_traits = description.traits
+        structure = len(description.encoder.offsets) > 0, description.is_governed, description.by_time
         ensembles = []
         try:
             for target, traits in enumerate(all_traits):
-                goal = EnsembleGoal(target, traits, settings.preset, settings.seed, data.description.by_time)
+                goal = EnsembleGoal(target, traits, settings.preset, settings.seed, *structure)
                 limit = self._time_limit(began, len(all_traits) - target)
                 executor = executor_for(cluster, threads, data, goal)
                 selection = ModelSelection(executor, goal, self.device, bar, checkpoint.part(target), limit)
@@ -178,8 +180,8 @@ class TabularBase(FittedTabular):
             return None
         now = monotonic()
         seconds = (began + NETWORKS_SHARE * self.time_limit - now) / ensembles_left
-        spare = [each for each in PRESETS["best"].overridden_by(self.get_params()).recipes if not each.log_target]
-        return TimeLimit(now + seconds, spare if self.epochs is None else [])
+        spare = PRESETS["best"].overridden_by(self.get_params()).recipes
+        return TimeLimit(now + seconds, spare if self.epochs is None else ())
 
 
 def _source(given: Partition, cluster: Cluster | None, classifies: bool) -> TableSource:

@@ -122,7 +122,7 @@ class FittedTabular(ModelEstimator):
             positive = positive_class(model.head.labels[0], np.bincount(held.truth, minlength=2))
             model = replace(model, head=replace(model.head, positive=positive if len(out_of_fold) == 1 else 1))
         else:
-            model = with_intervals(model, held.encoded, model.head.meaning(held.answers), held.truth)
+            model = with_intervals(model, held.encoded, model.head.meaning(held.answers), held.truth, held.ranks)
         return with_reference(model, sample, threads_for(self.n_jobs))
 
     def _rows(self, X: Any) -> Any:

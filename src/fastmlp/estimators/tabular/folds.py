@@ -37,7 +37,14 @@ class EnsembleGoal(NamedTuple):
     traits: TargetTraits
     preset: Preset
     seed: int
+    has_statistics: bool  # whether the encoder has learned quantities
+    is_governed: bool  # whether groups or time decide the folds
     by_time: bool
+
+    def suits(self, recipe: TableRecipe) -> bool:
+        if recipe.log_target:
+            return self.traits.smallest is not None
+        return recipe.reads_levels or self.has_statistics
 
 
 class Rounds(NamedTuple):
@@ -144,7 +151,10 @@ class Folds:
             Y = (self._logs(Y) - np.log(member.scale)).astype(np.float32)
         elif member.scale is not None:
             Y = ((Y - member.offset) / np.where(member.scale > 0, member.scale, 1)).astype(np.float32)
-        return Examples(rows.encoded.inputs(member.bins), Y, self._weights(rows))
+        encoded = rows.encoded
+        if not recipe.reads_levels:
+            encoded = encoded._replace(places=encoded.places[:, :0])
+        return Examples(encoded.inputs(member.bins), Y, self._weights(rows))
 
     def _logs(self, Y: Array) -> Array:
         assert self.traits.smallest is not None

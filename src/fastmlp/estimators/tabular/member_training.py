@@ -11,6 +11,7 @@ import numpy as np
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
+from fastmlp.core.threads import single_threaded_blas
 from fastmlp.engines.contract import Examples
 from fastmlp.engines.work import UPDATE_WORK
 from fastmlp.estimators.tabular import blending, linear
@@ -100,9 +101,12 @@ def _attempt(folds: Folds, task: NetworkTask, stop: threading.Event | None, chec
     began = time.monotonic()
     training, held = folds.split(task.recipe, task.member, task.fold)
     net = task.network(held.X.shape[1])
+    if not task.recipe.reads_levels:  # their inputs are 0 in training, so these weights stay 0
+        net.weights[0][:, net.sizes[0] - folds.rows.encoded.levels :] = 0
     finished = True
     if folds.goal.preset.is_linear:
-        history = History([linear.solve(net, lambda: _pieces(training, net, stop))])
+        with single_threaded_blas:
+            history = History([linear.solve(net, lambda: _pieces(training, net, stop))])
     else:
         seconds = None if task.seconds is None else max(MIN_SECONDS, task.seconds - (time.monotonic() - began))
         state = TrainingState(net, _config(task, net, training, folds.max_work(task.fold), seconds))

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
+from fastmlp.core.threads import single_threaded_blas
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Column, Schema, Table
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
@@ -65,6 +66,7 @@ class TableDescription(NamedTuple):
     names: list[str]
     classes: list[Array]  # of each target; none for regression
     reference: Table  # a few rows, for explanations to compare with
+    is_governed: bool  # whether groups or time decide the folds
     by_time: bool
     size: int = 0
     traits: tuple[TargetTraits, ...] = ()  # of each ensemble
@@ -128,14 +130,16 @@ class RowEncoding:
         present = np.unique(folds_by_rank(self.ranks, self.n_folds)).tolist()
         self.validated_folds = present[: preset.trained_folds] if self.is_nested else []
         if preset.supervised:
-            self.fitted = self._learn(sample, found, settings, rng)
+            with single_threaded_blas:  # so that the number of threads changes no bit
+                self.fitted = self._learn(sample, found, settings, rng)
         else:
             self.fitted = CrossFitted(Encoder.fit(table.columns), np.zeros((self.n_folds,) * 2, np.int64))
         encoder = self.fitted.encoder
         chosen = rng.permutation(table.rows)[:REFERENCE_ROWS]
         reference = table_of([table.find(name).take(chosen) for name in encoder.used], table.schema)
         names = [column.name for column in table.columns]
-        self.description = TableDescription(encoder, table.schema, names, classes, reference, self.ranking.by_time)
+        structure = self.ranking.governs, self.ranking.by_time
+        self.description = TableDescription(encoder, table.schema, names, classes, reference, *structure)
 
     def _learn(self, sample: Labelled, found: Survey, settings: TableSettings, rng: np.random.Generator) -> CrossFitted:
         chosen = np.sort(rng.permutation(len(sample))[: learned_rows(sample.X, found)])

@@ -23,6 +23,7 @@ class TableRecipe(Recipe):
     retries: int = 2  # at a lower rate, if a network diverges
     log_link: bool = False  # for a positive target: an exponential output and the Poisson loss
     log_target: bool = False  # it learns the logarithm, and is tried only where the target spans orders of magnitude
+    reads_levels: bool = True  # if not, it has only their statistics, and is tried only where there are any
 
 
 class Preset(NamedTuple):
@@ -105,6 +106,19 @@ HIGH_NOISE = recipe(
     log_link=True,
     **bins(2400, ramps(32, 1.5, 0.5), Binning("values", 128)),
 )
+DAMPED = recipe(
+    (128, 128),
+    24,
+    300,
+    0.02,
+    activation="silu",
+    weight_decay=0.3,
+    dropout=0.2,
+    log_link=True,
+    **bins(300, ramps(6, 1.5, 0.7)),
+)
+# Many rare levels, whose own inputs would let a network learn the rows by heart.
+STATISTICS = replace(DAMPED, epochs=5, binnings=(), reads_levels=False)
 # Poor alone, but like nearest neighbours they add to a blend.
 OVERFITTED = recipe(
     (192, 64), 16, 1000, 0.008, weight_decay=0.02, dropout=0.2, keeps_best=False, **bins(200, ramps(16, 3))
@@ -116,10 +130,11 @@ OVERFITTED_LONG = replace(
 QUICK = replace(RAMPS, epochs=16, min_steps=800), replace(SMOOTH_SHORT, hidden=(96, 96, 96), epochs=18), HIGH_NOISE
 USUAL = SMOOTH, SMOOTH_SHORT, LOW_NOISE, RAMPS, HATS, HIGH_NOISE, OVERFITTED
 SLOW = SMOOTH_WIDE, RAMPS_DEEP, LOW_NOISE_LONG, FEW_RAMPS, RAMPS_FINE, OVERFITTED_LONG
+SPECIAL = LOGARITHMIC, STATISTICS
 PRESETS = {
-    "fast": Preset((*QUICK, LOGARITHMIC), 5, 2, finalists=2, validation_rows=500, max_work=3e10, supervised=True),
-    "default": Preset((*USUAL, LOGARITHMIC), 5, 5, finalists=3, validation_rows=500, max_work=2e11, supervised=True),
+    "fast": Preset((*QUICK, *SPECIAL), 5, 2, finalists=2, validation_rows=500, max_work=3e10, supervised=True),
+    "default": Preset((*USUAL, *SPECIAL), 5, 5, finalists=3, validation_rows=500, max_work=2e11, supervised=True),
     "best": Preset(
-        (*SLOW, *USUAL, LOGARITHMIC), 10, 10, finalists=7, validation_rows=2000, max_work=1e12, supervised=True
+        (*SLOW, *USUAL, *SPECIAL), 10, 10, finalists=7, validation_rows=2000, max_work=1e12, supervised=True
     ),
 }

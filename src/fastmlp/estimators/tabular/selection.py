@@ -44,6 +44,7 @@ class OutOfFold(NamedTuple):
     answers: Array  # numbers, or the probability of the true class
     truth: Array
     weights: Array | None
+    ranks: Array | None  # where groups or time govern the folds
 
 
 class Ensemble(NamedTuple):
@@ -116,8 +117,7 @@ class ModelSelection:
         return self._ensemble([each for each in self.candidates if fold in each.trained], [fold])
 
     def _entered(self, recipes: Sequence[TableRecipe]) -> list[Candidate]:
-        suited = [recipe for recipe in recipes if not recipe.log_target or self.goal.traits.smallest is not None]
-        asked = [self.executor.ask("member_for", recipe) for recipe in suited]
+        asked = [self.executor.ask("member_for", recipe) for recipe in recipes if self.goal.suits(recipe)]
         return [Candidate(next(self.numbers), *wait()) for wait in asked]
 
     def _best(self, candidates: Sequence[Candidate], most: int) -> list[Candidate]:
@@ -135,7 +135,7 @@ class ModelSelection:
 
     def _use_spare_time(self, limit: TimeLimit, folds: list[int]) -> None:
         """Further recipes challenge the finalists. The last are hurried, to end on time."""
-        recipes = cycle(limit.spare_recipes)
+        recipes = cycle(filter(self.goal.suits, limit.spare_recipes))
         at_once = -(-self.executor.slots // len(folds))
         while limit.spare_recipes and self._seconds_left() > SPARE_SHARE * (limit.deadline - self.began):
             challengers = self._entered(list(islice(recipes, at_once)))
@@ -212,7 +212,7 @@ class ModelSelection:
         blend = np.tensordot(shares, [_predictions(candidate, folds) for candidate in candidates], axes=1)
         (truth,) = rows.targets
         answers = blend if self.goal.traits.classes else truth + blend * self.spread
-        return OutOfFold(rows.encoded, answers, truth, rows.weights)
+        return OutOfFold(rows.encoded, answers, truth, rows.weights, rows.ranks if self.goal.is_governed else None)
 
 
 def _predictions(candidate: Candidate, folds: Sequence[int]) -> Array:
