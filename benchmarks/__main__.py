@@ -19,6 +19,7 @@ PARTS = (
     "reading",
     "tables",
     "tables_best",
+    "tables_rich",
     "scores",
     "explanations",
     "commands",

@@ -187,7 +187,7 @@ def test_whole_numbers_are_found_to_be_codes_quantities_or_both(rng):
     assert encoder.measured == ["size", "floor"]
     assert [each.column for each in encoder.categories] == ["store", "floor"]
     assert model.score(X[2500:], y[2500:]) > 0.95
-    assert prepared(X, y, categorical=["size"]).description.encoder.kinds["size"] == "category"
+    assert prepared(X, y, categorical=[1]).description.encoder.kinds["size"] == "category"
 
 
 def test_with_no_hidden_layer_it_is_least_squares_or_logistic_regression(rng):
@@ -298,3 +298,11 @@ def test_cached_pieces_learn_levels_and_text_from_more_than_their_sample(by, mon
     cached = cache_rows(model, piece(0, 1000), lambda: (piece(start, start + 1000) for start in range(0, 5000, 1000)))
     assert cached.size == 5000
     assert model.fit(cached, None).score(X[5000:], y[5000:]) > 0.88
+
+
+def test_a_huge_target_is_learned_and_explained_or_else_refused(rng):
+    X = rng.random((60, 1))
+    model = TabularRegressor(**QUICK).fit(X, 1e60 * X[:, 0])
+    np.testing.assert_allclose(model.explain(X).contributions / 1e60, X - X.mean(), atol=0.05)
+    with pytest.raises(ValueError, match="divide it by a power of ten"):
+        model.fit(X, 1e200 * X[:, 0])

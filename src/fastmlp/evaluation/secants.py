@@ -50,6 +50,8 @@ class MemberPass:
         answers = [self._turn_round(layers, change, outputs) for layers, change in pairs]
         parts = changes.T @ self.first_weights
         parts *= departures
+        if self.member.scale is not None and not self.classifies:
+            parts = parts * self.member.scale[outputs, None]  # only now, as float32 may not hold the target's units
         return parts, np.mean(answers, axis=0)
 
     @np.errstate(over="ignore")  # a sigmoid far below 0 is 1 / ∞
@@ -73,11 +75,10 @@ class MemberPass:
         return np.asarray(self.member.in_target_units(actual))
 
     def _output_slopes(self, last: UsualLayer, change: Array, actual: Array, outputs: Array) -> Array:
-        """The multipliers of the last layer's sums: for the logit of a class, or for a target's number."""
+        """The multipliers of the last layer's sums: for the logit of a class, or for a network's number."""
         chosen = np.arange(actual.shape[1]) == outputs[:, None]
         if not self.classifies:
-            rise = self.member.in_target_units(actual) - self.member.in_target_units(last.a)
-            slopes = chosen * rise / (change + TINY)
+            slopes = chosen * (actual - last.a) / (change + TINY)
         elif actual.shape[1] == 1:  # the second class's logit
             slopes = np.where(outputs == 1, 1, -1)[:, None]
         elif last.activation is not SOFTMAX:

@@ -119,7 +119,7 @@ class Encoder:
         found = survey(columns)
         levels = [each for each in found.levels if _has_common_levels(each)]
         encoder = cls(found.quantities, one_hot(levels, MAX_LEVEL_INPUTS), found.left_out)
-        unused = {name: TEXT_ID for name in found.kinds if name not in encoder.used}
+        unused = {name: TEXT_ID for name in found.kinds if name not in encoder.kinds}
         return replace(encoder, left_out=found.left_out | unused).with_profile(columns)
 
     def with_profile(self, columns: Sequence[Column]) -> "Encoder":

@@ -35,6 +35,7 @@ MIN_GAIN = 0.002  # of the residuals' variance, likewise
 MAX_PAIRED = 10  # columns
 MAX_PAIR_VALUES = 2**22  # rows × pairs
 MAX_TESTED_CHANNELS = 8
+MAX_TESTED_TEXTS = 30_000
 MAX_TERMS = 100_000
 MAX_TABLE_VALUES = 1_000_000  # in the words' tables, and again in the pairs'
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|key|sku|zip|postcode)\W*$)|[a-z](Id|ID|Code)$")
@@ -161,7 +162,7 @@ class _Selection:
         """Its tables are yet to be filled. Also the number of its first lookups that give counts and means."""
         allowance = int(np.clip(self.table.rows // ROWS_FOR_AN_INPUT, LEVEL_INPUTS, MAX_LEVEL_INPUTS))
         min_rows = [COMMON_ROWS * (len(each.levels) > ALL_WITH_INPUTS) for each in self.levels]
-        categories = []
+        categories: list[Categories] = []
         telling = []
         for counts, own in zip(self.levels, one_hot(self.levels, allowance, min_rows), strict=True):
             needs_more = own.own_inputs < len(counts.levels) or not linear
@@ -202,24 +203,25 @@ class _Selection:
                 ranked.append((lead, _empty_lookup((first, second), recurring, len(recurring) + 1)))
         ranked.sort(key=lambda pair: -pair[0])
         values = np.cumsum([len(lookup.table) * (2 * self.n_channels + 3) for _, lookup in ranked])
-        affordable = min(np.count_nonzero(values <= MAX_TABLE_VALUES), MAX_PAIR_VALUES // self.table.rows)
+        affordable = min(int(np.count_nonzero(values <= MAX_TABLE_VALUES)), MAX_PAIR_VALUES // self.table.rows)
         return [lookup for _, lookup in ranked[:affordable]]
 
     def _words(self) -> list[Words]:
-        chosen = []
-        for name in self.found.texts:
-            column = self.table.find(name)
-            words = Words.of(column, min(MAX_TERMS, MAX_TABLE_VALUES // self.n_channels) // len(self.found.texts))
-            if words.terms and (name in self.found.named or self._words_tell(words, column)):
-                chosen.append(words)
-        return chosen
+        chosen = [name for name in self.found.texts if name in self.found.named or self._words_tell(name)]
+        max_terms = min(MAX_TERMS, MAX_TABLE_VALUES // self.n_channels) // max(1, len(chosen))
+        found = [Words.of(self.table.find(name), max_terms) for name in chosen]
+        return [words for words in found if words.terms]
 
-    def _words_tell(self, words: Words, column: Column) -> bool:
+    def _words_tell(self, name: str) -> bool:
         """Judged on the rows whose text no other fold has, as the levels' means serve the others."""
-        guesses = word_guesses(words.design(column), self.residuals, self.folds)
+        column = self.table.find(name)
         ones = np.ones((len(self.folds), 1), np.float32)
         is_new = level_guesses(column.values + 1, ones, self.folds)[:, 0] == 0
-        return significance(guesses[is_new], self.residuals[is_new]) > TELLS
+        rows = np.arange(0, self.table.rows, self.table.rows // MAX_TESTED_TEXTS + 1)
+        column = column.take(rows)
+        residuals = self.residuals[rows]
+        guesses = word_guesses(Words.of(column, MAX_TERMS).design(column), residuals, self.folds[rows])
+        return significance(guesses[is_new[rows]], residuals[is_new[rows]]) > TELLS
 
     def _notes(self) -> list[str]:
         codes = [name for name, is_quantity in self.codes.items() if not is_quantity]

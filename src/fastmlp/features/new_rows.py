@@ -168,7 +168,7 @@ class NewRowsCheck:
         expected = self.expected
         are_odd = self._have_shifted() | (self.far > MIN_FAR_SHARE * self.rows)
         are_odd &= ~expected.is_date  # new rows are expected to be later ones
-        for place in (are_odd | (self.outside > 0)).nonzero()[0]:
+        for place in (are_odd | (self.outside > 0)).nonzero()[0].tolist():
             name = expected.measured[place]
             training = self._range(place, expected.low[place], expected.high[place])
             outside = f"{self._rows(self.outside[place], 'is', 'are')} outside training's range"

@@ -44,7 +44,7 @@ def levels_help(z: Array, others: Array, known: list[Array], doubted: list[Array
 def _errors(X: Array, Y: Array, is_held: Array) -> Array:
     """The length of each held row's error."""
     net = Network([X.shape[1], *HIDDEN, Y.shape[1]], seed=0)
-    rows = np.count_nonzero(~is_held)
+    rows = int(np.count_nonzero(~is_held))
     batch = min(BATCH, rows // 16 + 1)
     train(
         net,

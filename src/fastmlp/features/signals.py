@@ -68,9 +68,10 @@ def significance(guesses: Array, residuals: Array) -> float:
 
 def lead(errors: Array, rival_errors: Array) -> float:
     """By how many standard errors the first are the smaller. Infinite if they are much smaller."""
-    gains = rival_errors**2 - errors**2
     if errors @ errors < MUCH_SMALLER * (rival_errors @ rival_errors):
         return np.inf
+    gains = rival_errors**2 - errors**2
+    gains /= np.abs(gains).max(initial=0) or 1
     return float(gains.sum() / np.sqrt(gains @ gains + 1e-300))
 
 

@@ -28,9 +28,8 @@ STORED = {
     "notes": [str],
 }
 # What an encoder lacks that has learned nothing from a target. All encoders of format 1 are such.
-UNLEARNED = {key: [] for key in ("limits", "own_inputs", "lookups", "words", "offsets", "trend", "notes")} | {
-    "linear": False
-}
+LEARNED_LISTS = "limits", "own_inputs", "lookups", "words", "offsets", "trend", "notes"
+UNLEARNED: dict[str, Any] = {"linear": False, **{key: [] for key in LEARNED_LISTS}}
 
 
 def store_encoder(encoder: Encoder, tensors: dict[str, Array]) -> dict[str, Any]:
@@ -78,12 +77,13 @@ def restore_encoder(stored: dict[str, Any], tensors: dict[str, Array]) -> Encode
     learned = len(stored["offsets"])
     lookups = [_lookup(arrays, number, each, categories, learned) for number, each in enumerate(stored["lookups"])]
     words = [_words(arrays, number, each, learned) for number, each in enumerate(stored["words"])]
-    used = {each.column for each in [*quantities, *categories, *words]}
+    measured = {each.column for each in quantities}
+    used = measured | {each.column for each in categories} | {each.column for each in words}
     return Encoder(
         quantities,
         categories,
         stored["left_out"],
-        _profile(arrays, len(used), len({each.column for each in quantities}), len(categories)),
+        _profile(arrays, len(used), len(measured), len(categories)),
         lookups,
         words,
         np.array(stored["offsets"], np.float32),

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from fastmlp.core import checks
 from fastmlp.data.tables import Column
 from fastmlp.data.tables.names import Names, listed, shown
 from fastmlp.features.categories import LevelCounts, min_cells
@@ -68,7 +70,7 @@ class Survey:
     named: set[str] = field(default_factory=set)
     dates: set[str] = field(default_factory=set)
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         """For each column that may be used: "number", "date", "category" or "text"."""
         kinds = {each.column: "date" if each.column in self.dates else "number" for each in self.quantities}
@@ -76,13 +78,13 @@ class Survey:
         return kinds | {each.column: "category" for each in self.levels if _is_mostly_levels(each, self.texts)}
 
 
-def survey(columns: Sequence[Column], categorical: Sequence[str] = (), text: Sequence[str] = ()) -> Survey:
+def survey(columns: Sequence[Column], categorical: Sequence[str | int] = (), text: Sequence[str | int] = ()) -> Survey:
     """Sort a table's columns by what can be learned from them.
 
     Parameters
     ----------
     columns : the columns, without the targets.
-    categorical, text : the names of columns that are to be read as categories, or as words.
+    categorical, text : columns that are to be read as categories, or as words: their names, or places from 0.
 
     Returns
     -------
@@ -144,9 +146,15 @@ def left_out_sentences(left_out: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _named(columns: Sequence[Column], chosen: Sequence[str]) -> set[str]:
+def _named(columns: Sequence[Column], chosen: Sequence[str | int]) -> set[str]:
     names = Names([column.name for column in columns])
-    return {names.names[names.index(str(name))] for name in ([chosen] if isinstance(chosen, str) else chosen)}
+    places = [
+        names.index(each)
+        if isinstance(each, str)
+        else checks.whole_number("a column's place", each, 0, len(columns) - 1)
+        for each in ([chosen] if isinstance(chosen, str | int) else chosen)
+    ]
+    return {columns[place].name for place in places}
 
 
 def _add_numbers(found: Survey, column: Column) -> str | None:

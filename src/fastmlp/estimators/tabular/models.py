@@ -26,7 +26,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
     ----------
     preset : "fast", "default" or "best".
     hidden, activation, optimizer, rate, batch_size, epochs : where given, each overrides the preset for every network.
-    categorical, text : columns to read as levels, or as words, whatever they look like.
+    categorical, text : columns to read as levels, or as words, whatever they look like: names, or places from 0.
     time_limit : the seconds that fitting should take.
     threshold : for two classes, the probability from which `positive_class_` is predicted. It can be set after `fit`.
     class_weight : "balanced", or a dict of how much the rows of each class count in training.
@@ -160,7 +160,7 @@ class TabularRegressor(RegressorMixin, TabularBase):  # type: ignore[misc]
     ----------
     preset : "fast", "default" or "best".
     hidden, activation, optimizer, rate, batch_size, epochs : where given, each overrides the preset for every network.
-    categorical, text : columns to read as levels, or as words, whatever they look like.
+    categorical, text : columns to read as levels, or as words, whatever they look like: names, or places from 0.
     time_limit : the seconds that fitting should take.
     random_state : a seed, which makes the fit repeatable.
     n_jobs : the number of threads. By default all cores are used.

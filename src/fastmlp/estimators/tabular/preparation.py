@@ -30,7 +30,7 @@ from fastmlp.features.statistics import CrossFitted, Supervision
 # An encoder learns from no more than this.
 MAX_LEARNED_ROWS = 1_000_000
 MAX_LEARNED_CELLS = 2**23
-MAX_LEARNED_LETTERS = 2**24
+MAX_LEARNED_LETTERS = 2**23
 MIN_LEARNED_ROWS = 10_000
 LARGE_ROWS = 200_000  # from this or the next on, the networks' inputs are never all in memory
 LARGE_VALUES = 2**26

@@ -84,8 +84,8 @@ class Ranking:
     def _ages(self, time: Array) -> Array:
         """The share of the rows that are later. Rows with no time count as the earliest."""
         time = np.nan_to_num(time, nan=-np.inf)
-        earlier = (np.searchsorted(self.marks, time, "left") + np.searchsorted(self.marks, time, "right")) / 2
-        return np.asarray(1 - earlier / len(self.marks))
+        later = len(self.marks) - np.searchsorted(self.marks, time, "right")
+        return np.asarray(np.minimum((later + 0.5) / len(self.marks), 1))
 
     def _rank_groups(self, keys: Array, time: Array | None, seed: int) -> tuple[Array, Array]:
         groups, places, sizes = np.unique(keys, return_inverse=True, return_counts=True)

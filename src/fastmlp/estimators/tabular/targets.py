@@ -19,6 +19,10 @@ MAX_CHANNELS = 100  # the commonest classes, for which statistics of levels and 
 WIDE_RATIO = 30  # of a target's 95th percentile to its 5th, from which relative errors matter too
 WILD_GAP = 20  # times as far from the median as any other target
 MAX_WILD_SHARE = 0.01
+MAX_WILD = 1000
+MAX_TARGET = 1e100
+MIN_TAMED_ROWS = 20
+LONG_TAIL = 50  # interquartile ranges; in a tail so long, wide gaps are usual
 MAX_SAMPLED = 200_000
 
 
@@ -148,21 +152,35 @@ def class_traits(classes: Array, indices: Array, class_weight: Any) -> TargetTra
 def tame(Y: Array) -> list[tuple[int, Array]]:
     """Pull in the few numbers that lie across a huge gap from all others, in place: each would bend every answer.
 
-    Returns the place of each target that had any, with those numbers.
+    Returns the place of each target that had any, with those numbers. Numbers that are still too large are refused.
     """
     found = []
-    most = int(MAX_WILD_SHARE * len(Y)) + 1
-    for place, values in enumerate(Y.T if len(Y) >= WILD_GAP else ()):
-        low, median, high = np.quantile(values[:: len(Y) // MAX_SAMPLED + 1], [0.25, 0.5, 0.75])
-        if low == high:
-            continue  # where most targets are one value, the others are the whole point
-        distances = np.abs(values - median)
-        distances.partition(len(Y) - most - 1)
-        furthest = np.sort(distances[-most - 1 :])
-        gaps = np.flatnonzero(furthest[1:] > WILD_GAP * furthest[:-1])
-        if len(gaps) and furthest[gaps[0]] < WILD_GAP * (high - low):  # in a long tail, such gaps are usual
-            limit = furthest[gaps[0]]
-            is_wild = np.abs(values - median) > limit
-            found.append((place, values[is_wild]))
-            values[is_wild] = values[is_wild].clip(median - limit, median + limit)
+    for place, values in enumerate(Y.T):
+        low, high = _tame_range(values)
+        wild = np.flatnonzero((values < low) | (values > high))
+        if len(wild):
+            found.append((place, values[wild]))
+            values[wild] = values[wild].clip(low, high)
+    largest = max(-Y.min(), Y.max())
+    if largest > MAX_TARGET:
+        raise ValueError(
+            f"the target reaches {largest:.3g}, which is too large to square and sum; divide it by a power of ten"
+        )
     return found
+
+
+def _tame_range(values: Array) -> tuple[float, float]:
+    low, median, high = np.quantile(values[:: len(values) // MAX_SAMPLED + 1], [0.25, 0.5, 0.75])
+    # Where most targets are one value, the others are the whole point.
+    if low == high or len(values) < MIN_TAMED_ROWS:
+        return -np.inf, np.inf
+    count = min(int(MAX_WILD_SHARE * len(values)), MAX_WILD) + 2
+    parts = np.array_split(values, len(values) // MAX_SAMPLED + 1)
+    furthest = np.sort(np.concatenate([np.sort(np.abs(part - median))[-count:].copy() for part in parts]))[-count:]
+    # A target whose usual values differ by factors has such factors between its largest too.
+    gap = WILD_GAP * (high / low if values.min() > 0 else 1)
+    inner = furthest[:-1][furthest[1:] > gap * furthest[:-1]]
+    if not len(inner) or inner[0] > LONG_TAIL * (high - low):
+        return -np.inf, np.inf
+    reach = inner[0] * (1 + 1e-6)  # so that rounding does not make the furthest tame value wild
+    return median - reach, median + reach
