@@ -120,10 +120,11 @@ def test_arff(path):
         ('{"columns": ["a"], "data": [[1], [1, 2]]}', "record 2"),
         (ARFF.replace("?,3,", "3,"), "line 12 .* bad data format"),
         (ARFF.replace("?,3,", "?,three,"), "line 12 .* bad numerical value"),
+        (ARFF.replace("{1, 2, 'very good'}", "{}"), "line 7 .* bad syntax"),
         (ARFF.partition("@DATA")[0], "bad layout"),
         (bz2.compress(PLAIN.encode())[:-9], "cut short"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_fault_is_named(content, message, path):
     with pytest.raises(FileFormatError, match=message):

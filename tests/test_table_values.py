@@ -66,6 +66,7 @@ def every_way(cells, path, monkeypatch):
     [
         (["74.3 hp", "80 HP", "0", "1,248.5hp", "null hp"], [74.3, 80, 0, 1248.5, None]),
         (["1.2 kg", "2 kg", "500 g", "2 Kgs"], [1.2, 2, 0.5, 2]),
+        (["Rs. 5.5 Lakh", "Rs. 7 Lakh", "Rs. 1.2 Cr"], [5.5, 7, 120]),
         (["1 sq ft", "20 sq. ft."], [1, 20]),
         (["2h 30m", "19h", "45m", "1h30", "PT1H15M", "1 hour 6 minutes"], [2.5, 19, 0.75, 1.5, 1.25, 1.1]),
         (["1 days 02:30:00", "-1 days +23:00:00", "0:30:00"], [26.5, -1, 0.5]),
@@ -224,10 +225,17 @@ def test_a_doubt_carries_its_choices(content, option, answers, path):
     assert {label: contents(read_table(path, options))["x"] for label, options in error.choices.items()} == answers
 
 
-@pytest.mark.parametrize("rows", ["Total,3\nMale,1\nFemale,2\nMale,1\n", "Male,1\nFemale,2\nTotal,3\n"])
-def test_a_learned_category_is_no_total(rows, path):
+@pytest.mark.parametrize(
+    ("rows", "learned"),
+    [
+        ("Total,3\nMale,1\nFemale,2\nMale,1\n", "Total"),
+        ("Male,1\nFemale,2\nTotal,3\n", "Total"),
+        ("Male,1\nMale Total,2\nFemale,3\n", "Male Total"),
+    ],
+)
+def test_a_learned_category_is_no_total(rows, learned, path):
     path.write_text("sex,n\n" + rows)
-    schemas = [table_from_frame(pd.DataFrame({"sex": [label] * 2, "n": 1})).schema for label in ("Total", "Male")]
+    schemas = [table_from_frame(pd.DataFrame({"sex": [label] * 2, "n": 1})).schema for label in (learned, "Male")]
     kept, dropped = (read_table_like(path, schema, ["sex"]) for schema in schemas)
     assert kept.rows == dropped.rows + 1 == rows.count("\n")
 

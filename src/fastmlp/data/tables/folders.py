@@ -60,10 +60,10 @@ def table_files(folder: Path) -> list[Path]:
     >>> [path.name for path in table_files(Path("."))]
     ['part-2.csv', 'part-10.csv']
     """
-    return Folder(folder).files
+    return TableFolder(folder).files
 
 
-class Folder:
+class TableFolder:
     """`passed_over` has the names of all that is not read, by the reason."""
 
     def __init__(self, path: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastmlp.data.tables.folders import Folder, naming, table_files
+from fastmlp.data.tables.folders import TableFolder, naming, table_files
 from fastmlp.data.tables.formats.files import file_tables, size_of
 from fastmlp.data.tables.options import INFERRED, ReadOptions
 from fastmlp.data.tables.request import ReadRequest
@@ -157,7 +157,7 @@ def read_pieces(
 
 
 def _tables(path: Path, request: ReadRequest) -> Generator[RawTable, None, None]:
-    yield from Folder(path).tables(request) if path.is_dir() else file_tables(path, request)
+    yield from TableFolder(path).tables(request) if path.is_dir() else file_tables(path, request)
 
 
 def _whole(path: Path, request: ReadRequest) -> RawTable:
@@ -167,7 +167,7 @@ def _whole(path: Path, request: ReadRequest) -> RawTable:
 def _sample(path: Path, request: ReadRequest) -> RawTable:
     if not path.is_dir():
         return _whole(path, replace(request, share=_sampled_share([path]) if path.is_file() else 1))
-    folder = Folder(path)
+    folder = TableFolder(path)
     spread = np.linspace(0, len(folder.files) - 1, min(len(folder.files), MAX_SAMPLED_FILES), dtype=int)
     files = [folder.files[index] for index in spread]
     return joined_tables(list(folder.tables(replace(request, share=_sampled_share(files)), files)))

@@ -29,11 +29,13 @@ def is_arff(lines: list[str]) -> bool:
 def arff_table(lines: list[str], notes: list[str]) -> RawTable:
     from sklearn.externals import _arff  # unlike SciPy's parser, it knows strings and sparse rows
 
+    unread = iter(lines)
     try:
-        content = _arff.load(map(_declaration, lines))
-    except _arff.ArffException as error:
-        line = max(error.line, 1)
-        fault = re.sub("(?<=.)([A-Z])", r" \1", type(error).__name__).lower()
+        content = _arff.load(map(_declaration, unread))
+    except (_arff.ArffException, ValueError, IndexError) as error:
+        line = len(lines) - len(list(unread))
+        kind = type(error).__name__ if isinstance(error, _arff.ArffException) else "BadSyntax"
+        fault = re.sub("(?<=.)([A-Z])", r" \1", kind).lower()
         raise FileFormatError(f"line {line} ({shown(lines[line - 1])}) is not ARFF: {fault}; correct it") from None
     if not content["data"]:
         raise NoRowsError("there is no row of data; export it again")

@@ -123,12 +123,8 @@ class BulkBlock:
             if numbers is None:
                 return None
             self._fetch_words([at for at in range(self._width) if at not in numbers and at not in self._words])
-        except (
-            duckdb.Error,
-            csv.Error,
-            OSError,
-        ):  # Python's csv needs no temporary file, and names the line of a fault
-            return None
+        except (duckdb.Error, csv.Error, OSError):
+            return None  # Python's csv needs no temporary file, and names the line of a fault
         if any(max(map(len, words.levels), default=0) > MAX_CELL_CHARACTERS for words in self._words.values()):
             return None
         columns = [

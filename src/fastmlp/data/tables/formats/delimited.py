@@ -13,7 +13,7 @@ from fastmlp.data.tables.formats.blocks import TextBlock, TextFile, joined_block
 from fastmlp.data.tables.formats.bulk import BulkCutter
 from fastmlp.data.tables.formats.separators import DECLARED, ONE_COLUMN, separator_of, single_spaced
 from fastmlp.data.tables.layout.body import FOOTER_REACH, Body
-from fastmlp.data.tables.layout.grid import Grid, Notation, Record, grid_of
+from fastmlp.data.tables.layout.grid import FileRow, Grid, Notation, grid_of
 from fastmlp.data.tables.layout.header import Top, find_top
 from fastmlp.data.tables.limits import MAX_CELL_CHARACTERS
 from fastmlp.data.tables.names import shown
@@ -60,7 +60,7 @@ class Cutter:
         self._lag = lag
         self.unfinished = joined_blocks([])  # the lines of a record whose quote is open at the end of a block
 
-    def records(self, block: TextBlock) -> Iterator[Record]:
+    def records(self, block: TextBlock) -> Iterator[FileRow]:
         block = joined_blocks([self.unfinished, block])
         numbers = block.numbers.tolist()
         ended = (line.rstrip(" ") + "\n" for line in block.lines)
@@ -68,7 +68,7 @@ class Cutter:
         start = 0
         try:
             for cells in reader:
-                yield Record(cells, numbers[start], numbers[start] - self._lag)
+                yield FileRow(cells, numbers[start], numbers[start] - self._lag)
                 self._lag += reader.line_num - start - 1
                 start = reader.line_num
         except csv.Error as error:
@@ -104,7 +104,7 @@ def _thinned(blocks: Iterable[TextBlock], sep: str, share: float) -> Iterator[Te
     """A share of each block's records. Its last ones stay out, as a sample cannot tell a total."""
     rng = np.random.default_rng(0)
     cutter = Cutter(sep)
-    for block in blocks:
+    for index, block in enumerate(blocks):
         starts = list(range(len(block.numbers) + 1))
         if cutter.unfinished.text or ('"' in block.text and any(line.count('"') % 2 for line in block.lines)):
             earlier = cutter.unfinished
@@ -112,5 +112,6 @@ def _thinned(blocks: Iterable[TextBlock], sep: str, share: float) -> Iterator[Te
             block = joined_blocks([earlier, block])
             starts = [line - block.numbers[0] for line in lines] + [len(block.numbers) - len(cutter.unfinished.numbers)]
         records = len(starts) - 1
-        chosen = some_of(max(records - FOOTER_REACH, min(records, 1)), share * starts[-1] / max(records, 1), rng)
+        candidates = max(records - FOOTER_REACH, 0 if index else min(records, 1))
+        chosen = some_of(candidates, share * starts[-1] / max(records, 1), rng)  # the share is reckoned in lines
         yield block.take([line for record in chosen for line in range(starts[record], starts[record + 1])])

@@ -17,7 +17,7 @@ from fastmlp.data.tables.table import encode
 from fastmlp.data.tables.typing.cells import Cells, array_cells, blank_cells, cut_words, word_cells
 from fastmlp.data.tables.typing.raw import RawTable, joined_tables
 
-START = re.compile(r"""(?:\s*(?://|#|/\*).*\n)*\s*(\{\s*(["}]|'[^']*'\s*:)|\[\s*(\{|\[|\]\s*$))""")
+START = re.compile(r"""(?:\s*(?://|#|/\*).*\n)*\s*(\{\s*(["}]|'[^']*'\s*:)|\[\s*(\{|\[|\]\s*$)|[\[{] *\n)""")
 NOT_SPACE = re.compile(r"\S")
 NO_RECORDS = 'give a list of records, such as [{"age": 30}, {"age": 41}], or one record on each line'
 

@@ -16,6 +16,7 @@ ONE_COLUMN = "\x1f"
 SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)  # Excel's own hint
 OTHER_TEXT = re.compile(r"\s*(<(\?xml|!doctype|html)|%PDF-)", re.IGNORECASE)
+CODE_FENCE = re.compile(r"```\w*\s*")
 LAST_NAME = re.compile(r'\t *([^\t"]*[^\W\d][^\t"]*)$')
 SNIFFED_LINES = 100
 NUMBERS = ("number", "missing")
@@ -28,7 +29,8 @@ def separator_of(lines: list[str], sep: str | None) -> str:
         raise NoRowsError(EMPTY)
     if OTHER_TEXT.match(head[0]):
         raise FileFormatError(f"this is not a table: it starts with {shown(head[0])}; save the data as CSV")
-    for fence in filter(re.compile(r"```\w*\s*").fullmatch, head):
+    fence = next(filter(CODE_FENCE.fullmatch, head), None)
+    if fence:
         raise FileFormatError(f"line {lines.index(fence) + 1} is a code fence ({shown(fence)}); remove both fences")
     declared = DECLARED.fullmatch(lines[0])
     if sep is None:
@@ -82,7 +84,7 @@ def _are_aligned(head: list[str], cut: list[Row] | None, best: list[str]) -> boo
     if " " not in head[-1]:
         return False
     rows = _cut(list(map(single_spaced, head)), " ")
-    if len(rows[-1:]) == 0 or min(map(len, rows[-2:])) < 2:
+    if not rows or min(map(len, rows[-2:])) < 2:
         return False
     if all(shape(cell) in NUMBERS for cell in rows[-1][:100]) and not re.search(r"\t|,\s|\s,", head[-1]):
         return True

@@ -76,7 +76,7 @@ def peek(stream: IO[bytes], size: int) -> bytes:
 
 def in_memory(stream: IO[bytes], limit: int) -> io.BytesIO:
     content = io.BytesIO()
-    while part := stream.read(READ_AT_ONCE):
+    for part in iter(lambda: stream.read(READ_AT_ONCE), b""):
         content.write(part)
         check_bytes(content.tell(), limit)
     content.seek(0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core.errors import FileFormatError
-from fastmlp.data.tables.layout.grid import Grid, Notation, Record, grid_of, joined_grids
+from fastmlp.data.tables.layout.grid import FileRow, Grid, Notation, grid_of, joined_grids
 from fastmlp.data.tables.layout.header import Top, find_top
 from fastmlp.data.tables.layout.totals import MAX_FOOTER_ROWS, NEAREST_ROWS, TotalFinder
 from fastmlp.data.tables.limits import check_size
@@ -23,13 +23,13 @@ NO_DATA = "there is a header but no row of data; export it again, or pass --no-h
 
 def sheet_table(rows: list[list[Any]], first_row: int, request: ReadRequest, notes: list[str]) -> RawTable:
     """The table among rows of stored values."""
-    records = [Record(list(map(_as_shown, row)), first_row + index, index) for index, row in enumerate(rows)]
+    records = [FileRow(list(map(_as_shown, row)), first_row + index, index) for index, row in enumerate(rows)]
     top = find_top(records, Notation("row"), request, notes)
     grid = grid_of(records[top.first :], top.width, top.least_width)
-    for column in {
-        at for row in rows for at, value in enumerate(row[: top.width]) if type(value) is float and value % 1
-    }:
-        grid.columns[column].mark = "."
+    for row in rows:
+        for cells, value in zip(grid.columns, row, strict=False):
+            if isinstance(value, float) and value % 1:
+                cells.mark = "."
     return next(Body(top, replace(request, in_pieces=False, share=1), notes).tables([grid]))
 
 
@@ -64,15 +64,16 @@ class Body:
         rows = 0
         first = None
         for grid, is_last in _with_whole_footer(grids):
-            inner = self._totals.inner_rows(grid)
-            end = len(grid) - (self._totals.footer_length(grid) if is_last and self._request.share >= 1 else 0)
+            ends_file = is_last and self._request.share >= 1
+            end = len(grid) - (self._totals.footer_length(grid) if ends_file else 0)
             first = grid.positions[0] if first is None else first
-            inner = [row for row in inner if row < end]
+            inner = [row for row in self._totals.inner_rows(grid) if row < end]
             self._first_inner = self._first_inner or (self._quote(grid, inner[0]) if inner else "")
             self._inner_lines += grid.lines[inner].tolist()
             rows += end - len(inner)
-            if is_last and self._request.share >= 1:
-                self._note_left_out(grid, end, int(grid.positions[end - 1] + 1 - first) - rows - len(self._inner_lines))
+            if ends_file:
+                span = int(grid.positions[end - 1] + 1 - first)
+                self._note_left_out(grid, end, empty=span - rows - len(self._inner_lines))
             kept = grid.take(np.delete(np.arange(end), inner)) if inner or end < len(grid) else grid
             self._check_widths(kept)
             check_size(0 if self._request.in_pieces else rows, self._top.width)
@@ -88,9 +89,8 @@ class Body:
     def _note_left_out(self, grid: Grid, end: int, empty: int) -> None:
         lines = self._inner_lines
         if lines:
-            others = "".join(f", {line}" for line in lines[1:MAX_LISTED_LINES]) + " and more" * (
-                len(lines) > MAX_LISTED_LINES
-            )
+            others = "".join(f", {line}" for line in lines[1:MAX_LISTED_LINES])
+            others += " and more" if len(lines) > MAX_LISTED_LINES else ""
             self._notes.append(
                 f"Left out {len(lines):,} subtotals or repeated headers: {self._first_inner}{others}. "
                 "If they are data, give them other labels."
@@ -102,7 +102,9 @@ class Body:
             self._notes.append(f"Left out {empty:,} empty row{'s' * (empty > 1)} inside the data.")
 
     def _check_widths(self, grid: Grid) -> None:
-        for row in np.flatnonzero(np.isin(grid.lines, list(grid.uneven)))[:1] if grid.uneven else ():
+        uneven = np.flatnonzero(np.isin(grid.lines, list(grid.uneven)))
+        if len(uneven):
+            row = uneven[0]
             cells = len(grid.record(row).cells)
             raise FileFormatError(
                 f"{self._quote(grid, row)} has {cells:,} cell{'s' * (cells > 1)} and the other rows have "
@@ -119,9 +121,8 @@ class Body:
                 while len(kept) > max(self._request.width, 1) and not used[kept[side]]:
                     kept.pop(side)
             return dict(zip(kept, numbered(len(kept)), strict=True))
-        nameless = sorted(
-            (column for column in range(self._top.width) if not typed[column]), key=lambda at: not used[at]
-        )
+        nameless = [column for column in range(self._top.width) if not typed[column]]
+        nameless.sort(key=lambda column: not used[column])
         dropped = {column for column in nameless[self._nameless_in_training() :] if not used[column]}
         kept = [column for column in range(self._top.width) if column not in dropped]
         names = unique_names(typed[column] for column in kept)

@@ -16,7 +16,7 @@ from fastmlp.data.tables.typing.cells import Cells, cell_text, cut_words, joined
 Row = list[str]
 
 
-class Record(NamedTuple):
+class FileRow(NamedTuple):
     """`position` counts the file's records, the empty ones too. It lags behind `line` if cells hold line breaks."""
 
     cells: Row
@@ -27,7 +27,7 @@ class Record(NamedTuple):
     def is_filled(self) -> bool:
         return any(map(cell_text, self.cells))
 
-    def trimmed(self) -> "Record":
+    def trimmed(self) -> "FileRow":
         return self._replace(cells=trimmed(self.cells))
 
 
@@ -42,7 +42,7 @@ class Notation:
     def place(self, line: int) -> str:
         return f"{self.unit} {line}"
 
-    def quote(self, record: Record) -> str:
+    def quote(self, record: FileRow) -> str:
         return f"{self.place(record.line)} ({shown(self.sep.join(record.cells).rstrip(self.sep))})"
 
 
@@ -58,17 +58,17 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def record(self, row: int) -> Record:
+    def record(self, row: int) -> FileRow:
         line = int(self.lines[row])
         cells = self.uneven.get(line) or [cells.word(row) for cells in self.columns]
-        return Record(cells, line, int(self.positions[row]))
+        return FileRow(cells, line, int(self.positions[row]))
 
     def take(self, rows: NDArray[Any]) -> "Grid":
         columns = [cells.take(rows) for cells in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], positions=self.positions[rows])
 
 
-def grid_of(records: Iterable[Record], width: int, least_width: int) -> Grid:
+def grid_of(records: Iterable[FileRow], width: int, least_width: int) -> Grid:
     """Rows may differ in the empty cells after the first `least_width`, and in nothing else."""
     kept = [record for record in records if record.is_filled]
     check_size(len(kept), width)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from fastmlp.data.tables.layout.grid import Notation, Record, Row, commonest_width, filled, first_filled
+from fastmlp.data.tables.layout.grid import FileRow, Notation, Row, commonest_width, filled, first_filled
 from fastmlp.data.tables.layout.shapes import JUDGED_COLUMNS, Shape, column_shapes, misfits, shape
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import loosely, numbered
@@ -38,7 +38,7 @@ class Top:
         return min(max(named, default=self.width), self.width)
 
 
-def find_top(records: Iterable[Record], notation: Notation, request: ReadRequest, notes: list[str]) -> Top:
+def find_top(records: Iterable[FileRow], notation: Notation, request: ReadRequest, notes: list[str]) -> Top:
     typed = _head(records)
     head = [record.trimmed() for record in typed]
     rows = [record.cells for record in head]
@@ -71,7 +71,7 @@ def find_top(records: Iterable[Record], notation: Notation, request: ReadRequest
     return Top(names, width, position + 1, first, column_shapes(rows[body:]), notation, rows[start])
 
 
-def _head(records: Iterable[Record]) -> list[Record]:
+def _head(records: Iterable[FileRow]) -> list[FileRow]:
     head = []
     cells = 0
     for record in records:
@@ -87,7 +87,7 @@ def _head(records: Iterable[Record]) -> list[Record]:
     return head
 
 
-def _with_second_row(names: Row, second: Record, notation: Notation, notes: list[str]) -> Row:
+def _with_second_row(names: Row, second: FileRow, notation: Notation, notes: list[str]) -> Row:
     """A second row of words holds units, unless it names columns that the first leaves without a name."""
     pairs = list(zip_longest(names, second.cells[: len(names)], fillvalue=""))
     if any(lower and not upper for upper, lower in pairs[1:]):
@@ -101,11 +101,11 @@ def _known_names(row: Row, request: ReadRequest) -> int:
     return len(request.names.intersection(map(loosely, row))) if request.names else 0
 
 
-def _follows_gap(head: list[Record], index: int) -> bool:
+def _follows_gap(head: list[FileRow], index: int) -> bool:
     return head[index].position > head[index - 1].position + 1
 
 
-def _first_table_row(head: list[Record], width: int, request: ReadRequest) -> int:
+def _first_table_row(head: list[FileRow], width: int, request: ReadRequest) -> int:
     rows = [record.cells for record in head]
     most = max(filled(row[:width]) for row in rows)
     fitting = [index for index, row in enumerate(rows) if len(row) >= width and not any(row[width:])]
@@ -136,7 +136,7 @@ def _outnames(rows: list[Row], upper: Row, after_gap: bool, request: ReadRequest
     return fuller or (after_gap and filled(lower) >= filled(upper))
 
 
-def _uneven_header(head: list[Record], start: int, notation: Notation, request: ReadRequest) -> Row | None:
+def _uneven_header(head: list[FileRow], start: int, notation: Notation, request: ReadRequest) -> Row | None:
     """The names on the line above the first full row, if that row is data and the line is no title."""
     body = [record.cells for record in head[start:]]
     if not start or request.options.header is False or _follows_gap(head, start) or misfits(body)[0]:

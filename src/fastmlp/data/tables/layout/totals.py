@@ -93,7 +93,9 @@ class TotalFinder:
         above = grid.record(row - 1).cells if row else self._above()
         words = [pair for pair in zip(cells, above, strict=False) if shape(pair[0]) not in ("number", "missing")]
         match = GROUP_TOTAL.fullmatch(words[0][0]) if len(words) == 1 else None
-        return match is not None and (match[1] or match[2]) == words[0][1]
+        if match is None or match[0].casefold() in self._request.categories:
+            return False
+        return (match[1] or match[2]) == words[0][1]
 
     def _is_total(self, grid: Grid, last: int, cells: Row) -> bool:
         column, label = first_filled(cells)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.typing import quantities
-from fastmlp.data.tables.typing.numerals import Numerals, currencies, is_number, read_numerals
+from fastmlp.data.tables.typing.numerals import Numerals, currencies, is_number, is_read, read_numerals
 from fastmlp.data.tables.typing.parser import FEW_LEVELS, STRAY_SHARE, ColumnParser, Entry, Marked
 
 TRUTHS = {"true": 1, "false": 0}
@@ -18,6 +18,7 @@ ANSWERS = TRUTHS | {"yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 POINTS_NOTE = "Numbers like 1.234 are read with a decimal point. Pass --decimal comma if it marks thousands."
 LARGEST_EXACT = 2.0**53
 MAX_SECTIONS = 100
+MANY_WORDS = 2000
 
 
 def numbers_among(words: Iterable[str]) -> list[float]:
@@ -26,13 +27,22 @@ def numbers_among(words: Iterable[str]) -> list[float]:
     return [float(number) for number in either[numerals.readable()]]
 
 
+def _are_many_quantities(words: list[str]) -> bool:
+    """Some addresses look like a number with a unit, and parsing them all would be slow."""
+    unit = quantities.commonest_unit(words, [1] * len(words))[0]
+    return 4 * sum(is_read(quantities.read_quantity(word, unit)[0]) for word in words) > len(words)
+
+
 class NumberParser(ColumnParser):
     KIND = "number"
     CONVENTION = "decimal"
 
     def fits(self) -> bool:
         """Whether the words of a column are numbers."""
-        if not any(map(quantities.is_quantity, self.sampled_words())):
+        sample = self.sampled_words()
+        if not any(map(quantities.is_quantity, sample)):
+            return False
+        if len(self.words.levels) > MANY_WORDS and not _are_many_quantities(sample):
             return False
         if self._are_all_numerals:
             return True

@@ -21,7 +21,7 @@ PLAIN = {
     ",": re.compile(r"[-+]?(?:\d+,?\d*|,\d+)(?:[eE][-+]?\d+)?", re.ASCII),
     None: re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?", re.ASCII),
 }
-CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr|zł|Kč)"
+CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|Rs\.?|kr|zł|Kč)"
 DRESSED = re.compile(rf"([-+]?) ?({CURRENCY}?) ?([-+]?)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?({CURRENCY}|%|)(-?)")
 IN_BRACKETS = re.compile(rf"({CURRENCY}?) *\((.*)\)")
 ACCOUNTANTS_ZERO = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")

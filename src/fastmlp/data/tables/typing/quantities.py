@@ -16,6 +16,7 @@ FAMILIES: list[dict[str, float]] = [
     {"ml": 1, "cc": 1, "cl": 10, "l": 1e3},
     {"kb": 1e-3, "mb": 1, "gb": 1e3, "tb": 1e6},
     {"month": 1, "year": 12},
+    {"thousand": 1e3, "lakh": 1e5, "lac": 1e5, "million": 1e6, "cr": 1e7, "crore": 1e7, "billion": 1e9},
 ]
 SYNONYMS = {"sec": "s", "second": "s", "minute": "min", "hr": HOURS, "hour": HOURS, "day": "d", "week": "w"}
 SYNONYMS |= {"yr": "year", "gram": "g", "mile": "mi", "inch": "in", "inche": "in", "feet": "ft"}
@@ -23,10 +24,9 @@ MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9}
 LONGEST_QUANTITY = 60  # characters
 
 # Straight after the digits, one letter or a name is more often part of a code, as in 12B or 1Story. 3rd is a rank.
-WITH_UNIT = re.compile(
-    r"(.*\d)(?!(?:st|nd|rd|th|bn|[A-Z][a-z]{2,})$)"
-    r"( (?:[^\W\d]|[°µ\"])\D{0,14}[23]?|[^\W\d_]{2}\D{0,10}[23]?|[gmlLshdWV\"]|°[CF]?)"
-)
+SPACED_UNIT = r" (?:[^\W\d_]|[°\"])(?:[^\W\d_]|[ ./°%·]){0,14}[23]?"
+JOINED_UNIT = r"(?:[^\W\d_]{2}|/[a-z])(?:[^\W\d_]|[ ./]){0,10}[23]?|[gmlLshdWV\"]|°[CF]?"
+WITH_UNIT = re.compile(rf"(.*\d\+?)(?!(?:st|nd|rd|th|bn|[A-Z][a-z]{{2,}})$)({SPACED_UNIT}|{JOINED_UNIT})")
 DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)\.?,? ?(?:and )?")
 DURATION = re.compile(rf"(?:pt?)?(?P<parts>(?:-?{DURATION_PART.pattern})++)\+?(?P<rest>\d\d?:\d\d:[\d.]+|(?<=h)\d\d)?")
 BOUND = re.compile(r"(?:[<>]=?|[≤≥~≈]) ?(.+)|(.*\d) ?\+")
