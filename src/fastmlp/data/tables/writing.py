@@ -6,7 +6,7 @@ import io
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -117,7 +117,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def _defused(value: Any) -> Any:
+def defused(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running the cell."""
     if not isinstance(value, str):
         return value
@@ -126,7 +126,7 @@ def _defused(value: Any) -> Any:
 
 
 def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
-    header = [list(map(_defused, names))]
+    header = [list(map(defused, names))]
     for block in blocks:
         fractions = _spelled_fractions(block)
         columns = [fractions.get(index) or _csv_cells(values) for index, values in enumerate(block)]
@@ -139,7 +139,7 @@ def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
 def _csv_cells(values: Values) -> list[Any]:
     if not isinstance(values, list):
         return _cells(values)
-    changed = {word: _defused(word) for word in set(values) if _defused(word) != word}
+    changed = {word: defused(word) for word in set(values) if defused(word) != word}
     return list(map(changed.get, values, values)) if changed else values
 
 
@@ -166,17 +166,22 @@ def _excel(names: list[str], blocks: Blocks, file: BinaryIO) -> None:
     import xlsxwriter  # type: ignore[import-untyped, unused-ignore]
 
     rows = chain([names], (row for block in blocks for row in zip(*map(_cells, block), strict=True)))
-    with (
-        temporary_folder() as folder,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(folder)}) as book,
-    ):
-        sheet = book.add_worksheet()
-        for row, values in enumerate(rows):
-            if row == EXCEL_ROWS or len(values) > EXCEL_COLUMNS:
-                limit = f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns"
-                raise ValueError(f"{limit}; write .csv or .parquet")
-            for column, value in enumerate(values):
-                _write_cell(sheet, row, column, value)
+    packed = io.BytesIO()  # a zip file that fails to be written complains again when it is collected
+    with temporary_folder() as folder:
+        try:
+            with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": str(folder)}) as book:
+                _write_sheet(book.add_worksheet(), rows)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+def _write_sheet(sheet: Any, rows: Iterable[Sequence[Any]]) -> None:
+    for row, values in enumerate(rows):
+        if row == EXCEL_ROWS or len(values) > EXCEL_COLUMNS:
+            raise ValueError(f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns; write .csv or .parquet")
+        for column, value in enumerate(values):
+            _write_cell(sheet, row, column, value)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:

@@ -243,7 +243,8 @@ def _are_numbers(values: NDArray[np.float64]) -> Any:
 
 def _words(cells: NDArray[Any] | None, known: Sequence[str] = (), codes: NDArray[Any] | None = None) -> Column:
     """Each cell has a code into the `known` words, or is among the `cells`, or is empty. The rest are masked."""
-    every = np.full(np.shape(cells), -1, np.int32) if codes is None else np.ma.filled(codes.astype(np.int32), -1)
+    rows = 0 if cells is None else len(cells)
+    every = np.full(rows, -1, np.int32) if codes is None else np.ma.filled(codes.astype(np.int32), -1)
     counts = np.bincount(every + 1, minlength=len(known) + 1)[1:]
     words = [word if count else "" for word, count in zip(known, counts, strict=True)]
     if cells is not None:

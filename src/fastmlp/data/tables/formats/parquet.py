@@ -107,7 +107,7 @@ class Parquet:
 
     def _readable(self, at: int) -> str:
         column = identifier(self._renamed[at])
-        kind = self._types[at].id
+        kind: str = self._types[at].id
         if kind in ("boolean", "float", "double") or kind.endswith(("int", "integer")):
             return column
         if kind.startswith(("date", "timestamp")):

@@ -33,6 +33,6 @@ class TextParser(ColumnParser):
     def _totals(self) -> list[str]:
         """Recurring categories, whose rows a later file must not lose."""
         recurring = (self.words.levels[code] for code in np.flatnonzero(self.counts > 1))
-        return [word for word in recurring if "otal" in word or TOTAL.fullmatch(word) or SUMMARY.match(word)][
+        return [word for word in recurring if "otal" in word or TOTAL.fullmatch(word) or SUMMARY.fullmatch(word)][
             :MAX_TOTALS
         ]
