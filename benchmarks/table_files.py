@@ -4,10 +4,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import duckdb
-
 from benchmarks.timing import header, race, row
 from fastmlp.data.tables import read_table
+from fastmlp.data.tables.database import connect
 
 NUMBER = "round(random() * 200 - 100, 4)"
 MIXED = [NUMBER] * 6 + ["(random() * 1000)::int"] * 4 + [f"'level ' || (random() * {5 * i + 3})::int" for i in range(6)]
@@ -24,7 +23,7 @@ CASES = {
 
 
 def by_duckdb(path):
-    with duckdb.connect() as connection:
+    with connect() as connection:
         connection.execute(f"from read_csv('{path}')").fetchnumpy()
 
 
@@ -34,7 +33,7 @@ def main():
         path = Path(folder, "table.csv")
         for name, (rows, values) in CASES.items():
             selected = ", ".join(f"{value} as x{index}" for index, value in enumerate(values))
-            duckdb.sql(f"copy (select {selected}, (random() * 2)::int as y from range({rows})) to '{path}'")
+            connect().execute(f"copy (select {selected}, (random() * 2)::int as y from range({rows})) to '{path}'")
             runners = {"fastmlp": partial(read_table, path, target="y"), "DuckDB": partial(by_duckdb, path)}
             ours, theirs = race(runners, rounds=1 if len(values) > 1000 else 3).values()
             row(name, path.stat().st_size // 10**6, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
