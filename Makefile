@@ -8,10 +8,10 @@ demo: .venv/with-test
 	$(BIN)/fastmlp inspect .venv/digits.safetensors
 
 test: .venv/with-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 test-system: .venv/with-test .venv/with-system
-	$(BIN)/pytest -q tests/system
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile tests/system
 
 # `make test-platforms ONLY=windows` runs some of them.
 test-platforms: .venv/with-test .venv/with-platforms

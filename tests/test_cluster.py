@@ -52,7 +52,7 @@ def submitted(monkeypatch):
     names, submit = [], connection.Cluster.submit
 
     def noted(cluster, function, *arguments, **options):
-        names.append(function.__name__)
+        names.append(getattr(function, "__name__", repr(function)))
         return submit(cluster, function, *arguments, **options)
 
     monkeypatch.setattr(connection.Cluster, "submit", noted)
