@@ -67,6 +67,13 @@ def test_one_fit_gives_three_scores_each_under_its_question(cli, rng):
     assert list(trained(cli, stores(rng), "--time", "none", "--group", "NONE", *QUICK)[0]["tests"]) == ["random"]
 
 
+def test_plots_of_held_out_rows_bring_no_notes_on_new_data(cli, rng, caplog):
+    frame = stores(rng).assign(store=lambda each: "S" + each.store.astype(str), kind=np.arange(600) // 20)
+    err = trained(cli, frame, "--categorical", "kind", "--group", "kind", "--plots", "plots", *QUICK)[1]
+    assert "before the refit" in err
+    assert "not learned" not in err + caplog.text
+
+
 def test_only_named_columns_govern_the_folds(rng, monkeypatch):
     given = []
     fit = fastmlp.TabularRegressor.fit

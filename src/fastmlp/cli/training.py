@@ -1,7 +1,10 @@
 """`train`. The work is imported late, so that `--help` answers at once."""
 
 import json
-from collections.abc import Sequence
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,5 +100,19 @@ def train(
         print(json.dumps(report.to_json()) if as_json else report, flush=True)
     finally:
         if plots:
-            written = plotting.write_plots(plots, *report.scored)
+            with _without_checks():
+                written = plotting.write_plots(plots, *report.scored)
             say(f"Wrote {len(written)} plots into {plots}{' (before the refit)' if report.tests else ''}.")
+
+
+@contextmanager
+def _without_checks() -> Iterator[None]:
+    """Held-out rows are no new data, and test rows have been checked already."""
+    from fastmlp.model import NewDataWarning
+
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore", category=NewDataWarning):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

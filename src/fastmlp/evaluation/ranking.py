@@ -10,6 +10,7 @@ MAX_LEVELS = 2**20  # different probabilities that are kept exactly
 THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
 ALWAYS_SHOWN = (0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 MAX_FLAGGED = 0.7  # of the rows; where the class is common, F1 would be best for flagging them all
+MIN_GAIN = 0.02  # in proportion to F1, for a change of threshold to be suggested
 LOWEST_SHOWN = 0.4  # of the class's share of the rows; below that nearly every row is flagged
 
 
@@ -65,6 +66,8 @@ class Ranking:
         rows = total + self.negatives.sum()
         useful = [threshold for threshold, each in outcomes.items() if each["flagged"] <= MAX_FLAGGED * rows]
         suggested = max([current, *useful], key=lambda threshold: (f1[threshold], -abs(threshold - current)))
+        if f1[suggested] < (1 + MIN_GAIN) * f1[current]:
+            suggested = current
         lowest = LOWEST_SHOWN * total / rows
         shown = {each for each in ALWAYS_SHOWN if each >= lowest and outcomes[each]["flagged"]} | {current, suggested}
         table = [outcome for threshold, outcome in outcomes.items() if threshold in shown]
