@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 from helpers import write_idx_folder
@@ -45,6 +46,7 @@ def write_tables():
 
 def write_pictures():
     write_idx_folder(Path("mnist"))  # a path wins over a name, so nothing is downloaded
+    shutil.copytree(ROOT / "docs" / "images", "docs/images")
     page, note = write("20481 97365"), write("7")
     for name in ("page.jpg", "photo.jpg", "my-pictures/pages/0.png", "my-pictures/pages/1.png"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)

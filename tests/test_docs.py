@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import reference
 from manual import PAGES, blocks, commands, run_commands, write_pictures, write_tables
 
 HERE = [page for page in PAGES if page not in ("cluster", "gpu")]
@@ -31,3 +32,7 @@ def test_every_link_between_pages_leads_somewhere():
         for target, heading in re.findall(r"\]\(([\w/-]+\.md)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
             text = (page.parent / target).read_text(encoding="utf-8").lower().replace("`", "")
             assert not heading or f"# {heading.replace('-', ' ')}\n" in text, (page.name, target, heading)
+
+
+def test_the_reference_is_that_of_todays_docstrings():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "run: python tests/reference.py"
