@@ -5,11 +5,14 @@ import { forgetAll, remembered, saveMemory } from "./memory.js";
 
 const TAKEN_OVER = 4000; // the server's code for closing: a copy of this tab has connected
 const RETRY_MILLISECONDS = 500;
+const PATIENCE_MILLISECONDS = 400;
+const bar = document.getElementById("waiting");
 const banner = document.getElementById("offline");
 const tab = remembered("tab", { key: "" });
 const waiting = new Map();
 let socket = null;
 let asked = 0;
+let barTimer = null;
 
 function announce(...content) {
   fill(banner, content).hidden = !content.length;
@@ -65,9 +68,17 @@ function lose({ code }) {
   setTimeout(connect, RETRY_MILLISECONDS);
 }
 
+/** The bar appears only if the wait goes on, as it does while an engine is first compiled. */
+function showWaiting() {
+  clearTimeout(barTimer);
+  if (waiting.size) barTimer = setTimeout(() => (bar.hidden = false), PATIENCE_MILLISECONDS);
+  else bar.hidden = true;
+}
+
 function settle({ id, reply, error, choices }) {
   const { resolve, reject } = waiting.get(id);
   waiting.delete(id);
+  showWaiting();
   if (reply) resolve(reply);
   else reject(Object.assign(new Error(error), { choices }));
 }
@@ -77,7 +88,9 @@ export function ask(name, details = {}) {
   asked += 1;
   const message = JSON.stringify({ id: asked, ask: name, with: details });
   socket?.send(message);
-  return new Promise((resolve, reject) => waiting.set(asked, { message, resolve, reject }));
+  const answered = new Promise((resolve, reject) => waiting.set(asked, { message, resolve, reject }));
+  showWaiting();
+  return answered;
 }
 
 connect();
