@@ -68,8 +68,9 @@ def test_one_fit_gives_three_scores_each_under_its_question(cli, rng):
 
 
 def test_plots_of_held_out_rows_bring_no_notes_on_new_data(cli, rng, caplog):
-    frame = stores(rng).assign(store=lambda each: "S" + each.store.astype(str), kind=np.arange(600) // 20)
-    err = trained(cli, frame, "--categorical", "kind", "--group", "kind", "--plots", "plots", *QUICK)[1]
+    towns = [*rng.choice(["Ayr", "Bath"], 100), *(f"{letter}ton" for letter in "abcdefghijklmnopqrst")]
+    frame = pd.DataFrame({"town": towns, "x": rng.random(120), "y": np.equal(towns, "Ayr") + rng.random(120)})
+    err = trained(cli, frame, "--plots", "plots", *QUICK)[1]
     assert "before the refit" in err
     assert "not learned" not in err + caplog.text
 
