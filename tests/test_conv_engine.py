@@ -1,12 +1,12 @@
 """The compiled engine's convolutions against the array engine, for each set of tile shapes."""
 
 import copy
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from conv_problems import random_conv_problem
+from conv_ways import FILTER_WAYS, GRADIENT_WAYS, RareWays, varied_problem, way_of
 from helpers import random_options, run_python
 
 import fastmlp
@@ -18,8 +18,6 @@ from fastmlp.engines.cpu.plans import conv_layers, conv_products
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 TOLERANCES = {np.float32: 5e-4, np.float64: 1e-9}
-FILTER_WAYS = {"plain", "skipping", "winograd 2", "winograd 4", "abreast"}
-GRADIENT_WAYS = {"gradient", "gradient skipping", "gradient skipping by filter"}
 # Each library takes some seconds to compile, so each vector width is tried in one precision.
 LIBRARIES = [
     (None, np.float32),
@@ -38,32 +36,12 @@ def dtype(request, monkeypatch):
     return dtype
 
 
-def way_of(candidate):
-    product = candidate.product
-    marks = {
-        "gradient": product.sums_pictures,
-        "skipping": product.skipping,
-        "by filter": candidate.by_filter,
-        f"winograd {product.winograd.side}": product.winograd.side,
-        "abreast": product.abreast.halvings,
-        "paired": product.paired,
-    }
-    return " ".join(name for name, present in marks.items() if present) or "plain"
-
-
 @pytest.fixture
 def ways(monkeypatch):
-    """Take each product in a way that has been rare so far, not the cheapest. Gives the ways that were taken."""
-    rng = np.random.default_rng(0)
-    taken = Counter()
-
-    def any_of(candidates):
-        chosen = min(candidates, key=lambda each: taken[way_of(each)] + 3 * rng.random())
-        taken[way_of(chosen)] += 1
-        return chosen
-
-    monkeypatch.setattr(conv_products, "_cheapest", any_of)
-    return taken.keys()
+    """The ways that have been taken so far."""
+    chooser = RareWays()
+    monkeypatch.setattr(conv_products, "_cheapest", chooser)
+    return chooser.taken.keys()
 
 
 def assert_close(found, expected, dtype):
@@ -81,7 +59,7 @@ def assert_train_alike(net, X, Y, threads=None, **options):
 
 def test_the_engines_train_alike(dtype, ways):
     for seed in range(40):
-        net, X, Y = random_conv_problem(seed, dtype, widest=70 if seed % 4 == 0 else 20)
+        net, X, Y = varied_problem(seed, dtype)
         options = random_options(seed, net, len(X))
         if dtype is np.float32:  # longer runs magnify the rounding
             options |= {"optimizer": fastmlp.SGD(0.01), "epochs": 1, "batch_size": len(X)}
@@ -91,7 +69,7 @@ def test_the_engines_train_alike(dtype, ways):
 
 def test_the_engines_predict_alike(dtype, ways):
     for seed in range(30):
-        net, X, _ = random_conv_problem(seed, dtype, widest=70 if seed % 4 == 0 else 20, most_rows=60)
+        net, X, _ = varied_problem(seed, dtype, most_rows=60)
         X = X.reshape(len(X), -1)
         oracle = ArrayEngine(net.architecture, net.variables)
         for method in ("predict", "activations", "scored_outputs"):
@@ -146,7 +124,8 @@ def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, m
     if tile == "emulated":
         monkeypatch.setattr(engine, "host", lambda: replace(host(), shapes=SHAPES["avx2"], multiplies_pairs=False))
         monkeypatch.setattr(conv_layers, "_may_pair", lambda request: True)
-    monkeypatch.setattr(conv_layers, "WINOGRAD_FILTER", None)  # that way rounds transformed operands
+    # Winograd's way rounds transformed operands, so it has a test of its own.
+    monkeypatch.setattr(conv_layers.ConvPlanner, "_winograd_forms", lambda self, exact: [])
     gaps = []
     for seed in range(60):
         net, X, Y = random_conv_problem(seed, np.float32, widest=50)
@@ -164,15 +143,15 @@ def test_bfloat16_rounds_the_operands_that_the_array_engine_rounds(tile, ways, m
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_wide_layers_take_winograds_way_and_agree_with_float64(precision, rng, monkeypatch):
-    sides = set()
+    ways = set()
     cheapest = conv_products._cheapest
 
     def noted(candidates):
-        sides.add(cheapest(candidates).product.winograd.side)
+        ways.add(way_of(cheapest(candidates)).removesuffix(" paired"))
         return cheapest(candidates)
 
     monkeypatch.setattr(conv_products, "_cheapest", noted)
-    sizes = [(19, 22, 3), Conv(48, normalize=True), Conv(70, padding="valid"), Conv(64, normalize=True), 3]
+    sizes = [(19, 22, 3), Conv(48, normalize=True), Conv(70, padding="valid"), Conv(64, 5, normalize=True), 3]
     net = fastmlp.Network(sizes, "tanh", seed=0)
     oracle = copy.deepcopy(net)
     oracle.dtype = np.float64
@@ -184,7 +163,7 @@ def test_wide_layers_take_winograds_way_and_agree_with_float64(precision, rng, m
     fastmlp.train(oracle, X, np.ones((5, 3)), **options, engine="arrays")
     gap = np.linalg.norm(net.parameters - oracle.parameters) / np.linalg.norm(oracle.parameters - start)
     assert gap < (1e-4 if precision == "float32" else 3e-2)
-    assert sides == {0, 2, 4}
+    assert ways >= {"winograd 0", "winograd 1", "winograd 2"}
 
 
 def test_a_blank_window_gives_a_relu_no_slope_in_any_way(ways, rng):
@@ -194,7 +173,7 @@ def test_a_blank_window_gives_a_relu_no_slope_in_any_way(ways, rng):
     for seed in range(12):
         net = fastmlp.Network([(14, 14, 1), Conv(16), Conv(16, pool=2), 1], seed=seed, dtype=np.float64)
         assert_train_alike(net, X, np.ones(3), optimizer=fastmlp.SGD(0.1), epochs=1)
-    assert "winograd 2" in ways
+    assert "winograd 0" in ways
 
 
 def test_large_dense_layers_after_convolutions_are_shared_by_the_pool(rng, monkeypatch):

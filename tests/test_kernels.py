@@ -71,7 +71,7 @@ def test_a_guest_that_lists_sve2_without_sve_gets_no_sve_instruction():
 
 GUARDED = """
 import numpy as np, scipy.sparse
-import conv_problems, fastmlp, guard_pages, helpers
+import conv_ways, fastmlp, guard_pages, helpers
 from fastmlp import Conv
 from fastmlp.engines.cpu.plans import conv_products
 
@@ -101,12 +101,12 @@ for seed in range(80):
 """
 CONVOLUTIONS = """
 rng = np.random.default_rng(0)
-conv_products._cheapest = lambda candidates: helpers.pick(rng, candidates)
-for seed in range(60):
-    dtype, widest = (np.float32, np.float64)[seed % 2], (70, 20, 20)[seed % 3]
-    net, X, Y = conv_problems.random_conv_problem(seed, dtype, widest)
+conv_products._cheapest = chooser = conv_ways.RareWays()
+for seed in range(40):
+    net, X, Y = conv_ways.varied_problem(seed, (np.float32, np.float64)[seed % 2])
     changes = {"distortion": 1.0, "augmentation": fastmlp.Augmentation(True, 2, 2)} if seed % 10 == 1 else {}
     exercise(seed, net, X, Y, (np.asarray,), **changes)
+assert chooser.taken.keys() >= conv_ways.FILTER_WAYS | conv_ways.GRADIENT_WAYS
 for seed in range(12):
     loss, classes = ("ctc", "cross_entropy")[seed % 2], 2 + 3 * seed
     net = fastmlp.Network([(4, 30, 1), Conv(5, pool=2), Conv(classes, (2, 3), ("valid", "same"))], loss=loss, seed=0)

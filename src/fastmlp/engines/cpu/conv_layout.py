@@ -4,14 +4,30 @@ The kernels know no geometry. Borders, strides, pools and flipped filters are al
 """
 
 from enum import IntEnum
+from typing import NamedTuple
 
 from fastmlp.engines.cpu.fields import Doubles, Int, Integers, Record, array_of, record
 
 BLOCK_ROWS = 256  # of a product, between two passes over its right operand
 MAX_RUNS = 3  # of a panel
-WINOGRAD_FILTER = 3
-# For each side of a tile, where its polynomials are evaluated. These lose a fraction of the digits that ±1, ±2 would.
-WINOGRAD_POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 0.625, -0.625, 1.5, -1.5)}
+
+
+class WinogradForm(NamedTuple):
+    """Square tiles of `side` sums, from a square filter of `size`."""
+
+    side: int
+    size: int
+    points: tuple[float, ...]  # at which the polynomials are evaluated, besides infinity
+
+    @property
+    def window(self) -> int:
+        """The side of the inputs under a tile."""
+        return self.side + self.size - 1
+
+
+EXACT_FORM = WinogradForm(2, 3, (0.0, 1.0, -1.0))  # each of its sums reads only its own window
+FIVE_POINTS = (0.0, 0.625, -0.625, 1.5, -1.5)  # these lose fewer digits than ±1 and ±2
+WINOGRAD_FORMS = (EXACT_FORM, WinogradForm(4, 3, FIVE_POINTS), WinogradForm(2, 5, FIVE_POINTS))
 
 
 class PerChannel(IntEnum):
@@ -75,8 +91,8 @@ class TiledMap(Record):
 
 @record
 class WinogradRecord(Record):
-    side: Int  # of a tile, or 0 if the product is a plain one
-    window: Int  # the side of the inputs under a tile
+    places: Int  # in a transformed tile, or 0 if the product is a plain one
+    form: Int  # its place in `WINOGRAD_FORMS`
     tiles: Int  # of one picture
     block: Int  # tiles that are transformed at once
     source: TiledMap
@@ -141,6 +157,8 @@ class ConvRecord(Record):
     flat_places: Integers  # of each position in a flat row of the layer's outputs
     # Offsets into the arena. Row r of a batch lies in place r % kept_rows: all positions of each vector of channels.
     kept_rows: Int
+    kept_row_size: Int
+    kept_step: Int  # from one position to the next: a vector, or a part of one if the channels fit
     pooled: Int
     winners: Int
     deltas: Int

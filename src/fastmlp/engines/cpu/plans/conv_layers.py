@@ -5,7 +5,14 @@ import math
 import numpy as np
 
 from fastmlp.core.arrays import padded_zeros
-from fastmlp.engines.cpu.conv_layout import WINOGRAD_FILTER, WINOGRAD_POINTS, ConvRecord, PerChannel, ProductRecord
+from fastmlp.engines.cpu.conv_layout import (
+    EXACT_FORM,
+    WINOGRAD_FORMS,
+    ConvRecord,
+    PerChannel,
+    ProductRecord,
+    WinogradForm,
+)
 from fastmlp.engines.cpu.layout import MemoryPlan
 from fastmlp.engines.cpu.plans.arena import Arena, ceil_divide, round_up
 from fastmlp.engines.cpu.plans.conv_maps import ConvGeometry
@@ -20,7 +27,10 @@ MAX_CHUNKS = 16
 CHUNK_USES = 256  # products for each weight that repay a chunk's own gradient
 CHUNK_GRADIENT_BYTES = 2**26  # for all chunks together
 KEPT_BYTES = 1_000_000  # of one layer, for the rows that prediction takes through the layers together
-ALONE = 0.3  # how much one picture counts in prediction: it must take the way of many, to get the same bits
+# Cycles for each vector of a transformed filter. Training makes it anew in each step. In prediction a single picture
+# must fetch all of it, and takes the same way as many do, so that it gets the same bits.
+FILTER_MAKING = 20
+FILTER_FETCHING = 0.9
 ACTIVE = 0.5  # the share of a ReLU layer's values that are above zero,
 ACTIVE_MAXIMA = 0.7  # and the same where each is the largest of a pool
 
@@ -28,7 +38,7 @@ ACTIVE_MAXIMA = 0.7  # and the same where each is the largest of a pool
 def place_convolutions(plan: MemoryPlan, request: PlanRequest, arena: Arena, scratch: Arena) -> int:
     """Returns how much spare memory their products need."""
     layers = [layer for layer in request.architecture.layers if isinstance(layer, ConvLayer)]
-    sizes = [layer.outputs // layer.channels * round_up(layer.channels, request.lanes) for layer in layers]
+    sizes = [_kept_row_size(layer, request.lanes) for layer in layers]
     plan.convolutions = len(layers)
     plan.chunks = _chunks(layers, request)
     if request.backward_rows:
@@ -45,6 +55,17 @@ def place_convolutions(plan: MemoryPlan, request: PlanRequest, arena: Arena, scr
         spare = max(spare, ConvPlanner(conv, layers, index, request, plan.chunks).place(arena, scratch))
     plan.convs = records
     return spare
+
+
+def _kept_pitch(layer: ConvLayer, lanes: int) -> int:
+    """Few channels are kept with less padding, as large maps of them are limited by the speed of memory."""
+    return round_up(layer.channels, min(lanes, 1 << (layer.channels - 1).bit_length()))
+
+
+def _kept_row_size(layer: ConvLayer, lanes: int) -> int:
+    """With room for the whole of the last position's vector."""
+    pitch = _kept_pitch(layer, lanes)
+    return round_up(layer.outputs // layer.channels * pitch + max(lanes - pitch, 0), lanes)
 
 
 def _chunks(layers: list[ConvLayer], request: PlanRequest) -> int:
@@ -128,7 +149,9 @@ class ConvPlanner:
 
     def _place_kept(self, arena: Arena) -> None:
         conv = self.conv
-        size = conv.kept_rows * conv.positions * conv.pitch
+        conv.kept_step = min(_kept_pitch(self.layer, self.request.lanes), self.request.lanes)
+        conv.kept_row_size = _kept_row_size(self.layer, self.request.lanes)
+        size = conv.kept_rows * conv.kept_row_size
         conv.pooled = arena.take(size)
         conv.winners = arena.take(size if conv.pool_size > 1 else 0)
         if self.request.method is None:  # at first all zeros, as the filters are
@@ -140,18 +163,18 @@ class ConvPlanner:
         conv = self.conv
         request = self.request
         lines = self.layer.height.size
-        alone = 0.0 if request.method else ALONE
+        filter_cycles = FILTER_MAKING / request.batch if request.method else FILTER_FETCHING
         shapes = request.target.shapes
-        planner = ProductPlanner(shapes, arena.dtype.itemsize, conv.group, lines, _may_pair(request), alone)
+        planner = ProductPlanner(shapes, arena.dtype.itemsize, conv.group, lines, _may_pair(request), filter_cycles)
         inputs = self.geometry.input_side(_active_share(self.below) if self.below else 1.0)
         # Through a batch's statistics, δ also reaches the units that are not active.
         sums = self.geometry.sum_side((1.0 if conv.batch_statistics else _active_share(self.layer)) / conv.pool_size)
-        sides = self._winograd_sides(exact=bool(request.backward_rows))
-        conv.forward = planner.through_filter(inputs, sums, sides, forward=True)
+        forms = self._winograd_forms(exact=bool(request.backward_rows))
+        conv.forward = planner.through_filter(inputs, sums, forms, forward=True)
         self._place_filter(conv.forward, inputs.channels, arena)
         if conv.pulls_back:
-            sides = self._winograd_sides(exact=request.method is None)
-            conv.backward = planner.through_filter(sums, inputs, sides, forward=False)
+            forms = self._winograd_forms(exact=request.method is None)
+            conv.backward = planner.through_filter(sums, inputs, forms, forward=False)
             self._place_filter(conv.backward, sums.channels, arena)
         if conv.learns:
             conv.gradient, _, conv.by_filter = planner.gradient(inputs, sums)
@@ -159,31 +182,32 @@ class ConvPlanner:
             conv.gradient_pitch = columns.pitch
             conv.chunk_gradients = arena.take(self.chunks * conv.taps * rows.channels * columns.pitch)
 
-    def _winograd_sides(self, exact: bool) -> tuple[int, ...]:
-        """Only the smallest tile gives exactly zero for a blank window, on which a ReLU's slope depends.
+    def _winograd_forms(self, exact: bool) -> list[WinogradForm]:
+        """Only the exact form gives exactly zero for a blank window, on which a ReLU's slope depends.
 
         It is also the only one that keeps enough digits in bfloat16.
         """
-        if not all(axis.size == WINOGRAD_FILTER and axis.stride == 1 for axis in self.geometry.axes):
-            return ()
         rounds = bool(self.request.method and self.request.method.bfloat16)
-        return (min(WINOGRAD_POINTS),) if exact or rounds else tuple(WINOGRAD_POINTS)
+        forms = [EXACT_FORM] if exact or rounds else WINOGRAD_FORMS
+        return [
+            form for form in forms if all((axis.size, axis.stride) == (form.size, 1) for axis in self.geometry.axes)
+        ]
 
     def _place_filter(self, product: ProductRecord, channels: int, arena: Arena) -> None:
         copy = product.filter
         rows = round_up(channels, self.request.lanes)  # as it is transposed in squares of vectors
-        copy.start = arena.take(max(rows * copy.row_step, product.winograd.window**2 * copy.tap_step))
+        copy.start = arena.take(max(rows * copy.row_step, product.winograd.places * copy.tap_step))
         product.abreast.usual.start = arena.take(rows * product.abreast.usual.row_step)
 
     def _place_spare(self, product: ProductRecord) -> int:
         """First come any transformed tiles, then any pairs. Returns the size of all that, or of the filter's places."""
         spare = Arena(self.request.variables.dtype)
         tiling = product.winograd
-        spare.take(tiling.window**2 * (tiling.source.place_step + tiling.goal.place_step))
+        spare.take(tiling.places * (tiling.source.place_step + tiling.goal.place_step))
         for operand in (product.left_map, product.right_map):
             operand.pairs = spare.take((tiling.block or self.conv.group) * operand.size * product.paired)
         tap = self.conv.input_channels * self.conv.channels + self.request.lanes
-        return int(max(spare.size, tiling.window**2 * tap))
+        return int(max(spare.size, tiling.places * tap))
 
 
 def _may_pair(request: PlanRequest) -> bool:

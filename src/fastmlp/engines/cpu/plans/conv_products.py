@@ -1,8 +1,8 @@
 """A convolutional layer's three products, each written as tables of offsets in the way that costs least.
 
-Gathering visits every term, in tiles of several rows. The other ways skip zeros: three quarters of δ after a pool of
-2, and half of a ReLU layer's values. A filter of 3×3 may also take Winograd's way, and a layer of few filters may put
-several pixels abreast. The choice changes the order of the sums, so it depends on neither the data nor the threads.
+Gathering visits every term, in tiles of several rows. Spreading skips zeros: three quarters of δ after a pool of 2, and
+half of a ReLU layer's values. A square filter may also take Winograd's way, and a layer of few filters may put several
+pixels abreast. The choice changes the order of the sums, so it depends on neither the data nor the threads.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.engines.cpu.conv_layout import FilterRecord, OffsetTables, PanelRecord, ProductRecord
+from fastmlp.engines.cpu.conv_layout import (
+    FilterRecord,
+    OffsetTables,
+    OperandRecord,
+    PanelRecord,
+    ProductRecord,
+    WinogradForm,
+)
 from fastmlp.engines.cpu.plans.arena import ceil_divide, round_up, spread_stride
 from fastmlp.engines.cpu.plans.conv_abreast import abreast, halvings
 from fastmlp.engines.cpu.plans.conv_maps import Side, each_with
@@ -35,13 +42,13 @@ class ProductPlanner(NamedTuple):
     group: int
     lines: int  # of the filter
     may_pair: bool
-    alone: float  # the weight to give to the time of a picture that comes by itself
+    filter_cycles: float  # what each picture is charged for each vector of a transformed filter
 
     @property
     def lanes(self) -> int:
         return self.shapes.vector_bytes // self.itemsize
 
-    def through_filter(self, source: Side, goal: Side, winograd_sides: Sequence[int], forward: bool) -> ProductRecord:
+    def through_filter(self, source: Side, goal: Side, forms: Sequence[WinogradForm], forward: bool) -> ProductRecord:
         """The forward pass or the backward pass. A pair of terms is two adjacent channels."""
         candidates = []
         for paired in self._pairings(source.pitch % 2 == 0):
@@ -51,9 +58,9 @@ class ProductPlanner(NamedTuple):
                 candidates.append(self._spread(source, goal, paired))
             for halved in halvings(goal, self.lanes) if forward else ():
                 candidates += self._abreast(source, goal, halved, paired)
-            fitting = [side for side in winograd_sides if side <= min(goal.pixels.shape[1:])]
+            fitting = [form for form in forms if form.side <= min(goal.pixels.shape[1:])]
             if source.pitch % self.lanes == 0:
-                candidates += [self._by_winograd(source, goal, side, paired) for side in fitting]
+                candidates += [self._by_winograd(source, goal, form, paired) for form in fitting]
         return _cheapest(candidates).product
 
     def gradient(self, inputs: Side, sums: Side) -> Candidate:
@@ -103,11 +110,11 @@ class ProductPlanner(NamedTuple):
         product.left_map.size = source.size
         return self._tiled(product, self._tiler(product).spreading(len(window), source.density))
 
-    def _by_winograd(self, source: Side, goal: Side, side: int, paired: bool) -> Candidate:
+    def _by_winograd(self, source: Side, goal: Side, form: WinogradForm, paired: bool) -> Candidate:
         together = 1 + paired
         channels = np.arange(ceil_divide(source.channels, together))
         vectors = self._vectors(goal.pitch)
-        tiling = winograd_tiling(source, goal, side)
+        tiling = winograd_tiling(source, goal, form)
         tiles = np.arange(tiling.block)
         left = OffsetTables(tiles * source.pitch // together, channels)
         right = OffsetTables(channels * goal.pitch, vectors)
@@ -116,9 +123,9 @@ class ProductPlanner(NamedTuple):
         product.left_map.size = source.pitch
         cycles = self._tiled(product, self._tiler(product).gathering(len(vectors))).cycles
         cycles += FETCHING * len(channels) * len(vectors) + PLACE_OVERHEAD
-        each_tile = cycles * tiling.window**2 / tiling.block + transforming_cycles(tiling, self.lanes)
-        alone = self.alone * FETCHING * len(channels) * len(vectors) * tiling.window**2
-        return Candidate(product, self.group * (tiling.tiles * each_tile + alone))
+        each_tile = cycles * tiling.places / tiling.block + transforming_cycles(source, goal, form, self.lanes)
+        of_filter = self.filter_cycles * len(channels) * len(vectors) * tiling.places
+        return Candidate(product, self.group * (tiling.tiles * each_tile + of_filter))
 
     def _gathered_gradient(self, inputs: Side, sums: Side, paired: bool) -> Candidate:
         pixels, corners = sums.terms(paired)
@@ -128,8 +135,8 @@ class ProductPlanner(NamedTuple):
         right = OffsetTables(pixels.offsets, vectors)
         out = OffsetTables(np.arange(len(rows)) * sums.pitch, vectors)
         product = ProductRecord(left, right, out, paired=paired, sums_pictures=True)
-        product.left_map = (inputs.size, corners.half)
-        product.right_map = (sums.size, pixels.half)
+        product.left_map = OperandRecord(inputs.size, corners.half)
+        product.right_map = OperandRecord(sums.size, pixels.half)
         return self._tiled(product, self._tiler(product).gathering(len(vectors)))
 
     def _skipping_gradient(self, source: Side, other: Side, paired: bool) -> Candidate:
@@ -142,8 +149,8 @@ class ProductPlanner(NamedTuple):
         right = OffsetTables(corners.offsets, each_with(source.taps[taps], vectors))
         out = OffsetTables(channels * other.pitch, each_with(taps * source.channels * other.pitch, vectors))
         product = ProductRecord(left, right, out, paired=paired, sums_pictures=True)
-        product.left_map = (source.size, pixels.half)
-        product.right_map = (other.size, corners.half)
+        product.left_map = OperandRecord(source.size, pixels.half)
+        product.right_map = OperandRecord(other.size, corners.half)
         in_line = len(taps) // self.lines * len(vectors)
         return self._tiled(product, self._tiler(product).windowed(self.lines, in_line, source.density))
 

@@ -28,7 +28,7 @@ class Unit(NamedTuple):
 
     sigma: Activation
     position: Value
-    index: Value  # in what the layer has kept
+    kept_index: Value  # in what the layer has kept
     standardised: Value
     z: Value
 

@@ -47,12 +47,12 @@ def _taps(layer: ConvView, weights: Pointer, tiling: WinogradRecord, flipped: bo
     conv = layer.record
     size = conv.input_channels * conv.channels
     transformed = Matrix(layer.space.spare(), size + program().lanes)
-    plain = tiling.side == 0
+    plain = tiling.places == 0
     with when(~plain):
         first_tap = weights + (conv.taps - 1) * size if flipped else weights
         transform_filter(tiling, first_tap, -size if flipped else size, size, transformed)
     taps = Panel(choose(plain, weights, transformed.start), where(plain, size, transformed.row_step))
-    return taps, where(plain, conv.taps, tiling.window * tiling.window)
+    return taps, where(plain, conv.taps, tiling.places)
 
 
 @routine

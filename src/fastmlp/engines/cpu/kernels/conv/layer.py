@@ -44,7 +44,7 @@ class ConvView(NamedTuple):
         """
         conv = self.record
         before = conv.pitch - program().lanes - channel
-        return self.shared(offset + (row % conv.kept_rows * conv.pitch + before) * conv.positions)
+        return self.shared(offset + row % conv.kept_rows * conv.kept_row_size + before * conv.positions)
 
     def per_channel(self, which: PerChannel) -> Pointer:
         return self.shared(self.record.channel_vectors + self.record.pitch * int(which))
@@ -61,8 +61,9 @@ class ConvView(NamedTuple):
 
     def positions(self, *kept: Pointer) -> Iterator[tuple[Value, Value]]:
         """Each position, and its index in what `kept` gives. Those that are named are fetched ahead."""
+        step = self.record.kept_step
         for position in span(0, self.record.positions):
-            index = position * program().lanes
+            index = position * step
             for each in kept:
                 (each + index).prefetch(BYTES_AHEAD)
             yield position, index

@@ -30,7 +30,7 @@ def clear(start: Pointer, count: Value) -> None:
 @routine
 def convolve(space: Workspace, product: ProductRecord, pictures: Value, operands: Operands) -> None:
     """out += left @ right. A product that neither skips zeros nor sums over the pictures overwrites `out`."""
-    for by_winograd in either(product.winograd.side != 0):
+    for by_winograd in either(product.winograd.places != 0):
         if by_winograd:
             _by_winograd(space, product, pictures, operands)
             continue
@@ -42,7 +42,7 @@ def convolve(space: Workspace, product: ProductRecord, pictures: Value, operands
 
 def _by_winograd(space: Workspace, product: ProductRecord, pictures: Value, operands: Operands) -> None:
     tiling = product.winograd
-    places = tiling.window * tiling.window
+    places = tiling.places
     inputs = space.spare()
     products = inputs + places * tiling.source.place_step
     for first, count in _even_parts(tiling.tiles * pictures, tiling.block):

@@ -1,18 +1,16 @@
-"""Winograd's minimal filtering (Lavin and Gray, 2016), for a filter g of 3×3.
+"""Winograd's minimal filtering (Lavin and Gray, 2016), for a filter g of r×r.
 
-A tile of m×m sums is Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A, where d is the window of n×n = (m + 2)×(m + 2) inputs under it.
-Summed over the channels, each of the n² places is a plain product. Together they take 4/9 of the usual multiplications
-for m = 2, and 1/4 for m = 4.
+A tile of m×m sums is Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A, where d is the window of n×n inputs under it, and n = m + r − 1.
+Summed over the channels, each of the n² places is a plain product. So n² multiplications stand for the usual m²r².
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.engines.cpu.conv_layout import WINOGRAD_FILTER, WINOGRAD_POINTS, WinogradRecord
+from fastmlp.engines.cpu.conv_layout import WINOGRAD_FORMS, WinogradForm, WinogradRecord
 from fastmlp.engines.cpu.jit.flow import routine, span, switch, vectors_over
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value
 from fastmlp.engines.cpu.kernels.tiles import Matrix
@@ -24,10 +22,9 @@ class Transforms(NamedTuple):
     of_products: Array  # Aᵀ
 
 
-@cache
-def transforms(side: int) -> Transforms:
+def transforms(form: WinogradForm) -> Transforms:
     """Cook and Toom's construction: evaluate two polynomials at some points and at infinity, and interpolate."""
-    points = np.array(WINOGRAD_POINTS[side])
+    points = np.array(form.points)
     others = [np.delete(points, number) for number in range(len(points))]
     of_inputs = [[*np.polynomial.polynomial.polyfromroots(roots), 0] for roots in others]
     scales = np.array([np.prod(point - roots) for point, roots in zip(points, others, strict=True)])
@@ -37,13 +34,13 @@ def transforms(side: int) -> Transforms:
 
     return Transforms(
         np.vstack([of_inputs, np.polynomial.polynomial.polyfromroots(points)]),
-        evaluation(WINOGRAD_FILTER, scales[:, None]),
-        evaluation(side, 1.0).T,
+        evaluation(form.size, scales[:, None]),
+        evaluation(form.side, 1.0).T,
     )
 
 
 def _cases(tiling: WinogradRecord) -> Iterator[Transforms]:
-    return switch(tiling.side // 2, map(transforms, WINOGRAD_POINTS), first=1)
+    return switch(tiling.form, map(transforms, WINOGRAD_FORMS))
 
 
 @routine
@@ -71,7 +68,7 @@ def transform_products(tiling: WinogradRecord, products: Pointer, first: Value, 
 def transform_filter(tiling: WinogradRecord, first_tap: Pointer, tap_step: Value, size: Value, out: Matrix) -> None:
     """Taps of `size` weights become places, which are the rows of `out`."""
     for case in _cases(tiling):
-        taps = Matrix(first_tap, WINOGRAD_FILTER * tap_step, tap_step)
+        taps = Matrix(first_tap, case.of_filter.shape[1] * tap_step, tap_step)
         _transform(case.of_filter, taps, _square(out.start, out.row_step, case), size)
 
 
