@@ -52,5 +52,7 @@ def varied_problem(seed, dtype, most_rows=24):
         net = fastmlp.Network([picture, *convs, 2], pick(rng, ["relu", "silu"]), seed=seed, dtype=dtype)
     except ValueError:  # the picture has shrunk to nothing
         return varied_problem(seed + 3, dtype, most_rows)
+    # Otherwise masks would leave some z at exactly zero, where rounding decides the slope of a ReLU.
+    net.biases = [rng.uniform(-0.3, 0.3, each.shape) for each in net.biases]
     rows = 2 + log_uniform(rng, 1, most_rows // 2)
     return net, rng.standard_normal((rows, *picture)), rng.random((rows, 2))
