@@ -1,6 +1,7 @@
 """The one check of new rows against what training saw."""
 
 import logging
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -147,3 +148,10 @@ def test_every_unused_column_is_named_with_the_next_step():
         fastmlp.TabularClassifier().fit(X, X.id % 2)
     sentences = left_out_sentences(survey(table_from_frame(X.assign(x=X.id / 7)).columns).left_out)
     assert [sentence.count(". ") for sentence in sentences] == [1] * 4
+
+
+def test_a_shift_within_the_range_is_told_by_its_shares():
+    X = customers(900, 1)
+    (warning,) = checked(inputs_of(customers(2000)), X[(X.tenure > 50) | (X.index < 10)]).warnings()
+    assert re.search(r"7\d% of them are above 5\d, against 2\d% in training", warning)
+    assert "unit" not in warning

@@ -132,6 +132,8 @@ class Categories:
 
     def unknown(self, column: Column) -> Array:
         """The rows whose value is none of the levels."""
+        if not self.is_numeric and all(level in self.exact_places for level in column.levels):
+            return np.empty(0, np.intp)
         return np.flatnonzero(self.codes(column) == self.other_code)
 
     def _respelled(self, text: str) -> int:

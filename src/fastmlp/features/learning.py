@@ -110,14 +110,18 @@ class _Selection:
                     orders[quantity] = order
                     rest -= level_guesses(levels, rest, self.folds)
             residuals = rest
-        doubted = [each for each in orders if orders[each] > PLAINLY_ORDERED and not CODE_NAME.search(each.column)]
-        certain = [each for each in orders if each not in doubted]
-        levels_of = [[recurring[each] for each in part] for part in (certain, doubted)]
-        if doubted and self._help_a_network(*levels_of):
-            certain += doubted
-        self.codes = {each.column: orders[each] > 0 for each in numbers if each in certain}
+        codes = self._confirmed(orders, recurring)
+        self.codes = {each.column: orders[each] > 0 for each in numbers if each in codes}
         self.levels += [LevelCounts.of(self.table.find(name)) for name in self.codes]
         self.quantities = [each for each in self.quantities if self.codes.get(each.column, True)]
+
+    def _confirmed(self, orders: dict[Quantity, float], levels: dict[Quantity, Array]) -> list[Quantity]:
+        """What is plainly a quantity is a code too only if that helps a network, or if its name says so."""
+        certain = [each for each in orders if orders[each] <= PLAINLY_ORDERED or CODE_NAME.search(each.column)]
+        doubted = [each for each in orders if each not in certain]
+        if doubted and self._help_a_network([levels[each] for each in certain], [levels[each] for each in doubted]):
+            return certain + doubted
+        return certain
 
     def _help_a_network(self, certain: list[Array], doubted: list[Array]) -> bool:
         many = [self.table.find(each.column) for each in self.found.levels if len(each.levels) > FEW_LEVELS]
@@ -144,6 +148,10 @@ class _Selection:
         """From 0 for a mere code to 1 for what is surely a quantity."""
         if (self.table.find(quantity.column).values % 1 > 0).any():
             return 1
+        centred = levels - levels.mean()
+        norms = np.linalg.norm(centred) * np.linalg.norm(self.channels, axis=0)
+        if (np.abs(centred @ self.channels) > PLAINLY_ORDERED * norms).any():
+            return 1  # the target rises or falls with it
         unexplained = residuals + self.effects[quantity] / self.spread
         return max(order_strength(levels, unexplained), order_strength(levels, self.channels))
 

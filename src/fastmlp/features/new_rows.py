@@ -18,6 +18,7 @@ MIN_RISE = 0.02  # in the share of empty cells or unknown levels, beyond twice t
 LARGE_RISE = 0.25  # in those shares, which counts whatever the usual share is
 FAR = 8  # times the distance from the outermost mark to the end of the range: the length of the tail
 MIN_FAR_SHARE = 0.05
+OTHER_UNIT = 2  # a range so many times narrower than training's may be in one
 MANY_ROWS = 20  # from here on, a column that is wholly empty is a mistake in the file
 MAX_NAMED = 10  # columns in the messages of one kind
 COMPARED_AT_ONCE = 2**16  # values
@@ -178,8 +179,22 @@ class NewRowsCheck:
                 yield name, False, f"{outside}, {training}; {effect}."
                 continue
             new = self._range(place, self.lowest[place], self.highest[place])
-            text = f"the values are unlike training's: {new} here, and {training} in training. Check the unit."
+            text = f"the values are unlike training's: {new} here, and {training} in training.{self._shift(place)}"
             yield name, True, text + f" {outside}; {effect}." * bool(self.outside[place])
+
+    def _shift(self, place: int) -> str:
+        """Where the ranges alone show little, the largest move across a mark shows it."""
+        expected = self.expected
+        with np.errstate(over="ignore"):
+            width = expected.high[place] - expected.low[place]
+            if self.outside[place] or not self.highest[place] - self.lowest[place] > width / OTHER_UNIT:
+                return " Check the unit."
+        shares = np.r_[self.below[place], self.above[place]] / (self.rows - self.missing[place])
+        usual = np.r_[expected.profile.below[place], expected.profile.above[place]]
+        largest = int((shares - usual).argmax())
+        is_above, mark = divmod(largest, len(shares) // 2)
+        where = f"{'above' if is_above else 'below'} {expected.profile.marks[place, mark]:,.6g}"
+        return f" {shares[largest]:.0%} of them are {where}, against {usual[largest]:.0%} in training."
 
     def _has_risen(self, count: int, usual: float) -> bool:
         """Whether a share has risen both much and, by the test of the likelihood ratio, beyond chance."""

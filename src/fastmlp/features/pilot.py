@@ -15,15 +15,15 @@ from fastmlp.training.train import train
 
 MAX_ROWS = 30_000
 HIDDEN = (32, 64)
-BINNING = Binning("ramps", 24, 2, 0.7)
-MAX_BINS = 200
+BINNING = Binning("ramps", 48, 2, 0.7)
+MAX_BINS = 300
 BATCH = 128
-STEPS = 600
+STEPS = 1000
 MIN_EPOCHS = 6
 VALIDATION_ROWS = 1000
 MAX_FOLDS = 2
 MIN_GAIN = 0.02  # of the squared error
-MIN_LEAD = 2.0  # standard errors
+MIN_LEAD = 3.0  # standard errors
 
 
 def levels_help(z: Array, others: Array, known: list[Array], doubted: list[Array], Y: Array, folds: Array) -> bool:
