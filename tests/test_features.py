@@ -13,7 +13,7 @@ import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import table_from_frame, table_from_frame_like
-from fastmlp.estimators.tabular import cache_rows, preparation, selection
+from fastmlp.estimators.tabular import cache_rows, partitioned, preparation, selection
 from fastmlp.estimators.tabular.preparation import TableSettings, prepare_in_memory, usable_rows
 from fastmlp.features import words
 from fastmlp.features.ridge import ridge
@@ -306,3 +306,21 @@ def test_a_huge_target_is_learned_and_explained_or_else_refused(rng):
     np.testing.assert_allclose(model.explain(X).contributions / 1e60, X - X.mean(), atol=0.05)
     with pytest.raises(ValueError, match="divide it by a power of ten"):
         model.fit(X, 1e200 * X[:, 0])
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_partitions_beyond_the_sample_learn_levels_and_text_on_a_cluster(monkeypatch, rng):
+    import dask.dataframe as dd
+    from distributed import Client, LocalCluster
+    from test_cluster import LOOPBACK
+
+    monkeypatch.setattr(partitioned, "MIN_SAMPLED", 2000)
+    monkeypatch.setattr(partitioned, "MAX_LEARNED_ROWS", 2000)
+    X, y = products(200, 20, rng)
+    notes, moods = sentences(4000, rng)
+    X = X.assign(note=notes.note, visit=np.arange(4000) // 4 * 0.5)
+    y = y + moods
+    with LocalCluster(n_workers=1, processes=False, **LOOPBACK) as cluster, Client(cluster) as client:
+        model = TabularRegressor(**SHORT).fit(dd.from_pandas(X[:3500], 3), y[:3500], groups="visit", client=client)
+    assert model.model_.table.encoder.profile.rows < 2100
+    assert model.score(X[3500:], y[3500:]) > 0.88
