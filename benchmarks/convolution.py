@@ -1,4 +1,4 @@
-"""Convolutional networks: training on four shapes and on random ones, prediction, and memory.
+"""Convolutional networks: training on four shapes and on random ones, each saving of work, prediction, and memory.
 
 Set SEED for shapes that nobody has tuned to. Set PEERS=eager to leave out JAX and torch.compile, which take minutes
 to compile. Name sections after `python -m benchmarks.convolution` to run only those.
@@ -11,6 +11,7 @@ import sys
 import tracemalloc
 import warnings
 from functools import partial
+from unittest import mock
 
 import numpy as np
 
@@ -18,6 +19,7 @@ import fastmlp
 from benchmarks.conv_peers import CLASSES, SHAPES, ConvShape, fastmlp_epoch, peer_epochs, torch_model
 from benchmarks.timing import figure, header, lead, race, row
 from fastmlp import Conv
+from fastmlp.engines.cpu.plans import conv_products
 
 TARGETS = {"lenet": 3, "three": 2.5, "stacked": 2, "colour": 1.5}
 EVERY_PEER = os.environ.get("PEERS") != "eager"
@@ -88,6 +90,37 @@ def random_shapes():
         print(f"{precision}: geometric mean {mean:.2f}× (target 2×), least {min(each):.2f}× (target 1×)")
 
 
+SAVINGS = {
+    "skipping zeros": lambda product: product.skipping,
+    "Winograd": lambda product: product.winograd.places,
+    "pixels abreast": lambda product: product.abreast.halvings,
+}
+
+
+def planned_without(savings, run):
+    def cheapest(candidates):
+        allowed = [each for each in candidates if not any(SAVINGS[name](each.product) for name in savings)]
+        return min(allowed, key=lambda each: each.cycles)
+
+    with mock.patch.object(conv_products, "_cheapest", cheapest):
+        run()
+
+
+def savings():
+    """What each way of doing less work gains, as the time without it over the time with all."""
+    choices = {name: [name] for name in SAVINGS} | {"any": list(SAVINGS)}
+    header("Shape", "Job", *(f"Without {name}" for name in choices))
+    for name, shape in SHAPES.items():
+        X, y = shape._replace(steps=shape.steps // 2).data()
+        for job in ("training", "prediction"):
+            runners = {}
+            for choice, left_out in ({"all": []} | choices).items():
+                run = fastmlp_epoch(shape, X, y) if job == "training" else partial(shape.network(), X)
+                runners[choice] = partial(planned_without, left_out, run)
+            times = race(runners, rounds=3)
+            row(name, job, *(f"{times[choice] / times['all']:.2f}×" for choice in choices))
+
+
 def onnx_session(shape, threads):
     """PyTorch's own export, which takes its pictures with the channels first."""
     import onnxruntime
@@ -149,7 +182,7 @@ def memory():
         row(name, *map(peak_megabytes, (train, partial(shape.network(), X[:1000]), partial(shape.network(), X))))
 
 
-SECTIONS = {section.__name__: section for section in (training, random_shapes, prediction, memory)}
+SECTIONS = {section.__name__: section for section in (training, random_shapes, savings, prediction, memory)}
 
 
 def main(names=SECTIONS):

@@ -10,15 +10,23 @@ from llvmlite import ir
 
 from fastmlp.engines.cpu.targets import Target
 
-BOOL, BYTE, INT32, INT = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64)
-FLOAT32, FLOAT64, ADDRESS, VOID = ir.FloatType(), ir.DoubleType(), ir.PointerType(), ir.VoidType()
+BOOL = ir.IntType(1)
+BYTE = ir.IntType(8)
+INT32 = ir.IntType(32)
+INT = ir.IntType(64)
+FLOAT32 = ir.FloatType()
+FLOAT64 = ir.DoubleType()
+ADDRESS = ir.PointerType()
+VOID = ir.VoidType()
 
 
 class Program:
     """One module, for one CPU and one floating-point type (`real`). With `bfloat16`, products round their operands."""
 
     def __init__(self, target: Target, dtype: np.dtype[Any], bfloat16: bool = False) -> None:
-        self.target, self.dtype, self.bfloat16 = target, dtype, bfloat16
+        self.target = target
+        self.dtype = dtype
+        self.bfloat16 = bfloat16
         self.real = FLOAT32 if dtype == np.float32 else FLOAT64
         self.lanes = target.lanes(dtype.itemsize)
         self.vector = ir.VectorType(self.real, self.lanes)
@@ -37,7 +45,8 @@ class Program:
 
     @contextmanager
     def inside(self, function: ir.Function) -> Iterator[None]:
-        outer, self.builder = self.builder, ir.IRBuilder(function.append_basic_block())
+        outer = self.builder
+        self.builder = ir.IRBuilder(function.append_basic_block())
         yield
         self.builder = outer
 

@@ -42,7 +42,8 @@ class RecordView:
     """`view.field` reads a field, and `view[i]` is the i-th record of an array."""
 
     def __init__(self, record: type[fields.Record], node: Any) -> None:
-        self.record, self.node = record, node
+        self.record = record
+        self.node = node
 
     def __getitem__(self, index: Index) -> "RecordView":
         return RecordView(self.record, (Pointer(self.node, BYTE) + as_value(index) * ctypes.sizeof(self.record)).node)

@@ -51,15 +51,25 @@ class Value:
 
     __add__ = __radd__ = _operator("fadd", "add")
     __mul__ = __rmul__ = _operator("fmul", "mul")
-    __sub__, __rsub__ = _operator("fsub", "sub"), _operator("fsub", "sub", swapped=True)
-    __truediv__, __rtruediv__ = _operator("fdiv", ""), _operator("fdiv", "", swapped=True)
-    __floordiv__, __rfloordiv__ = _operator("", "udiv"), _operator("", "udiv", swapped=True)
+    __sub__ = _operator("fsub", "sub")
+    __rsub__ = _operator("fsub", "sub", swapped=True)
+    __truediv__ = _operator("fdiv", "")
+    __rtruediv__ = _operator("fdiv", "", swapped=True)
+    __floordiv__ = _operator("", "udiv")
+    __rfloordiv__ = _operator("", "udiv", swapped=True)
     __mod__ = _operator("", "urem")
-    __and__, __or__, __xor__ = _operator("", "and_"), _operator("", "or_"), _operator("", "xor")
-    __lshift__, __rlshift__ = _operator("", "shl"), _operator("", "shl", swapped=True)
+    __and__ = _operator("", "and_")
+    __or__ = _operator("", "or_")
+    __xor__ = _operator("", "xor")
+    __lshift__ = _operator("", "shl")
+    __rlshift__ = _operator("", "shl", swapped=True)
     __rshift__ = _operator("", "lshr")
-    __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
-    __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
+    __lt__ = _comparison("<")
+    __le__ = _comparison("<=")
+    __gt__ = _comparison(">")
+    __ge__ = _comparison(">=")
+    __eq__ = _comparison("==")  # type: ignore[assignment]
+    __ne__ = _comparison("!=")  # type: ignore[assignment]
 
     def __pow__(self, exponent: int) -> Value:
         if not isinstance(exponent, int) or exponent < 1:
@@ -132,7 +142,8 @@ class Value:
 
     def fold(self, combine: Callable[[Value, Value], Value]) -> Value:
         """Combine all lanes, in a fixed order, and leave the result in each of them."""
-        total, lanes = self, self.type.count
+        total = self
+        lanes = self.type.count
         for level in reversed(range(lanes.bit_length() - 1)):
             total = combine(total, total.shuffle(total, [lane ^ (1 << level) for lane in range(lanes)]))
         return total
@@ -176,7 +187,8 @@ def unify(left: Operand, right: Operand) -> tuple[Value, Value]:
 def where(condition: Value, chosen: Operand, otherwise: Operand) -> Value:
     left, right = unify(chosen, otherwise)
     if condition.is_vector and not left.is_vector:
-        left, right = left.splat(condition.type.count), right.splat(condition.type.count)
+        left = left.splat(condition.type.count)
+        right = right.splat(condition.type.count)
     return Value(builder().select(condition.node, left.node, right.node))
 
 
@@ -214,7 +226,8 @@ class Pointer:
     """An address of elements of one type: `p + n` moves by elements, and `p[i]` reads or writes one."""
 
     def __init__(self, node: Any, element: ir.Type) -> None:
-        self.node, self.element = node, element
+        self.node = node
+        self.element = element
 
     def __add__(self, count: Index) -> Pointer:
         return Pointer(builder().gep(self.node, [as_value(count).node], source_etype=self.element), self.element)
@@ -242,7 +255,8 @@ class Pointer:
 
     def vector(self, index: Index = 0, mask: Value | None = None) -> Value:
         """Read a vector. Lanes outside `mask` touch no memory and come back as zero."""
-        kind, address = ir.VectorType(self.element, program().lanes), (self + index).node
+        kind = ir.VectorType(self.element, program().lanes)
+        address = (self + index).node
         if mask is None:
             return Value(builder().load(address, typ=kind, align=1))
         arguments = (address, INT32(1), mask.node, constant(0, kind).node)

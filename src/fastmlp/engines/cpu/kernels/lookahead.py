@@ -31,7 +31,9 @@ class Lookahead(NamedTuple):
         self.memory[0] = 0
 
     def push(self, start: Pointer, length: Value) -> None:
-        first, height, slots = start.address(), self.memory[0], self.top + 1
+        first = start.address()
+        height = self.memory[0]
+        slots = self.top + 1
         lines = minimum(ceil_divide(first % CACHE_LINE + length * start.itemsize, CACHE_LINE), LOOKAHEAD_LINES - height)
         for line in vectors_over(lines):
             slots[line] = (lane_numbers().to(INT) + line) * CACHE_LINE + first

@@ -36,7 +36,10 @@ SKIPPING_SLOWDOWN = 1.2  # as a factor: the skipping tile loads one vector for e
 FEW_SUMS = 8  # a dense tile with fewer is no quicker
 # A panel is packed if each of its rows is read this often; sooner if reading it in place is slow, because
 # the matrix is too large for the L2 cache or its stride maps all rows to a few cache sets.
-PACK_FROM, PACK_AWKWARD_FROM, RESIDENT_ELEMENTS, ALIASING_STRIDE = 40.0, 6.0, 65536, 512
+PACK_FROM = 40.0
+PACK_AWKWARD_FROM = 6.0
+RESIDENT_ELEMENTS = 65536
+ALIASING_STRIDE = 512
 DISTANT_BYTES = 500_000  # a left operand this large has left the L2 cache, so each next block is prefetched
 STREAMS = 16  # rows of a large matrix that the hardware can prefetch side by side
 
@@ -53,7 +56,9 @@ def multiply(
     left: Matrix, right: Matrix, out: Panel, rows: Index, depth: Index, columns: Index, scratch: Scratch
 ) -> None:
     """out = left @ right. Whole vectors are read from `right` and written to `out`, so both need padding."""
-    rows, depth, columns = as_value(rows), as_value(depth), as_value(columns)
+    rows = as_value(rows)
+    depth = as_value(depth)
+    columns = as_value(columns)
     for by_a_vector in either((columns == 1) & (as_value(left.column_step) == 1) & (as_value(right.row_step) == 1)):
         if by_a_vector:
             dot_products(left, right.start, out, rows, depth)
@@ -64,8 +69,10 @@ def multiply(
 def _multiply_in_tiles(
     left: Matrix, right: Matrix, out: Panel, rows: Value, depth: Value, columns: Value, scratch: Scratch
 ) -> None:
-    vectors, large = ceil_divide(columns, program().lanes), depth * columns > RESIDENT_ELEMENTS
-    shapes, pairs = program().target.shapes, program().bfloat16
+    vectors = ceil_divide(columns, program().lanes)
+    large = depth * columns > RESIDENT_ELEMENTS
+    shapes = program().target.shapes
+    pairs = program().bfloat16
     density = sampled_density(left, rows, depth)
     paired_density = density * (2 - density) if pairs else density
     distant = (as_value(left.column_step) == 1) & (rows * depth * program().dtype.itemsize > DISTANT_BYTES)
@@ -74,7 +81,8 @@ def _multiply_in_tiles(
         usual, widest = (WORD, shapes.row_vectors) if skipping else (shapes.tile_depth, len(shapes.tile_rows))
         block = where(large & ~packing & (vectors > widest), STREAMS * (1 + skipping), usual * terms_in_a_lane(pairs))
         for first in span(0, depth, block):
-            terms, factors = minimum(depth - first, block), left.from_corner(0, first)
+            terms = minimum(depth - first, block)
+            factors = left.from_corner(0, first)
             steps = ceil_divide(terms, terms_in_a_lane(pairs))
             with when(distant & (first + block < depth)):
                 scratch.lookahead.clear()
@@ -98,12 +106,15 @@ def panels(vectors: Value, widest: int) -> Iterator[tuple[Value, Value]]:
     # Wide panels start on cache lines.
     unit = max(1, CACHE_LINE // program().target.shapes.vector_bytes) if widest > FEW_SUMS else 1
     count = ceil_divide(vectors, widest)
-    done, left = Variable(0), Variable(count)
+    done = Variable(0)
+    left = Variable(count)
     for _ in repeat_while(lambda: done.value < vectors):
-        start, rest = done.value, vectors - done.value
+        start = done.value
+        rest = vectors - done.value
         width = minimum(ceil_divide(ceil_divide(rest, left.value), unit) * unit, rest)
         yield start * program().lanes, width
-        done.value, left.value = start + width, left.value - 1
+        done.value = start + width
+        left.value -= 1
 
 
 def _cover_with_dense_tiles(patch: Patch, width: Value) -> None:
@@ -130,10 +141,12 @@ def _packing_pays(right: Matrix, large: Value, reads: Value) -> Value:
 
 def _skipping_pays(density: Value, rows: Value, depth: Value, vectors: Value) -> Value:
     """Whether skipping zeros is faster. The choice changes the time and never the result."""
-    shapes, real = program().target.shapes, program().real
+    shapes = program().target.shapes
+    real = program().real
     dense_panels = ceil_divide(vectors, len(shapes.tile_rows)).to(real)
     wide_panels = ceil_divide(vectors, shapes.row_vectors).to(real)
-    height, width = rows.to(real), vectors.to(real)
+    height = rows.to(real)
+    width = vectors.to(real)
     rate = program().target.vectors_a_cycle
     dense = maximum(height * width, FEW_SUMS * dense_panels) / rate
     per_tile = (3 * width / rate + SKIPPING_OVERHEAD * wide_panels) / minimum(depth, WORD).to(real)

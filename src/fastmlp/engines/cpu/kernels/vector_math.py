@@ -56,7 +56,9 @@ def _split_exp(x: Value) -> tuple[Value, Value]:
 
 
 class VectorMath:
-    maximum, minimum, where = staticmethod(maximum), staticmethod(minimum), staticmethod(where)
+    maximum = staticmethod(maximum)
+    minimum = staticmethod(minimum)
+    where = staticmethod(where)
 
     def abs(self, x: Value) -> Value:
         return abs(x)

@@ -57,7 +57,9 @@ def set_statistics(layer: ConvView, rows: Value, chunks: Value) -> None:
     for channel, inside in layer.channel_vectors():
         layer.per_channel(PerChannel.BIAS)[channel] = biases.vector(channel, inside)
         for normalizes in either(conv.normalizes != 0):
-            mean, factor, scale = zeros(), zeros() + 1, zeros() + 1
+            mean = zeros()
+            factor = zeros() + 1
+            scale = zeros() + 1
             if normalizes:
                 mean, variance = _mean_and_variance(layer, channel, rows, chunks)
                 factor = inverse_deviation(VECTORS, variance)
