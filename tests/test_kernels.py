@@ -138,6 +138,11 @@ def test_reshaping_the_arrays_under_a_stepper_changes_nothing():
     np.testing.assert_array_equal(*results)
 
 
+def test_the_engine_refuses_rows_of_another_width():
+    with pytest.raises(ValueError, match=r"shape \(2, 1\), but the network takes \(rows, 1000\)"):
+        fastmlp.Network([1000, 1]).engine.predict(np.ones((2, 1), np.float32))
+
+
 def test_decaying_optimizer_state_never_becomes_subnormal():
     net = fastmlp.Network([2, 1], seed=0)
     state = TrainingState(net, RunConfig(fastmlp.Adam(beta2=0.9), batch_size=1))

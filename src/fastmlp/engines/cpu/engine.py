@@ -119,6 +119,8 @@ class CompiledEngine:
         dense = isinstance(X, np.ndarray)
         X = private_view(X) if dense else X
         rows, inputs = X.shape
+        if inputs != self.architecture.sizes[0]:  # the kernels would read past the rows
+            raise ValueError(f"X has shape {X.shape}, but the network takes (rows, {self.architecture.sizes[0]})")
         out = np.empty((rows, width), self.parameters.dtype)
         row_work = self.row_work
         if not dense:
