@@ -5,6 +5,7 @@ from fastmlp.model.inputs import ModelInputs, NewDataWarning, RawInputs
 from fastmlp.model.members import Member
 from fastmlp.model.model import Model, ModelSource, model_of
 from fastmlp.model.pixel_inputs import PixelInputs
+from fastmlp.model.sequences import LineInputs, Symbols
 from fastmlp.model.storage import load_model, save
 from fastmlp.model.table_inputs import TableInputs
 
@@ -12,6 +13,7 @@ __all__ = [
     "Classes",
     "Head",
     "Labels",
+    "LineInputs",
     "Member",
     "Model",
     "ModelInputs",
@@ -20,6 +22,7 @@ __all__ = [
     "Numbers",
     "PixelInputs",
     "RawInputs",
+    "Symbols",
     "TableInputs",
     "load_model",
     "model_of",

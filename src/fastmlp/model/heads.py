@@ -20,7 +20,7 @@ RARE_SHARE = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Head(ABC):
-    """What every head can do. A new kind is a subclass, listed in `HEADS`.
+    """What every head can do. A new kind is a subclass, listed in `storage.HEADS`.
 
     Parameters
     ----------
@@ -240,9 +240,6 @@ class Numbers(Head):
     def from_json(cls, stored: dict[str, Any]) -> Self:
         expect("head", stored, {"never_negative": [bool]})
         return cls(stored["never_negative"], targets=stored["targets"])
-
-
-HEADS: dict[str, type[Head]] = {head.TYPE: head for head in (Classes, Labels, Numbers)}
 
 
 def positive_class(labels: Array, counts: Array) -> int:

@@ -55,7 +55,7 @@ class NoCheck:
 
 
 class ModelInputs(ABC):
-    """What every kind of inputs can do: `RawInputs`, `PixelInputs` and `TableInputs`.
+    """What every kind of inputs can do: `RawInputs`, `PixelInputs`, `TableInputs` and `LineInputs`.
 
     Examples
     --------

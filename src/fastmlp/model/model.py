@@ -15,6 +15,7 @@ from fastmlp.model.heads import Classes, Head, Numbers
 from fastmlp.model.inputs import DataCheck, ModelInputs, NewDataWarning, RawInputs
 from fastmlp.model.members import Member
 from fastmlp.model.pixel_inputs import PixelInputs
+from fastmlp.model.sequences import Symbols
 from fastmlp.model.table_inputs import TableInputs
 from fastmlp.network import Network
 from fastmlp.training.history import History
@@ -28,9 +29,9 @@ class Model:
 
     Parameters
     ----------
-    inputs : `RawInputs`, `PixelInputs` or `TableInputs`.
+    inputs : `RawInputs`, `PixelInputs`, `TableInputs` or `LineInputs`.
     members : the networks, as one `Member` for each recipe.
-    head : `Classes`, `Labels` or `Numbers`.
+    head : `Classes`, `Labels`, `Numbers` or `Symbols`.
     kind : what `fastmlp.load` makes of its file: an estimator's name, "Network" or "Model".
     history : the learning curves of its main network.
     metadata : plain JSON that is saved with it, such as an estimator's "parameters".
@@ -98,6 +99,11 @@ class Model:
     def pixels(self) -> PixelInputs | None:
         """The inputs, if it reads pictures."""
         return self.inputs if isinstance(self.inputs, PixelInputs) else None
+
+    @property
+    def sequence(self) -> Symbols | None:
+        """The head, if it reads lines of writing."""
+        return self.head if isinstance(self.head, Symbols) else None
 
     def network_inputs(self, X: Any) -> Inputs:
         """What `network` reads for this data."""

@@ -12,20 +12,22 @@ from fastmlp.core import tensorfile
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.json_forms import NUMBER, expect
-from fastmlp.model.heads import HEADS
+from fastmlp.model.heads import Classes, Head, Labels, Numbers
 from fastmlp.model.inputs import ModelInputs, RawInputs
 from fastmlp.model.members import Member
 from fastmlp.model.migration import MIGRATIONS, migrated
 from fastmlp.model.model import Model, ModelSource, model_of
 from fastmlp.model.network_storage import restore_network, store_network
 from fastmlp.model.pixel_inputs import PixelInputs
+from fastmlp.model.sequences import LineInputs, Symbols
 from fastmlp.model.table_inputs import TableInputs
 from fastmlp.training.history import History
 
 FORMAT_VERSION = 2
 ESTIMATORS = ("ImageClassifier", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
 KINDS = ("Model", "Network", *ESTIMATORS)
-INPUTS: dict[str, type[ModelInputs]] = {inputs.TYPE: inputs for inputs in (RawInputs, PixelInputs, TableInputs)}
+INPUTS: dict[str, type[ModelInputs]] = {each.TYPE: each for each in (RawInputs, PixelInputs, TableInputs, LineInputs)}
+HEADS: dict[str, type[Head]] = {each.TYPE: each for each in (Classes, Labels, Numbers, Symbols)}
 HISTORY = {"loss": [NUMBER | None], "validation_loss": [NUMBER | None], "validation_epochs": [int]}
 
 
