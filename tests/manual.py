@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from helpers import write_idx_folder
-from pages import write
+from pages import jotted, write
 from test_tabular import houses
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +47,11 @@ def write_tables():
 def write_pictures():
     write_idx_folder(Path("mnist"))  # a path wins over a name, so nothing is downloaded
     shutil.copytree(ROOT / "docs" / "images", "docs/images")
+    jotted([["12.5", "-7"], ["", "3,75"]], pitch=5).save("table.jpg")
+    Path("my-lines").mkdir()
+    jotted([["12.50"]]).save("my-lines/0001.png")
+    jotted([["007"]]).save("my-lines/0002.png")
+    Path("my-lines/labels.csv").write_text("file,text\n0001.png,12.50\n0002.png,007\n")
     page, note = write("20481 97365"), write("7")
     for name in ("page.jpg", "photo.jpg", "my-pictures/pages/0.png", "my-pictures/pages/1.png"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)

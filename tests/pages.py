@@ -8,6 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import interpolate, ndimage
 
+import fastmlp
+from fastmlp.features.pixels import ImageSpec
+from fastmlp.handwriting import normalise
+from fastmlp.model import Classes, Member, Model, PixelInputs
+
 # Each digit's strokes, as points (x, y) in a box 6 wide and 10 high.
 STROKES = {
     "0": ["3,0 0.6,2 0.3,7 3,10 5.6,7 5.5,2 3,0"],
@@ -20,6 +25,21 @@ STROKES = {
     "7": ["0,0.4 3,0.3 6,0.2", "6,0.2 4,5 2.4,10"],
     "8": ["3,0 0.8,2 3,4.8 5.3,7.7 3,10 0.6,7.7 3,4.8 5.2,2 3,0"],
     "9": ["5.2,1.6 3,0 0.5,2.5 2.5,4.8 5.2,2.6", "5.2,1.2 4.9,5.5 4.2,10"],
+}
+# These keep their size and their place in the line.
+SIGNS = {
+    ".": ["0,9.6 0.2,9.8"],
+    "·": ["0,5.2 0.2,5.4"],
+    ",": ["1.2,9 0.9,10.8 0,12.3"],
+    "-": ["0,5.4 5.5,5.2"],
+    "+": ["0,5.4 5.5,5.2", "2.8,2.6 2.7,8"],
+    ":": ["0,3 0.2,3.2", "0,8.3 0.2,8.5"],
+    "/": ["6,-1.8 0,12"],
+    "K": ["0,0 0,10", "5.5,0 0,5.5", "1,4.6 6,10"],
+    "W": ["0,0 2,10", "2,10 4.5,3", "4.5,3 7,10", "7,10 9,0"],
+    "x": ["0,4 5,10", "5,4 0,10"],
+    "~": ["0,5 2,0 3,10 1,2 6,8 4,0 8,9 9,1 0,8 7,4 2,3 9,7"],
+    "°": ["1.6,0 0.2,1.3 0.2,3.8 1.6,5.2 3,3.8 3,1.3 1.6,0"],  # a small raised zero
 }
 DRAWN_HEIGHT = 200
 
@@ -43,6 +63,7 @@ class Style:
     falloff: float = 0.0  # the share of the light that is lost across the picture
     shadow: float = 0.0
     desk: tuple | None = None
+    desk_grain: float = 0.0  # the depth of its fine streaks and pores
     specks: int = 0
     show_through: float = 0.0
     blur: float = 0.5  # pixels
@@ -55,11 +76,41 @@ def drawn(label, pen=0.1, strokes=None):
     unit, radius = DRAWN_HEIGHT / 10, pen * DRAWN_HEIGHT / 2
     picture = Image.new("L", (2 * DRAWN_HEIGHT, 2 * DRAWN_HEIGHT))
     for stroke in strokes or STROKES[label]:
-        points = np.array([point.split(",") for point in stroke.split()], float) * unit + DRAWN_HEIGHT / 2
-        curve = interpolate.CubicSpline(np.linspace(0, 1, len(points)), points)(np.linspace(0, 1, 400))
-        for centre in curve:
+        for centre in _curve(stroke, 400) * unit + DRAWN_HEIGHT / 2:
             ImageDraw.Draw(picture).circle(tuple(centre), radius, 255)
     return picture.crop(picture.getbbox())
+
+
+def jotted(rows, height=48, pitch=None, ruled=False, **style):
+    """A photo of rows of texts. Columns are `pitch` digit heights apart, or else a space parts the texts."""
+    unit = height / 10
+    width = 4 + (pitch or 6) * max(map(len, rows))
+    ink = Image.new("L", (int(width * height), (2 * len(rows) + 3) * height))
+    for number, row in enumerate(rows):
+        left = 2 * height
+        for column, text in enumerate(row):
+            left = (2 + column * pitch) * height if pitch else left
+            for symbol in text:
+                curves = [_curve(stroke) * unit for stroke in (STROKES | SIGNS)[symbol]]
+                for centre in np.concatenate(curves) + np.array([left, (2 + 2 * number) * height]):
+                    ImageDraw.Draw(ink).circle(tuple(centre), 0.45 * unit, 255)
+                left += max(curve[:, 0].max() for curve in curves) + 3 * unit
+            left += height
+    if ruled:
+        across = [(1.6 + column * pitch) * height for column in range(len(rows[0]) + 1)]
+        down = [(1.5 + 2 * number) * height for number in range(len(rows) + 1)]
+        for x in across:
+            ImageDraw.Draw(ink).line((x, down[0], x, down[-1]), 255, 2)
+        for y in down:
+            ImageDraw.Draw(ink).line((across[0], y, across[-1], y), 255, 2)
+    look = Style(height=height, **style)
+    rng = np.random.default_rng(0)
+    return _photographed(_sheet(ink, look, rng), look, rng)
+
+
+def _curve(stroke, count=100):
+    points = np.array([point.split(",") for point in stroke.split()], float)
+    return interpolate.CubicSpline(np.linspace(0, 1, len(points)), points)(np.linspace(0, 1, count))
 
 
 def enlarged(digit, thinning=0.0):
@@ -159,7 +210,9 @@ def _backdrop(size, style, rng):
     if not style.desk:
         return Image.new("RGB", size, style.paper)
     streaks = Image.fromarray(rng.uniform(0.7, 1.15, (size[1] // 5, 9)).astype(np.float32)).resize(size)
-    return Image.fromarray((np.asarray(streaks)[..., None] * style.desk).clip(0, 255).astype(np.uint8))
+    pores = Image.fromarray(rng.normal(1, style.desk_grain, (size[1] // 7, size[0] // 4)).astype(np.float32))
+    streaks = np.asarray(streaks) * np.asarray(pores.resize(size))
+    return Image.fromarray((streaks[..., None] * style.desk).clip(0, 255).astype(np.uint8))
 
 
 def _light(size, style, rng):
@@ -189,6 +242,7 @@ KINDS = {
     "sloping": lambda rng: {"turn": rng.choice([-1, 1]) * rng.uniform(8, 16)},
     "crowded": lambda rng: {"gap": 0.1, "line_spacing": 1.35},
     "touching": lambda rng: {"gap": -0.1},
+    "grainy desk": lambda rng: {"desk": [(60, 45, 35), (80, 80, 78), (35, 35, 35)][rng.integers(3)], "desk_grain": 0.4},
 }
 
 
@@ -213,6 +267,44 @@ def mnist_page(images, labels, kind, seed):
     thinning = rng.choice([0, 0.3, 0.6]) if style.height >= 45 else 0
     picture = compose([[enlarged(images[index], thinning) for index in line] for line in lines], style, seed)
     return picture, "\n".join("".join(map(str, labels[line])) for line in lines)
+
+
+def old_digit(images, labels, seed):
+    """One of these digits, cut from a line on stained paper with bits of its neighbours, and its label."""
+    rng = np.random.default_rng(seed)
+    chosen = rng.integers(len(images), size=3)
+    inks = [enlarged(images[index], rng.choice([0.3, 0.6])) for index in chosen]
+    inks = [
+        each.resize((each.width * 100 // max(each.size) + 1, each.height * 100 // max(each.size) + 1)) for each in inks
+    ]
+    ink = Image.new("L", (400, 200))
+    lefts = 150 - inks[0].width - rng.integers(-3, 15), 150, 150 + inks[1].width + rng.integers(-3, 15)
+    for each, left in zip(inks, lefts, strict=True):
+        ink.paste(255, (int(left), int(rng.normal(50, 5))), each)
+    shade = np.asarray(ink.filter(ImageFilter.GaussianBlur(rng.uniform(1, 3)))) / 255
+    shade = shade * rng.uniform(0.35, 0.8) * (1 - 0.5 * _smooth_field(ink.size, 25, rng))
+    stains = 1 - 0.3 * _smooth_field(ink.size, 50, rng) ** 3 - 0.12 * _smooth_field(ink.size, 9, rng) ** 2
+    pixels = ((1 - shade) * stains)[..., None] * rng.uniform(0.7, 1.05) * np.array([225, 200, 155])
+    pixels += rng.normal(0, 5, (*shade.shape, 1))
+    left, top, right, bottom = rng.integers(5, 32, 4)
+    box = 150 - left, 50 - top, 150 + inks[1].width + right, 50 + inks[1].height + bottom
+    crop = Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).crop(box)
+    return crop.reduce(int(rng.integers(1, 5))), str(labels[chosen[1]])
+
+
+def template_matcher(shape, white, classes):
+    """A model that picks the nearest of the drawn digits."""
+    templates = np.array([normalise(np.asarray(drawn(label), np.float32) / 255, shape[:2]) for label in "0123456789"])
+    rows = templates.reshape(10, -1).repeat(np.prod(shape[2:], dtype=int), axis=1)
+    net = fastmlp.Network([rows.shape[1], 10], loss="cross_entropy", input_scale=1 / white)
+    net.weights[0][:] = 8 * rows
+    net.biases[0][:] = -4 * (rows**2).sum(axis=1)
+    inputs = PixelInputs(ImageSpec.of_scale(shape, 1 / white))
+    return fastmlp.ImageClassifier.from_model(Model(inputs, [Member([net])], Classes([np.array(classes)], True)))
+
+
+def digits_of(reading):
+    return "\n".join("".join(digit.label for digit in line) for line in reading.lines)
 
 
 def mistakes(text, truth):

@@ -3,15 +3,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pages import write
+from pages import jotted, template_matcher, write
 from PIL import Image
 
 import fastmlp
-from fastmlp.handwriting import SHIPPED_READER
+from fastmlp.handwriting import SHIPPED_READER, read_labels
 
 
 @pytest.fixture(autouse=True)
-def pictures(tmp_path):
+def pictures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name, text in {"a.png": "204 97", "b.jpg": "65", "blank.png": ""}.items():
         write(text).save(tmp_path / name)
     (tmp_path / "notes.png").write_text("no picture")
@@ -69,6 +70,7 @@ def test_annotate_fills_a_folder_and_keeps_like_names_apart(cli):
         ("a.png --annotate out.txt", "out.png"),
         ("a.png --annotate nowhere/out.png", "cannot write"),
         ("a.png --model network", "trained on pictures"),
+        ("a.png --csv --json", "not both"),
         ("a.png --model missing", "missing"),
     ],
 )
@@ -82,8 +84,86 @@ def test_wrong_options_fail_before_anything_is_read_or_written(cli, arguments, m
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_another_model_is_used(cli):
-    model = fastmlp.load(SHIPPED_READER)
-    model.classes_ = model.classes_[::-1]
-    fastmlp.save(model, "reversed")
-    assert cli("read", "b.jpg", "--model", "reversed")[1] == "34\n"
+def test_a_model_of_single_digits_names_the_digits_and_the_signs_stay(cli):
+    jotted([["-6.5"]]).save("c.png")
+    fastmlp.save(template_matcher((28, 28), 255, list("9876543210")), "reversed")
+    assert cli("read", "c.png", "--model", "reversed")[1] == "-3.4\n"
+
+
+def test_a_digit_model_of_the_first_format_is_used(cli):
+    saved = Path(__file__).with_name("saved") / "ImageClassifier-1.safetensors"
+    (page,) = json.loads(cli("read", "b.jpg", "--model", str(saved), "--json")[1])["pictures"]
+    labels = [digit["label"] for digit in page["lines"][0]]
+    assert len(labels) == 2
+    assert set(labels) <= set(map(str, fastmlp.load(saved).classes_))
+
+
+def test_json_gives_the_numbers(cli):
+    jotted([["1.5", "-20"]]).save("c.png")
+    (page,) = json.loads(cli("read", "c.png", "--json")[1])["pictures"]
+    assert [(each["text"], each["row"], each["column"]) for each in page["numbers"]] == [("1.5", 0, 0), ("-20", 0, 1)]
+    assert [tuple(each["box"]) for each in page["numbers"]] == [each.box for each in fastmlp.read("c.png").numbers]
+    assert [digit["label"] for digit in page["lines"][0]] == list("1520")
+
+
+def test_csv_keeps_empty_cells_and_names_doubts(cli):
+    jotted([["3,75", "", "-8"], ["K", "46", "+2+3"]], pitch=5).save("c.png")
+    status, out, err = cli("read", "c.png", "--csv")
+    assert (status, out) == (0, '"3,75",,-8\n?,46,\'+2+3\n')
+    assert "Doubtful: ? in c.png, line 2, column 1 (0% sure)" in err
+    assert "46" not in err
+    assert cli("read", "a.png", "b.jpg", "--csv")[1] == "a.png,204\na.png,97\nb.jpg,65\n"
+
+
+def labelled_folder(labels, header="file,text\n", sep=","):
+    """`labels` maps what is written to its label."""
+    Path("lines").mkdir()
+    for number, text in enumerate(labels):
+        jotted([[text]], 32).save(f"lines/{number}.png")
+    rows = [f"{number}.png{sep}{label}\n" for number, label in enumerate(labels.values())]
+    Path("lines/labels.csv").write_text(header + "".join(rows))
+
+
+@pytest.mark.parametrize(("header", "sep"), [("file;text\n", ";"), ("", ";"), ("", "\t")])
+def test_labels_are_read_as_they_were_typed(header, sep):
+    labelled_folder({"1": "007", "2": "3,50", "3": "1.250", "4": "1/2/03"}, header, sep)
+    assert read_labels("lines").labels == ["007", "3,50", "1.250", "1/2/03"]
+
+
+def test_the_reader_learns_a_new_form_from_labels_without_signs_and_keeps_the_signs(cli):
+    labelled_folder({"2W.5": "275", "W3": "73", "-4W": "47", "8,W6": "876", "90W1": "9071"})
+    jotted([["5.W2"]], 32).save("c.png")
+    assert cli("read", "c.png")[1] != "5.72\n"
+    status, out, _ = cli("train", "lines", "--task", "reading", "--test", "lines", "--epochs", "120", "--json")
+    report = json.loads(out)
+    assert (status, report["model"], report["lines"]) == (0, "lines.safetensors", 5)
+    assert report["before"] < 0.5 < report["after"]
+    assert cli("read", "c.png", "--model", "lines.safetensors")[1] == "5.72\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("file,text\nmissing.png,1\n", "", "missing.png"),
+        ("file,text\n../b.jpg,\n../b.jpg,65\n", "", "gives no text"),
+        ("file,text,writer\n../b.jpg,65,Ada\n", "", "--target"),
+        ("file,text\n../a.png,20497\n", "", "no labelled line"),
+        ("file,text\n../b.jpg,65\n", "--hidden 5", "--hidden does not apply"),
+        ("a,b\n1,2\n", "", "no column of picture files"),
+    ],
+)
+def test_bad_lines_are_refused(cli, table, options, message):
+    Path("lines").mkdir()
+    Path("lines/labels.csv").write_text(table)
+    status, _, err = cli("train", "lines", "--task", "reading", *options.split())
+    assert status == 1
+    assert message in err
+    assert not list(Path().glob("*.safetensors"))
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_other_commands_say_what_a_reader_is_for(cli, command):
+    Path("t.csv").write_text("a,b\n1,2\n3,4\n")
+    status, _, err = cli(command, str(SHIPPED_READER), "t.csv")
+    assert status == 1
+    assert "fastmlp read --model" in err

@@ -82,6 +82,8 @@ def _load(path: Path, threshold: float | None) -> "Model":
     from fastmlp.model import load_model
 
     model = load_model(path)
+    if model.sequence:
+        raise ValueError(f"{path} reads lines of handwriting: use it with `fastmlp read --model`")
     return model if threshold is None else model.with_threshold(threshold)
 
 
@@ -100,14 +102,17 @@ def explain(model: Path, data: str, plot: Path | None, reading: "ReadOptions", a
 
 @app.command()
 @argument("pictures", metavar="PICTURE...", nargs=-1, required=True, callback=options.with_patterns_expanded)
-@option("--model", type=options.PATH, metavar="FILE", help="Your own digit model, instead of the shipped one.")
-@option("--annotate", type=options.PATH, help="Write the picture with its digits drawn in; for several, a folder.")
-@option("--json", "as_json", is_flag=True, help="Print each digit's box and confidence, as JSON.")
-def read(pictures: list[str], model: Path | None, annotate: Path | None, as_json: bool) -> int:
-    """Print the handwritten digits in photos or scans."""
+@option(
+    "--model", type=options.PATH, metavar="FILE", help="Your own reader or digit model, instead of the shipped one."
+)
+@option("--annotate", type=options.PATH, help="Write the picture with its numbers drawn in; for several, a folder.")
+@option("--csv", "as_csv", is_flag=True, help="Print numbers that stand in rows and columns as a table.")
+@option("--json", "as_json", is_flag=True, help="Print each number's box and confidence, as JSON.")
+def read(pictures: list[str], model: Path | None, annotate: Path | None, as_csv: bool, as_json: bool) -> int:
+    """Print the handwritten numbers in photos or scans."""
     from fastmlp.cli import reading
 
-    return reading.read(list(map(Path, pictures)), model, as_json, annotate)
+    return reading.read(list(map(Path, pictures)), model, as_json, as_csv, annotate)
 
 
 @app.command()

@@ -1,23 +1,31 @@
-"""`fastmlp read`."""
+"""`fastmlp read`, and `fastmlp train --task reading`."""
 
 import io
 import json
+import sys
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import click
+from click.core import ParameterSource
 from PIL import Image
 
-from fastmlp import handwriting
+from fastmlp import handwriting, workflow
 from fastmlp.cli.output import cause_of, say
 from fastmlp.core import printable, write_atomically
-from fastmlp.data.pictures.suffixes import PICTURE_SUFFIXES
-from fastmlp.handwriting import Reading
-from fastmlp.workflow import check_output
+from fastmlp.data.pictures import PICTURE_SUFFIXES
+from fastmlp.handwriting import Digit, Reading, WrittenNumber
+from fastmlp.model import save
+
+SETTINGS = ("epochs", "time_limit", "seed")
 
 
-def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path | None) -> int:
+def read(pictures: list[Path], model: Path | None, as_json: bool, as_csv: bool, annotate: Path | None) -> int:
     """Returns the exit status: 1 if any picture failed."""
+    if as_json and as_csv:
+        raise ValueError("choose --json or --csv, not both")
     reader = handwriting.open_reader(model) if model else None
     outputs = _annotation_paths(pictures, annotate, inputs=[*pictures, model] if model else pictures)
     reports = []
@@ -26,7 +34,9 @@ def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path
         try:
             reading = handwriting.read(path, reader)
             report |= _as_json(reading)
-            _show(reading, path, as_json, is_named=len(pictures) > 1)
+            if not as_json:
+                _show(reading, [str(path)] if len(pictures) > 1 else [], as_csv)
+            _name_doubts(reading, path)
             if output:
                 _save(reading.annotated(), output)
         except (OSError, ValueError) as error:
@@ -38,20 +48,38 @@ def read(pictures: list[Path], model: Path | None, as_json: bool, annotate: Path
     return int(any("error" in report for report in reports))
 
 
-def _show(reading: Reading, path: Path, as_json: bool, is_named: bool) -> None:
-    if not reading.lines:
+def _show(reading: Reading, name: list[str], as_csv: bool) -> None:
+    """Each line starts with the `name`, if there is one."""
+    if as_csv:
+        sys.stdout.write(reading.csv(*name))
+    else:
+        for line in reading.text.splitlines():
+            print(printable(": ".join([*name, line])))
+    sys.stdout.flush()
+
+
+def _name_doubts(reading: Reading, path: Path) -> None:
+    if not reading.numbers:
         say(f"No digits found in {path}")
-    elif not as_json:
-        for line in reading.text.split("\n"):
-            print(printable(f"{path}: {line}" if is_named else line), flush=True)
+    for number in reading.numbers:
+        if number.is_doubtful:
+            place = f"line {number.row + 1}, column {number.column + 1}"
+            say(f"Doubtful: {number.text} in {path}, {place} ({int(100 * number.confidence)}% sure)")
 
 
 def _as_json(reading: Reading) -> dict[str, Any]:
-    lines = [
-        [{"label": label, "confidence": round(confidence, 4), "box": box} for label, confidence, box in line]
-        for line in reading.lines
-    ]
-    return {"width": reading.size[0], "height": reading.size[1], "text": reading.text, "lines": lines}
+    width, height = reading.size
+    return {
+        "width": width,
+        "height": height,
+        "text": reading.text,
+        "lines": [list(map(_entry, line)) for line in reading.lines],
+        "numbers": list(map(_entry, reading.numbers)),
+    }
+
+
+def _entry(found: Digit | WrittenNumber) -> dict[str, Any]:
+    return found._asdict() | {"confidence": round(found.confidence, 4)}
 
 
 def _annotation_paths(pictures: list[Path], annotate: Path | None, inputs: list[Path]) -> list[Path] | list[None]:
@@ -65,7 +93,7 @@ def _annotation_paths(pictures: list[Path], annotate: Path | None, inputs: list[
     else:
         raise ValueError(f"--annotate takes a folder that exists or a picture's name such as out.png, not {annotate}")
     for path in paths:
-        check_output(path, inputs)
+        workflow.check_output(path, inputs)
     return paths
 
 
@@ -86,3 +114,31 @@ def _save(picture: Image.Image, path: Path) -> None:
     # PNG's usual compression takes seconds on a photo.
     picture.save(file, Image.registered_extensions().get(path.suffix.lower()), compress_level=1)
     write_atomically(path, file.getvalue())
+
+
+def train_reader(
+    data: str, targets: Sequence[str], test: str | None, output: Path | None, as_json: bool, settings: dict[str, Any]
+) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
+        if is_given and option.name not in ("data", "targets", "test", "output", "as_json", "task", *SETTINGS):
+            raise ValueError(f"{option.opts[0]} does not apply to --task reading")
+    if len(targets) > 1:
+        raise ValueError("a line has one text, so --task reading takes one --target at most")
+    lines = handwriting.read_labels(data, *targets)
+    held_out = handwriting.read_labels(test, *targets) if test else None
+    stem = Path(lines.file.resolve().parent.name or "reader")
+    workflow.check_output(output or workflow.unused_model_path(stem), [lines.file, *lines.pictures])
+    reader = handwriting.adapt_and_score(lines, held_out, note=say, **{name: settings[name] for name in SETTINGS})
+    output = output or workflow.unused_model_path(stem)
+    save(reader, output)
+    scores = reader.metadata["reading"]
+    if as_json:
+        print(json.dumps({"model": str(output), "task": "reading"} | scores))
+        return
+    print(f"Adapted the reader to {scores['lines']:,} line{'s' * (scores['lines'] > 1)}.")
+    if scores["scored"]:
+        scored = f"{scores['scored']:,} {'test' if test else 'held-out'} lines"
+        print(f"Of {scored}, {scores['after']:.1%} were read right; before, {scores['before']:.1%}.")
+    print(printable(f"Saved {output}. Use it with `fastmlp read --model`."))

@@ -33,7 +33,11 @@ COUNT = click.IntRange(min=1)
 @option("--categorical", metavar="COL", multiple=True, help="A column whose values are codes. Repeatable.")
 @option("--text", metavar="COL", multiple=True, help="A column of free text. Repeatable.")
 @option("--weight", metavar="COL", help="A column that says how much each row counts.")
-@option("--task", metavar="NAME", help="classification or regression. [default: inferred]")
+@option(
+    "--task",
+    metavar="NAME",
+    help="classification, regression, or reading for lines of handwriting. [default: inferred]",
+)
 @options.threshold
 @option("--size", type=COUNT, metavar="N", help="For picture files: the longer side, in pixels.")
 @option("--time-limit", type=float, metavar="SECONDS", help="Train for about this long, in all.")
@@ -81,6 +85,10 @@ def train(
 
     if output:
         check_output(output, filter(None, [data, test]), [MODEL_SUFFIX])
+    if task == "reading":
+        from fastmlp.cli.reading import train_reader
+
+        return train_reader(data, targets, test, output, as_json, settings)
     if plots:
         from fastmlp.cli import plotting
 

@@ -1,12 +1,10 @@
-"""Read handwritten digits from a photo or a scan.
+"""Read handwritten numbers from a photo or a scan.
 
-The stages, in order: `framing`, `pen`, `ink`, `rules`, `finding` and `forms` (or `miniature`) turn a picture into
-marks; `joining`, `litter` and `splitting` make one mark of each digit; `lines` orders them;
-`normalising` and `recogniser` name them.
+`framing`, `pen`, `ink`, `rules`, `finding` and `forms` turn a page into marks, and `layout` orders them into phrases;
+`crops` does both for a picture of one line. `strips` cuts a phrase out, `spelling` has the network read it, and
+`grouping` makes numbers of the symbols. `lessons`, `rebuild` and `adapting` train the network.
 """
 
-from fastmlp.handwriting.reader import read
-from fastmlp.handwriting.recogniser import SHIPPED_READER, open_reader
-from fastmlp.handwriting.results import Digit, Reading
+import lazy_loader
 
-__all__ = ["SHIPPED_READER", "Digit", "Reading", "open_reader", "read"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,8 +9,8 @@ from scipy import ndimage
 from fastmlp.core.arrays import Array
 from fastmlp.handwriting.forms import drop_boxes
 from fastmlp.handwriting.framing import Sheets, with_margin
-from fastmlp.handwriting.ink import Ink, measure_ink
-from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Mark, weighted_quantile
+from fastmlp.handwriting.ink import Ink, dark_on_light, measure_ink
+from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Box, Mark, weighted_quantile
 from fastmlp.handwriting.pen import survey_pen
 from fastmlp.handwriting.rules import erase_rules
 
@@ -33,15 +33,34 @@ class _Candidate(NamedTuple):
     depth: float
 
 
-def find_marks(picture: Image.Image) -> list[Mark]:
-    """Each connected stroke of an L or RGB picture, specks included."""
-    picture, margin = with_margin(picture)
-    ruled = measure_ink(picture, survey_pen(picture, has_margin=margin > 0))
+class Page(NamedTuple):
+    grey: Image.Image  # with dark ink on light paper
+    marks: list[Mark]  # each connected stroke, specks included
+    is_rule: Array  # where printed lines are
+    is_crop: bool = False  # whether it is cropped to one line
+
+
+def find_marks(original: Image.Image) -> Page:
+    """Of an L or RGB picture."""
+    picture, margin = with_margin(original)
+    pen = survey_pen(picture, has_margin=margin > 0)
+    grey = dark_on_light(picture, pen.is_light)
+    ruled = measure_ink(grey, pen)
     ink = erase_rules(ruled)
     candidates = [each for patch in _patches(ink.darkness > ink.threshold) for each in _strokes(ink, *patch)]
     marks = _darkest(_on_paper(candidates, ink, Sheets(picture, ink.paper)))
-    marks = drop_boxes(marks, ruled.darkness - ink.darkness > ink.threshold)
-    return [Mark.trimmed(mark.ink, mark.box.left - margin, mark.box.top - margin) for mark in marks]
+    is_rule = ruled.darkness - ink.darkness > ink.threshold
+    marks = [
+        Mark.trimmed(each.ink, each.box.left - margin, each.box.top - margin) for each in drop_boxes(marks, is_rule)
+    ]
+    inner = Box(margin, margin, margin + original.width, margin + original.height)
+    return Page(grey.crop(inner), marks, is_rule[inner.top : inner.bottom, inner.left : inner.right])
+
+
+def marks_in(shade: Array) -> list[Mark]:
+    """The connected strokes of ink that runs from 0 for paper to 1."""
+    patches = _patches(shade >= SOLID, min_pixels=2)
+    return [Mark.trimmed(shade[where] * own, where[1].start, where[0].start) for where, own in patches]
 
 
 def stroke_depth(darkness: Array) -> float:
@@ -50,11 +69,11 @@ def stroke_depth(darkness: Array) -> float:
     return float(np.partition(upper, len(upper) * 2 // 3)[len(upper) * 2 // 3])
 
 
-def _patches(is_ink: Array) -> list[tuple[Place, Array]]:
+def _patches(is_ink: Array, min_pixels: int = MIN_PIXELS) -> list[tuple[Place, Array]]:
     labels, _ = ndimage.label(is_ink, EIGHT_NEIGHBOURS)
     sizes, places = np.bincount(labels[is_ink])[1:], ndimage.find_objects(labels)
     largest = np.argsort(-sizes, kind="stable")[:MAX_PATCHES]
-    return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= MIN_PIXELS]
+    return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= min_pixels]
 
 
 def _strokes(ink: Ink, where: Place, patch: Array) -> list[_Candidate]:

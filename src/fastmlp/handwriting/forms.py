@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage
 
 from fastmlp.core.arrays import Array
-from fastmlp.handwriting.litter import is_dot
 from fastmlp.handwriting.marks import SOLID, Mark, usual_height
 
 FILLS = 0.3  # of a box's height: what is smaller may be a speck in a 0
@@ -30,7 +29,7 @@ def drop_boxes(marks: list[Mark], is_rule: Array) -> list[Mark]:
 def _encloses_writing(mark: Mark, marks: list[Mark], boxes: Array) -> bool:
     is_within = (boxes[:, :2] > mark.box[:2]).all(axis=1) & (boxes[:, 2:] < mark.box[2:]).all(axis=1)
     inner = [marks[index] for index in np.flatnonzero(is_within)]
-    inner = [each for each in inner if each.box.height > FILLS * mark.box.height and not is_dot(each)]
+    inner = [each for each in inner if each.box.height > FILLS * mark.box.height and not each.is_dot]
     if not inner:
         return False
     outside = ~ndimage.binary_fill_holes(mark.ink >= SOLID)

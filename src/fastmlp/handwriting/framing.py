@@ -24,6 +24,32 @@ DEEPEST_SHADOW = 0.3
 SAME_COLOUR = 0.07
 STROKE_IN_SKETCH = 5  # a median filter this wide wipes out ordinary writing
 OFF_SURFACE = 0.003
+DARK_DESK = 0.7  # of the sheet's brightness
+GRAINIER = 2  # times the sheet's grain, which a shadow does not raise
+
+
+def without_desk(picture: Image.Image) -> Image.Image:
+    """A dark or grainy surface around a bright sheet is painted over in one colour, as its grain would pass for ink."""
+    sketch = _sketch(picture)
+    light = ndimage.median_filter(np.asarray(sketch.convert("L")), STROKE_IN_SKETCH)
+    dimmest, brightest = np.percentile(light, [5, 100 * (1 - SMALLEST_SHEET)])
+    if dimmest >= DARK_DESK * brightest:
+        return picture
+    is_sheet = ndimage.binary_fill_holes(ndimage.binary_opening(light > (2 * dimmest + brightest) / 3, iterations=3))
+    if not is_sheet.any() or corners(is_sheet).sum() > 2:
+        return picture
+    step = max(picture.width // sketch.width, 2)
+    grey = np.asarray(picture.convert("L").reduce(step // 2), np.float32)
+    grain = resized(np.abs(grey - ndimage.uniform_filter(grey, 5)), light.shape, Image.Resampling.NEAREST)
+    is_grainy = np.median(grain[~is_sheet]) > GRAINIER * np.median(grain[is_sheet]) + 0.5
+    if not is_grainy and np.median(light[~is_sheet]) > DEEPEST_SHADOW * brightest:
+        return picture
+    colour = np.median(np.asarray(sketch)[~is_sheet], axis=0).astype(int)
+    mask = Image.fromarray(ndimage.binary_erosion(is_sheet, border_value=1)).convert("L")
+    smooth = mask.resize(picture.size, Image.Resampling.BILINEAR)
+    return Image.composite(
+        picture, Image.new(picture.mode, picture.size, tuple(np.atleast_1d(colour).tolist())), smooth
+    )
 
 
 def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:

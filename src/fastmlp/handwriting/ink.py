@@ -28,8 +28,9 @@ class Ink(NamedTuple):
 
 
 def measure_ink(picture: Image.Image, pen: Pen) -> Ink:
+    """The picture is grey, with dark ink on light paper."""
     blur = ImageFilter.GaussianBlur(max(BLUR_PER_WINDOW * pen.window, MIN_BLUR))
-    grey = np.asarray(dark_on_light(picture, pen.is_light).filter(blur))
+    grey = np.asarray(picture.filter(blur))
     paper = _paper(grey, pen.window)
     # Inverting a picture does not invert its light, so light ink is measured on one scale everywhere.
     darkness = (paper - grey) / (np.float32(255) if pen.is_light else paper + np.float32(DARKEST_PAPER))

@@ -8,14 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from fastmlp.core.arrays import Array
 
 SOLID = 0.4  # the share of the pen's darkness at which a stroke ends
-NEIGHBOURS = 8
-AMPLE_ROOM = 0.4
-ROOM_IF_ALONE = 0.1  # a lone mark tells nothing about the spacing
+BLOT = 2.6  # a mark that is no longer than this many pen widths is a dot
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -27,6 +24,13 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
+    @classmethod
+    def around(cls, points: Array) -> Self:
+        """A point is across + i·down."""
+        return cls(
+            int(points.real.min()), int(points.imag.min()), int(points.real.max()) + 1, int(points.imag.max()) + 1
+        )
+
     @property
     def width(self) -> int:
         return self.right - self.left
@@ -35,17 +39,9 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    @property
-    def centre(self) -> tuple[float, float]:
-        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
-
     def union(self, other: "Box") -> "Box":
         lefts, tops, rights, bottoms = zip(self, other, strict=True)
         return Box(min(lefts), min(tops), max(rights), max(bottoms))
-
-    def gaps_to(self, boxes: Array) -> Array:
-        """The clear distance to each row of `boxes`, across or down. It is negative where they overlap."""
-        return np.asarray(np.maximum(boxes[:, :2] - self[2:], self[:2] - boxes[:, 2:]).max(axis=1))
 
     def within(self, width: int, height: int) -> "Box":
         return Box(max(self.left, 0), max(self.top, 0), min(self.right, width), min(self.bottom, height))
@@ -65,10 +61,6 @@ class Mark:
         rows, columns = ndimage.find_objects((ink >= SOLID).view(np.uint8))[0]
         box = Box(left + columns.start, top + rows.start, left + columns.stop, top + rows.stop)
         return cls(ink[rows, columns], box)
-
-    def joined(self, other: "Mark") -> "Mark":
-        box = self.box.union(other.box)
-        return Mark(np.maximum(self.placed_in(box), other.placed_in(box)), box)
 
     def placed_in(self, frame: Box) -> Array:
         ink = np.zeros((frame.height, frame.width), np.float32)
@@ -93,6 +85,16 @@ class Mark:
         """How far the pen travelled."""
         return self.area / self.pen_width
 
+    @property
+    def is_dot(self) -> bool:
+        return self.extent < BLOT * self.pen_width
+
+    @cached_property
+    def points(self) -> Array:
+        """The middles of its solid pixels on the page, as across + i·down."""
+        down, across = np.nonzero(self.ink >= SOLID)
+        return np.asarray(across + 1j * down + complex(self.box.left + 0.5, self.box.top + 0.5))
+
 
 def stroke_width(solid: Array) -> float:
     """Twice the area over the outline, as for any long ribbon."""
@@ -112,25 +114,6 @@ def weighted_quantile(values: Sequence[float] | Array, weights: Sequence[float] 
 def usual_height(marks: Sequence[Mark]) -> float:
     """The height of the digits: long strokes count, and specks and fragments hardly do."""
     return weighted_quantile([mark.box.height for mark in marks], [mark.length for mark in marks], 0.5)
-
-
-def nearby_heights(marks: Sequence[Mark]) -> list[float]:
-    """For each mark, the usual height of the nearest ones. A page may hold writing of several sizes."""
-    if not marks:
-        return []
-    centres = [mark.box.centre for mark in marks]
-    _, nearest = KDTree(centres).query(centres, range(1, min(NEIGHBOURS, len(marks)) + 1))
-    return [usual_height([marks[index] for index in indices]) for indices in nearest]
-
-
-def room_beside(box: Box, boxes: Array) -> float:
-    """The gap from `box` to the next of `boxes` in its line, in heights. Those that lie inside it do not count."""
-    _, middle = box.centre
-    is_beside = (
-        (boxes[:, 1] <= middle) & (middle <= boxes[:, 3]) & ((boxes[:, 0] < box.left) | (boxes[:, 2] > box.right))
-    )
-    gaps = box.gaps_to(boxes[is_beside]) / box.height
-    return float(np.clip(gaps.min(), 0, AMPLE_ROOM)) if len(gaps) else ROOM_IF_ALONE
 
 
 def resized(values: Array, shape: Sequence[int], method: Image.Resampling = Image.Resampling.BILINEAR) -> Array:

@@ -17,7 +17,23 @@ MAX_THINNING = 0.25  # of the stroke's width, or the thinner parts would vanish
 
 
 def normalise(ink: Array, shape: tuple[int, int] = (28, 28), turn: float = 0) -> Array:
-    """`ink` holds one digit, from 0 for paper to 1, and so does the result. `turn` is in degrees, anticlockwise."""
+    """Frame one digit as MNIST does, or as USPS does for a shape of 16×16 or less.
+
+    Parameters
+    ----------
+    ink : the digit, from 0 for paper to 1.
+    shape : the result's height and width.
+    turn : degrees by which to turn it anticlockwise.
+
+    Returns
+    -------
+    The picture, from 0 to 1.
+
+    Examples
+    --------
+    >>> normalise(np.ones((90, 9))).shape
+    (28, 28)
+    """
     is_small = max(shape) <= SMALL_FRAME
     digit = _fitted(Mark.trimmed(ink).ink, WORKING_SIZE)
     if turn:

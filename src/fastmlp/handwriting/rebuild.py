@@ -1,19 +1,60 @@
 """Train the shipped reader: python -m fastmlp.handwriting.rebuild [MNIST_FOLDER]"""
 
 import sys
-from pathlib import Path
+from typing import Any
 
-import fastmlp
-from fastmlp.data.pictures.sets import PictureSet
+import numpy as np
+
+from fastmlp.data.pictures import PictureSet
+from fastmlp.formulas.augmentation import Augmentation
+from fastmlp.formulas.optimizers import AdamW
+from fastmlp.handwriting.lessons.composing import ComposedLines, compose
+from fastmlp.handwriting.lessons.glyphs import Glyphs
+from fastmlp.handwriting.models import SHIPPED_READER, reader_of
+from fastmlp.handwriting.strips import HEIGHT, SYMBOLS
+from fastmlp.layers import Conv
+from fastmlp.model import save
+from fastmlp.network import Network
+from fastmlp.training.train import train
+
+LINES = 400_000
+VARIANTS = 400
+EPOCHS = 3
+PLACED_LINES = 40_000
+BATCH_SIZE = 32
+LAYERS = (
+    Conv(16, pool=2, normalize=True),
+    Conv(32, pool=2, normalize=True),
+    Conv(64, normalize=True),
+    Conv(96, pool=(2, 1), normalize=True),
+    Conv(160, (4, 3), ("valid", "same"), normalize=True),
+    Conv(128, (1, 5), normalize=True),
+    Conv(128, (1, 3), normalize=True),
+    Conv(len(SYMBOLS) + 1, 1),
+)
 
 
 def rebuild(source: str = "mnist") -> None:
-    mnist = PictureSet(source)
-    # The widest layers that stay under 2 MB, and stronger distortions than MNIST's own test set rewards.
-    model = fastmlp.ImageClassifier(hidden=(400, 256, 256), epochs=120, distortion=1.3, random_state=0)
-    model.fit(*mnist.read_labelled("train"))
-    fastmlp.save(model, Path(__file__).with_name("reader.safetensors"))
-    print(f"MNIST test accuracy: {model.score(*mnist.read_labelled('test')):.2%}")
+    rng = np.random.default_rng(0)
+    glyphs = Glyphs(rng, VARIANTS, *PictureSet(source).read_labelled("train"))
+    save(reader_of(trained(compose(rng, glyphs, LINES), EPOCHS)), SHIPPED_READER)
+
+
+def trained(lines: ComposedLines, epochs: int) -> Network:
+    """It first learns to name each symbol at its centre. The CTC loss alone would start slowly, and answer anywhere."""
+    sizes: list[Any] = [(HEIGHT, lines.strips.shape[2], 1), *LAYERS]
+    placing = Network(sizes, loss="cross_entropy", input_scale=1 / 255, seed=0)
+    first = slice(PLACED_LINES)
+    optimizer = AdamW(3e-3, beta2=0.98, weight_decay=0.05)
+    options: dict[str, Any] = {"optimizer": optimizer, "batch_size": BATCH_SIZE, "precision": "auto", "threads": 1}
+    train(placing, lines.strips[first], lines.columns[first], epochs=1, **options)
+    net = Network(sizes, loss="ctc", input_scale=1 / 255, seed=0)
+    net.variables = placing.variables
+    shifts = Augmentation(shift=1)
+    train(
+        net, lines.strips, lines.labels, epochs=epochs, schedule=lambda done: 1 - done, augmentation=shifts, **options
+    )
+    return net
 
 
 if __name__ == "__main__":

@@ -14,11 +14,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
+from fastmlp import handwriting
 from fastmlp.core import Array
-from fastmlp.data.pictures.files import open_picture
 from fastmlp.handwriting.normalising import WORKING_SIZE, normalise
-from fastmlp.handwriting.reader import LONGEST_SIDE, find_digits
-from fastmlp.handwriting.recogniser import Recogniser, open_reader
 
 PEN = 0.15  # of the drawing's size, however small it was drawn
 SMALLEST_DRAWING = 0.06  # of the pad: a tremor in a dot is no shape
@@ -46,10 +44,10 @@ def from_strokes(strokes: Sequence[Array], shape: tuple[int, int]) -> Array:
 
 def from_photo(path: Path, shape: tuple[int, int]) -> Array:
     """The tallest digit in a picture file."""
-    marks = find_digits(open_picture(path, LONGEST_SIDE), Recogniser(open_reader(None)))
-    if not marks:
+    inks = handwriting.digit_inks(path)
+    if not inks:
         raise ValueError(f"{path} shows no digit")
-    return normalise(max(marks, key=lambda mark: mark.box.height).ink, shape)
+    return normalise(max(inks, key=len), shape)
 
 
 @cache
