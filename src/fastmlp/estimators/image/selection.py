@@ -24,6 +24,7 @@ MIN_CHANGED_EPOCHS = 4  # a shorter run hardly sees a picture again, and gains n
 
 CONV_TRIAL = replace(CONVOLUTIONAL, conv=(16, 16, 32), batch_size=32, distortion=0.0, shift=0.0, precision="float32")
 DENSE_TRIAL = ImageRecipe((128, 64), rate=6e-3, batch_size=128, epochs=1, precision="float32")
+MIN_PASSES = 2000
 MAX_PASSES = 64_000
 MAX_TRIAL_PICTURES = 4000
 TRIAL_EPOCHS = 8
@@ -34,7 +35,7 @@ DENSE_STRENGTHS = (0.0, 0.3, 0.6, 1.0)
 CONV_STRENGTH = 0.7
 
 # To fit the size of a network to a time limit. The clock itself ends the run, so a rough figure will do.
-WORK_PER_SECOND = 2e10  # forward multiply-adds that one thread trains on
+WORK_PER_SECOND = 4e10  # forward multiply-adds that one thread trains on
 
 
 class RecipeChooser:
@@ -143,7 +144,7 @@ class RecipeChooser:
         """Of trials that go through about `passes` pictures, counting repeats."""
         if self.time_limit is not None:
             work = TRIAL_SHARE * self.time_limit * WORK_PER_SECOND / len(trials.orders)
-            passes = min(passes, math.ceil(work / trials.pictures.work(recipes[0])))
+            passes = min(passes, max(MIN_PASSES, int(work / trials.pictures.work(recipes[0]))))
         wanted = max(passes // TRIAL_EPOCHS, held_out_count(len(trials.pictures.classes)) // 2)
         learned = min(wanted, passes, MAX_TRIAL_PICTURES, trials.learnable)
         epochs = min(round(passes / learned), MAX_TRIAL_EPOCHS)
