@@ -57,7 +57,7 @@ PRESETS = {
     "default": ImagePreset(
         DENSE,
         (
-            replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=6, smoothing=0.2),
+            replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=7, smoothing=0.2),
             replace(CONVOLUTIONAL, depth=2, epochs=11, smoothing=0.05, weight_decay=0.2),
             replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=11, shift=1 / 16),
         ),
