@@ -113,11 +113,20 @@ def test_the_number_of_threads_changes_no_bit():
     np.testing.assert_array_equal(models[0].network_.variables, models[1].network_.variables)
 
 
-def test_a_time_limit_and_not_the_preset_ends_the_run():
-    usual = ImageClassifier(**QUICK, hidden=(4,)).fit(*bars(3000))
-    limited = ImageClassifier(**QUICK, hidden=(4,), time_limit=1).fit(*bars(3000))
-    assert len(limited.history_.loss) > len(usual.history_.loss)
-    assert len(ImageClassifier(**QUICK, epochs=2, time_limit=1000).fit(*signs("ox", 60)).history_.loss) == 2
+@pytest.mark.parametrize(("limit", "epochs", "filters"), [(1000, None, 32), (0.05, 2, 16)])
+def test_a_time_limit_sizes_the_network_and_ends_its_one_run(limit, epochs, filters, monkeypatch):
+    runs = []
+
+    def one_epoch(net, X, Y, **options):
+        runs.append(options)
+        return fastmlp.train(net, X, Y, **options | {"epochs": options["epochs"] or 1, "time_limit": None})
+
+    monkeypatch.setattr(training_pictures, "train", one_epoch)
+    model = ImageClassifier(**QUICK, epochs=epochs, distortion=0, time_limit=limit).fit(*signs("ox"))
+    (run,) = (options for options in runs if "time_limit" in options)
+    assert 0 < run["time_limit"] < limit
+    assert run["epochs"] == epochs
+    assert len(model.network_.weights[0]) == filters
 
 
 @pytest.mark.parametrize(
