@@ -192,6 +192,8 @@ def visits(rng, patients=60, each=6):
         ("subject#", int),
         ("CustomerID", "{:08x}".format),
         ("kunde", int),
+        ("kunde", lambda n: 10_007 + 131 * n),
+        ("storeid", lambda n: n**2),
         ("code", "P{:03}".format),
         ("who", lambda n: f"Ann {chr(65 + n % 26)}{chr(97 + n // 26)}son"),
     ],
@@ -238,6 +240,30 @@ def test_amounts_and_categories_that_sway_the_target_are_no_groups(rng):
     assert hold_out(open_dataset(frame.assign(y=effects > 0), "y")).group == "store_id"
 
 
+def test_a_column_that_describes_a_driver_does_not_name_one(rng):
+    age = rng.normal(45, 12, 800).astype(int)
+    frame = pd.DataFrame({"driver_age": age, "licence_years": (age - 18) // 2, "y": rng.random(800)})
+    assert hold_out(open_dataset(frame, "y")).group is None
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(("name", "first"), [("week", 1), ("Year", 2001)])
+def test_a_panel_in_plain_numbers_has_a_time_and_a_group(name, first, shuffled, rng):
+    store = np.arange(12).repeat(20)
+    frame = pd.DataFrame({"store": store, "area": 500 + 70 * rng.permutation(100)[store], "y": rng.random(240)})
+    frame[name] = first + np.tile(np.arange(20), 12)
+    frame = frame.sample(frac=1, random_state=0) if shuffled else frame
+    dealt = hold_out(open_dataset(frame, "y"))
+    assert (dealt.time, dealt.group) == (name, "store")
+    assert hold_out(open_dataset(frame.assign(**{name: frame[name] % 12}), "y")).time is None  # months of two years
+
+
+def test_later_rows_are_not_said_to_be_of_known_groups_if_they_are_not(rng):
+    frame, who = visits(rng)
+    frame = frame.assign(patient=who, seen=pd.Timestamp("2024") + pd.to_timedelta(range(len(who)), "D"))
+    assert hold_out(open_dataset(frame, "y")).question("later") == "How will it do on later rows?"
+
+
 def test_the_column_that_dates_the_rows_is_chosen(rng):
     days = pd.date_range("2024-01-01", periods=300)
     frame = pd.DataFrame({"joined": rng.permutation(days), "sold": days, "x": rng.random(300), "y": rng.random(300)})
@@ -246,6 +272,8 @@ def test_the_column_that_dates_the_rows_is_chosen(rng):
     assert hold_out(open_dataset(frame, "y"), time="JOINED").time == "joined"
     plain = frame[["x", "y"]]
     assert hold_out(open_dataset(plain.assign(week=np.arange(300) // 7), "y")).time == "week"
+    assert hold_out(open_dataset(plain.assign(week=np.arange(300)[::-1] // 7), "y")).time == "week"
+    assert hold_out(open_dataset(plain.assign(year=2001 + np.arange(300) % 6), "y")).time == "year"
     assert hold_out(open_dataset(plain.assign(timestamp=1.7e9 + rng.integers(0, 1e7, 300)), "y")).time == "timestamp"
 
 

@@ -25,14 +25,19 @@ CALENDAR_WORDS = TIME_WORDS | {"hour", "hr", "minute", "mnth", "mo", "yr", "week
 OTHER_DATE_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "geburtsdatum", "naissance", "nacimiento"}
 OTHER_DATE_WORDS |= {"built", "founded", "expiry", "expires", "expiration", "until"}
 UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096
+YEARS = (1800, 2100)
+MOSTLY = 3  # times as many steps one way as the other
 
 ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "pid", "key", "nr", "#", "mrn", "sku", "serial"}
-ID_WORDS |= {"subject", "patient", "participant", "person", "user", "customer", "client", "account", "household"}
-ID_WORDS |= {"student", "school", "store", "shop", "site", "hospital", "company", "firm", "machine", "device", "unit"}
-ID_WORDS |= {"sensor", "station", "speaker", "player", "driver", "animal", "session", "batch"}
+OWNERS = {"subject", "subj", "patient", "participant", "person", "user", "customer", "client", "account", "household"}
+OWNERS |= {"student", "school", "store", "shop", "site", "hospital", "company", "firm", "machine", "device", "unit"}
+OWNERS |= {"sensor", "station", "speaker", "player", "driver", "animal", "session", "batch", "branch", "outlet"}
+OWNERS |= {"member", "employee", "clinic", "country"}
+LABEL_WORDS = {"no", "num", "number", "code", "name", "ref", "index", "zip", "postcode"}
 MIN_NAMED_GROUPS = 5
 MIN_GROUPS = 20
 MIN_UNEVEN_GROUPS = 100  # fewer words than this, some common and some rare, are plain categories
+MIN_GROUP_SIZE = 3  # on average, for numbers with gaps between them; amounts recur less
 MAX_UNEVENNESS = 0.6  # the standard deviation of the groups' sizes, over their mean
 MIN_RECURRING = 0.5  # of the rows
 MAX_GROUP_SHARE = 0.35
@@ -50,11 +55,17 @@ def time_column(columns: Sequence[Column]) -> Column | None:
     return max(found, key=_merit_as_time, default=None)
 
 
+def panel_time_column(columns: Sequence[Column], group: Column) -> Column | None:
+    """Numbers named as a time, in any order, that each group goes through once, as a store does its weeks."""
+    found = [column for column in columns if _is_plain_time(column) and _numbers_rows_of(column, group)]
+    return max(found, key=_merit_as_time, default=None)
+
+
 def group_column(columns: Sequence[Column], targets: Sequence[Column]) -> Column | None:
     """A recurring id within which other columns are nearly constant. Of several, the one that fixes the most."""
     if not columns or len(columns[0].values) < MIN_ROWS:
         return None
-    named = [column for column in columns if _words(column.name) & ID_WORDS][:MAX_COLUMNS]
+    named = [column for column in columns if _is_named_id(column)][:MAX_COLUMNS]
     candidates = dict.fromkeys([*named, *columns[:MAX_COLUMNS]], False) | dict.fromkeys(named, True)
     ids = (column for column, is_named in candidates.items() if _is_recurring_id(column, is_named))
     merits = {}
@@ -72,7 +83,29 @@ def group_column(columns: Sequence[Column], targets: Sequence[Column]) -> Column
 def _words(name: str) -> set[str]:
     """`patientID`, `Patient id` and `patientid` all hold the word id."""
     words = set(WORD.findall(INNER_CAPITAL.sub(" ", name).casefold()))
-    return words | {word.removesuffix("id") for word in words if word.removesuffix("id") in ID_WORDS}
+    joined = {word for word in words if word.endswith("id") and word.removesuffix("id") in OWNERS}
+    return words | {"id"} if joined else words
+
+
+def _is_named_id(column: Column) -> bool:
+    """`driver` and `driver_no` name a driver, and `driver_age` does not."""
+    words = _words(column.name)
+    return bool(words & ID_WORDS or (words & OWNERS and words <= OWNERS | LABEL_WORDS))
+
+
+def _is_plain_time(column: Column) -> bool:
+    words = _words(column.name)
+    return column.kind == "number" and bool(words & TIME_WORDS) and words <= TIME_WORDS | LABEL_WORDS
+
+
+def _numbers_rows_of(column: Column, group: Column) -> bool:
+    """No group has a value twice, but the groups share their values, as they would not a duration's."""
+    filled = is_filled(column) & is_filled(group)
+    values, places = np.unique(column.values[filled], return_inverse=True)
+    if filled.mean() < MIN_FILLED or not MIN_DATES <= len(values) <= len(places) / MIN_GROUP_SIZE:
+        return False
+    owners = np.unique(group.values[filled], return_inverse=True)[1]
+    return len(np.unique(owners * len(values) + places)) == len(places)
 
 
 def _dates_rows(column: Column) -> bool:
@@ -87,20 +120,25 @@ def _dates_rows(column: Column) -> bool:
     if column.kind == "date":
         return len(np.unique(values)) >= MIN_DATES
     is_unix = any(UNIX_SECONDS[0] * unit < values.min() and values.max() < UNIX_SECONDS[1] * unit for unit in (1, 1e3))
-    return len(np.unique(values)) >= MIN_STEPS and (is_unix or _is_rising(values))
+    commoner, rarer = _steps(values)
+    # Years may start again, as for each country. Months and hours do that in a single series too.
+    if _is_plain_time(column) and YEARS[0] < values.min() and values.max() < YEARS[1]:
+        return len(np.unique(values)) >= MIN_DATES and (not rarer or commoner > MOSTLY * (len(values) - commoner))
+    return len(np.unique(values)) >= MIN_STEPS and (is_unix or not rarer)
 
 
-def _is_rising(values: Array) -> bool:
-    return bool((np.diff(values) >= 0).all())
+def _steps(values: Array) -> list[int]:
+    """How often the values rise and how often they fall, the commoner first."""
+    steps = np.diff(values)
+    return sorted([int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))], reverse=True)
 
 
 def _merit_as_time(column: Column) -> tuple[bool, bool, bool, int]:
     """A date that belongs to a customer, such as of signing up, has fewer values than the date of the rows."""
     values = column.values[is_filled(column)]
-    steps = np.diff(values)
-    in_order = max(np.mean(steps > 0), np.mean(steps < 0)) > 3 * min(np.mean(steps > 0), np.mean(steps < 0))
+    commoner, rarer = _steps(values)
     is_plain_name = _words(column.name) <= TIME_WORDS
-    return column.kind == "date", bool(in_order), is_plain_name, len(np.unique(values))
+    return column.kind == "date", commoner > MOSTLY * rarer, is_plain_name, len(np.unique(values))
 
 
 def _is_recurring_id(column: Column, is_named: bool) -> bool:
@@ -119,10 +157,13 @@ def _is_recurring_id(column: Column, is_named: bool) -> bool:
     is_even = bool(sizes.std() < MAX_UNEVENNESS * sizes.mean())
     if column.kind == "text":
         return is_even or len(sizes) >= MIN_UNEVEN_GROUPS
-    # Whole numbers that name things come in runs, or count up with about equally many rows each. Amounts do not.
+    # Whole numbers that name things come in runs, or have about equally many rows each. Amounts do not.
     in_runs = np.count_nonzero(np.diff(values)) < len(distinct) and (np.diff(values) < 0).any()
-    counts_up = np.ptp(distinct) < 1.25 * len(distinct)
-    return bool(in_runs or (counts_up and is_even))
+    return bool(in_runs or (is_even and (_counts_up(distinct) or sizes.mean() >= MIN_GROUP_SIZE)))
+
+
+def _counts_up(distinct: Array) -> bool:
+    return bool(np.ptp(distinct) < 1.25 * len(distinct))
 
 
 def _is_numbered_text(column: Column) -> bool:
@@ -157,9 +198,12 @@ class RowPairs:
         return bool(1 - partners / strangers >= min_constancy)
 
     def _spells(self, sample: Column) -> bool:
-        """A name beside its code says nothing more of the group. A measurement that differs for each group does."""
-        values = sample.values[0]
-        return sample.kind != "date" and (values == np.floor(values)).all() and len(np.unique(values)) == self.groups
+        """A name beside its code says nothing more of the group. A floor area that differs for each group does."""
+        distinct = np.unique(sample.values[0])
+        if sample.kind == "date" or len(distinct) != self.groups or (distinct != np.floor(distinct)).any():
+            return False
+        is_named = _is_named_id(sample) or bool(_words(sample.name) & LABEL_WORDS)
+        return sample.kind == "text" or is_named or _counts_up(distinct)
 
 
 def _disagreements(values: Array, kind: str) -> Array:

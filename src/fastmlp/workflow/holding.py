@@ -14,7 +14,7 @@ from fastmlp.data.dataset.rows import Note
 from fastmlp.data.tables import Column, Table
 from fastmlp.evaluation.hashes import group_codes, is_filled, row_hashes
 from fastmlp.evaluation.splits import LATER, NEW_GROUPS, Split, cross_validation, one_split
-from fastmlp.evaluation.structure import group_column, time_column
+from fastmlp.evaluation.structure import group_column, panel_time_column, time_column
 from fastmlp.features import survey
 from fastmlp.workflow.notes import Notes
 from fastmlp.workflow.summary import leak_warnings, picture_summary, table_summary
@@ -22,6 +22,7 @@ from fastmlp.workflow.summary import leak_warnings, picture_summary, table_summa
 TEST = "test"
 OFF = "none"
 MAX_FOLDS = 100
+MIN_KNOWN = 0.9  # of the later rows, for their groups to be called known
 STRUCTURE_WORDS = {"--time": ("dates", "the latest ones"), "--group": ("groups", "whole groups")}
 
 
@@ -88,11 +89,19 @@ class HoldOut:
             return f"How will it do where {self.group} is new?"
         of_known = f", where {self.group} is known" if self.group else ""
         if name == LATER:
-            return f"How will it do on later rows{of_known}?"
+            return f"How will it do on later rows{of_known if self._knows_later_groups() else ''}?"
         if name == TEST:
             return "How does it do on the test data?"
         within = " from the same period" if self.time else ""
         return f"How will it do on more rows{within}{of_known}?"
+
+    def _knows_later_groups(self) -> bool:
+        """Stores stay, but the latest visits may all be of patients who have only just come."""
+        groups = self.rows.groups
+        if groups is None:
+            return False
+        known = [np.isin(groups[held[LATER]], groups[learned]) for learned, held in self.splits if LATER in held]
+        return bool(known and np.concatenate(known).mean() >= MIN_KNOWN)
 
 
 def hold_out(
@@ -210,6 +219,8 @@ def _structure(
         dating = time_column(candidates(grouping))
     if group is None:
         grouping = group_column(candidates(dating), [table.find(name) for name in dataset.targets])
+    if time is None and grouping and not dating:
+        dating = panel_time_column(candidates(grouping), grouping)
     return dating, grouping
 
 
