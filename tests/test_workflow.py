@@ -12,7 +12,7 @@ from test_large_data import large, small_pieces  # noqa: F401
 import fastmlp
 from fastmlp.data.dataset import open_dataset
 from fastmlp.model import NewDataWarning
-from fastmlp.workflow import evaluate, fit_and_score, fits, fitting, hold_out
+from fastmlp.workflow import evaluate, fit_and_score, fits, fitting, hold_out, stored_scores
 
 FAST = ("--preset", "fast", "-o", "m")
 QUICK = ("--epochs", 2, *FAST)
@@ -97,6 +97,14 @@ def test_folds_score_every_row_even_of_a_class_that_one_fold_lacks(cli, rng):
     assert 0.8 < report["test"]["accuracy"] < 1
 
 
+def test_a_class_that_only_the_later_rows_have_is_scored_as_one(rng):
+    frame = pd.DataFrame({"day": pd.date_range("2024", periods=100), "x": rng.random(100)})
+    frame["y"] = [*["a", "b"] * 45, *["c"] * 10]
+    later = fit_and_score(open_dataset(frame, "y"), preset="fast", epochs=1).tests["later"]
+    assert [(each["class"], each["rows"]) for each in later["classes"]] == [("a", 5), ("b", 5), ("c", 10)]
+    assert "thresholds" not in later
+
+
 def test_a_table_of_few_categories_is_scored_on_random_rows(cli, rng):
     product, channel = rng.integers(0, [[6], [3]], (2, 900))
     frame = pd.DataFrame({"product": np.array(list("abcdef"))[product], "channel": np.array(list("xyz"))[channel]})
@@ -127,9 +135,9 @@ def test_python_gets_the_scores_the_notes_and_the_file_of_the_command(cli, rng):
     assert any(note.startswith("Warning") for note in found.notes)
 
 
-def test_large_data_holds_out_just_the_rows_of_its_samples_splits(large, cli, rng, monkeypatch):  # noqa: F811
-    frame = pd.concat([stores(rng)] * 10, ignore_index=True).assign(x=range(6000))
-    frame.to_csv("a.csv", index=False)
+@pytest.fixture
+def learned(large, cli, monkeypatch):  # noqa: F811
+    """The column x of each fit on disk."""
     large()
     learned = []
     cache_rows = fits.cache_rows
@@ -139,8 +147,32 @@ def test_large_data_holds_out_just_the_rows_of_its_samples_splits(large, cli, rn
         return cache_rows(estimator, sample, pieces)
 
     monkeypatch.setattr(fits, "cache_rows", spying)
+    return learned
+
+
+def test_large_data_with_noticed_columns_is_fitted_once(learned, rng):
+    frame = pd.concat([stores(rng)] * 10, ignore_index=True).assign(x=range(6000))
+    frame.to_csv("a.csv", index=False)
     dataset = open_dataset("a.csv", "y")
-    report = fit_and_score(dataset, preset="fast", epochs=1)
+    report = fit_and_score(dataset, preset="fast", epochs=1, output="m")
+    dealt = hold_out(dataset)
+    assert list(map(set, learned)) == [set(frame.x) - set(dealt.held["random"].X.find("x").values)]
+    samples = {name: scores.get("sample") for name, scores in stored_scores(fastmlp.load("m")).items()}
+    assert samples == {"random": None, "later": len(dealt.learned), "new_groups": len(dealt.learned)}
+    assert str(report).count("a sample of only") == 2
+
+
+def test_large_data_that_is_not_far_larger_than_its_sample_is_scored_in_full(learned, rng):
+    pd.concat([stores(rng)] * 3).assign(x=range(1800)).to_csv("a.csv", index=False)
+    report = fit_and_score(open_dataset("a.csv", "y"), preset="fast", epochs=1)
+    assert (report.rows, "a sample of only" in str(report)) == (1800, False)
+
+
+def test_large_data_holds_out_just_the_rows_of_its_samples_splits(learned, rng):
+    frame = pd.concat([stores(rng)] * 10, ignore_index=True).assign(x=range(6000))
+    frame.to_csv("a.csv", index=False)
+    dataset = open_dataset("a.csv", "y")
+    report = fit_and_score(dataset, preset="fast", epochs=1, time="date")
     held = {name: frame.loc[rows.X.find("x").values] for name, rows in hold_out(dataset).held.items()}
     is_held = (frame.date >= held["later"].date.min()) | frame.store.isin(held["new_groups"].store)
     assert len(dataset.rows) < len(frame)

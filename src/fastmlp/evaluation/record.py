@@ -21,7 +21,7 @@ SCORE_NAMES = ("accuracy", "log_loss", "precision", "recall", "auc", "average_pr
 FIGURES = dict.fromkeys(SCORE_NAMES, NUMBER | None)
 STORED_SCORES = FIGURES | {"rows": int, "margins": FIGURES, "baseline": FIGURES}
 STORED_SCORES |= {"question": str | None, "column": str | None, "groups": int | None}
-STORED_SCORES |= {"positive": str | NUMBER | bool | None, "repeated": int | None}
+STORED_SCORES |= {"positive": str | NUMBER | bool | None, "repeated": int | None, "sample": int | None}
 STORED = {"rows": int, "baseline": [[NUMBER]], "sketch": [int], "group": str | None, "unused": [str]}
 STORED |= {"scores": {str: STORED_SCORES}}
 

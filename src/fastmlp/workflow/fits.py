@@ -39,9 +39,22 @@ class FitPlan(ABC):
         self.dealt = dealt
         self.by_time = by_time
         self.by_group = by_group
+        self.splits = dealt.splits
+        self.sampled: Split | None = None  # whose fit learns only from large data's sample
+
+    def sizes(self) -> list[int]:
+        """In proportion to the rows of each fit."""
+        return [len(split.learned) for split in self.splits] + [len(self.dealt.rows)] * self.refits
 
     def governed(self, rows: Labelled) -> Labelled:
         return replace(rows, time=rows.time if self.by_time else None, groups=rows.groups if self.by_group else None)
+
+    def fit_in_memory(self, rows: Labelled) -> Fit:
+        rows = self.governed(rows)
+        y = rows.y[0] if len(rows.y) == 1 else np.array(rows.y, object if self.dataset.classifies else float).T
+        extras = {"sample_weight": rows.weights, "groups": rows.groups, "time": rows.time}
+        given = {name: each for name, each in extras.items() if each is not None}
+        return Fit({"X": rows.X, "y": y} | given, len(rows))
 
     @abstractmethod
     def fit_for(self, split: Split) -> Fit: ...
@@ -63,17 +76,10 @@ class FitsInMemory(FitPlan):
         self.refits = bool(dealt.splits[0].held)
 
     def fit_for(self, split: Split) -> Fit:
-        return self._fit_of(self.dealt.learned_in(split))
+        return self.fit_in_memory(self.dealt.learned_in(split))
 
     def refit(self) -> Fit:
-        return self._fit_of(self.dealt.rows)
-
-    def _fit_of(self, rows: Labelled) -> Fit:
-        rows = self.governed(rows)
-        y = rows.y[0] if len(rows.y) == 1 else np.array(rows.y, object if self.dataset.classifies else float).T
-        extras = {"sample_weight": rows.weights, "groups": rows.groups, "time": rows.time}
-        given = {name: each for name, each in extras.items() if each is not None}
-        return Fit({"X": rows.X, "y": y} | given, len(rows))
+        return self.fit_in_memory(self.dealt.rows)
 
     def repeated(self, split: Split, used: list[str]) -> Array:
         hashes = self.dealt.hashes if set(used) == set(self.dealt.used) else row_hashes(self.dealt.rows.X, used)
@@ -86,7 +92,11 @@ def _digest(rows: Labelled) -> str:
 
 
 class FitsOnDisk(FitPlan):
-    """The rows of `dealt` are a sample. One fit's rows are on disk at a time."""
+    """The rows of `dealt` are a sample. One fit's rows are on disk at a time.
+
+    Later rows and new groups are too many to do without, so their scores take a fit of their own. Unless their column
+    was named, that learns only from the sample, and the one fit on disk lacks just the sample's random rows.
+    """
 
     def __init__(
         self, dataset: Dataset, dealt: HoldOut, by_time: bool, by_group: bool, estimator: Any, note: Note
@@ -94,12 +104,30 @@ class FitsOnDisk(FitPlan):
         super().__init__(dataset, dealt, by_time, by_group)
         self.estimator = estimator
         self.note = note
-        self.sieve = Sieve(dealt)
-        self.cached = [cache_rows(estimator, self.governed(dealt.learned), self._without_held)]
+        (whole,) = dealt.splits
+        apart = {name: rows for name, rows in whole.held.items() if name != RANDOM}
+        if apart and RANDOM in whole.held and not (by_time or by_group):
+            others = np.setdiff1d(np.arange(len(dealt.rows)), whole.held[RANDOM])
+            self.sampled = Split(whole.learned, apart)
+            self.splits = [self.sampled, Split(others, {RANDOM: whole.held[RANDOM]})]
+        self._cache()
+        if self.sampled and self.refits:  # it comes to two fits on disk anyway
+            self.sampled = None
+            self.splits = [whole]
+            self._cache()
+
+    def _cache(self) -> None:
+        split = self.splits[-1]
+        self.cached: list[CachedRows] = []  # an earlier file goes first
+        sample = self.governed(self.dealt.learned_in(split))
+        self.cached.append(cache_rows(self.estimator, sample, lambda: self._without_held(split)))
         self.sketch = self.sieve.sketch
         self.digest = digest(self.cached[0].digest(), self.sieve.digest)
         # The latest rows are those that a model needs most.
-        self.refits = self.sieve.held > WORTH_A_REFIT * self.sketch.rows or LATER in dealt.splits[0].held
+        self.refits = self.sieve.held > WORTH_A_REFIT * self.sketch.rows or LATER in split.held
+
+    def sizes(self) -> list[int]:
+        return [len(self.sampled.learned), self.sketch.rows] if self.sampled else super().sizes()
 
     def _pieces(self) -> Iterator[Labelled]:
         """Only the first pass over the data gives notes."""
@@ -111,14 +139,14 @@ class FitsOnDisk(FitPlan):
             yield replace(rows, time=time, groups=groups)
         self.note = lambda sentence: None
 
-    def _without_held(self) -> Iterator[Labelled]:
-        self.sieve = Sieve(self.dealt)
+    def _without_held(self, split: Split) -> Iterator[Labelled]:
+        self.sieve = Sieve(self.dealt, split)
         for rows in self._pieces():
             held = self.sieve.is_held(rows)
             yield self.governed(rows.take(np.flatnonzero(~held)) if held.any() else rows)
 
     def fit_for(self, split: Split) -> Fit:
-        return self._fit_of(self.cached.pop())
+        return self.fit_in_memory(self.dealt.learned) if split is self.sampled else self._fit_of(self.cached.pop())
 
     def refit(self) -> Fit:
         sample = self.governed(self.dealt.rows)
@@ -134,8 +162,8 @@ class FitsOnDisk(FitPlan):
 class Sieve:
     """Finds in the pieces of large data the rows that a split of its sample stands for."""
 
-    def __init__(self, dealt: HoldOut) -> None:
-        held = defaultdict(lambda: np.empty(0, np.intp), dealt.splits[0].held)
+    def __init__(self, dealt: HoldOut, split: Split) -> None:
+        held = defaultdict(lambda: np.empty(0, np.intp), split.held)
         sample = dealt.rows
         self.used = dealt.used
         self.first_later = np.inf if sample.time is None else sample.time[held[LATER]].min(initial=np.inf)

@@ -150,7 +150,7 @@ class TrainingRun:
         self.client = client
         self.notes = notes
         self.began = began
-        self.sizes_to_come = [len(split.learned) for split in self.dealt.splits] + [len(self.dealt.rows)] * plan.refits
+        self.sizes_to_come = plan.sizes()
         self.rows = 0
         self.latest: Model | None = None
         self.scores: dict[str, Scores] = {}
@@ -183,14 +183,14 @@ class TrainingRun:
 
     def _fit_and_score(self) -> Model:
         tallied = SplitScores(self.plan)
-        for number, split in enumerate(self.dealt.splits):
+        for number, split in enumerate(self.plan.splits):
             fit = self.plan.fit_for(split)
             if split.held:
-                which = f" (fit {number + 1} of {len(self.dealt.splits)})" if self.dealt.splits[1:] else ""
+                which = f" (fit {number + 1} of {len(self.plan.splits)})" if self.plan.splits[1:] else ""
                 self.notes(f"Training on {fit.rows:,} rows, to score on the others{which}.")
             model = self._fit(fit, f"fold {number}" if number else "first")
             tallied.add(model, split)
-            if not number:
+            if not number or self.plan.sampled:
                 shown = next(iter(self.dealt.held.values()), self.dealt.learned)
                 self.scored = (type(self.estimator).from_model(model), shown)
         self.scores = tallied.scores()

@@ -189,6 +189,8 @@ def _lines_of(scores: Scores, rows: str) -> Iterator[str]:
     further = scores_in_words(scores, FURTHER_SCORES)
     if further:
         yield f"For the class {scores['positive']}: {further}" if "positive" in scores else f"On average: {further}"
+    if scores.get("sample"):
+        yield f"This fit had a sample of only {scores['sample']:,} rows, so the saved model may do better."
     if "repeated" in scores:
         yield f"{scores['repeated']:,} of these rows also occur in training, in every column that is used."
     if "unrepeated" in scores:

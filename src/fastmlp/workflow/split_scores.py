@@ -45,8 +45,8 @@ class SplitScores:
                 self._add(UNREPEATED, model, head, split.held[RANDOM][~is_repeated])
 
     def _with_all_classes(self, head: Head) -> Head:
-        """A fold may lack a rare class."""
-        if not isinstance(head, Classes) or not self.dealt.splits[1:]:
+        """A fit lacks a class that only its held-out rows have. A sample of large data may lack one itself."""
+        if not isinstance(head, Classes) or self.plan.dataset.large:
             return head
         return replace(head, labels=[np.unique(y) for y in self.rows.y])
 
@@ -62,6 +62,9 @@ class SplitScores:
             scores |= {"column": self.dealt.column(name), "question": self.dealt.question(name)}
         if NEW_GROUPS in found and self.rows.groups is not None:
             found[NEW_GROUPS]["groups"] = len(np.unique(self.rows.groups[self._ever_held(NEW_GROUPS)]))
+        if self.plan.sampled:
+            for name in self.plan.sampled.held:
+                found[name]["sample"] = len(self.plan.sampled.learned)
         if UNREPEATED in self.tallies:
             found[RANDOM] |= self._repeats(found[RANDOM]["rows"], self.tallies[UNREPEATED].rows)
         return found
