@@ -141,6 +141,7 @@ def test_a_perfect_score_still_has_a_margin_and_one_group_has_none():
     y = np.array(["no", "yes"] * 10)
     answers = np.eye(2)[[0, 1] * 10]
     assert 0.08 < tallied(TWO, answers, y)["margins"]["accuracy"] < 0.2
+    assert 0.15 < tallied(TWO, answers, y)["margins"]["auc"] < 0.3
     assert tallied(TWO, answers, y, groups=np.zeros(20, int))["margins"]["accuracy"] is None
     assert tallied(TWO, answers[::2], y[::2])["auc"] is None
 

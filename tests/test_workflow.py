@@ -97,6 +97,21 @@ def test_folds_score_every_row_even_of_a_class_that_one_fold_lacks(cli, rng):
     assert 0.8 < report["test"]["accuracy"] < 1
 
 
+@pytest.mark.parametrize("option", [{"group": "half"}, {"time": "half"}, {"group": "half", "folds": 2}])
+def test_a_named_column_may_have_only_two_values(option, rng):
+    frame = pd.DataFrame({"half": np.arange(80) // 40, "x": rng.random(80), "y": rng.random(80)})
+    report = fit_and_score(open_dataset(frame, "y"), preset="fast", epochs=1, **option)
+    assert [scores["column"] for scores in report.tests.values()] == [None, "half"]
+
+
+def test_the_report_names_the_weight_and_the_score_of_each_target(rng):
+    frame = pd.DataFrame(rng.random((80, 4)), columns=["x", "w", "a", "b"])
+    report = fit_and_score(open_dataset(frame, ["a", "b"], weight="w"), preset="fast", epochs=1)
+    assert report.notes[0].startswith("w weights the rows")
+    assert report.estimator.model_.table.used == ["x"]
+    assert f"  b: RMSE {report.test['targets']['b']['rmse']:.4g}" in str(report)
+
+
 def test_a_class_that_only_the_later_rows_have_is_scored_as_one(rng):
     frame = pd.DataFrame({"day": pd.date_range("2024", periods=100), "x": rng.random(100)})
     frame["y"] = [*["a", "b"] * 45, *["c"] * 10]

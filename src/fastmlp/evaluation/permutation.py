@@ -9,12 +9,12 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table, table_from_frame
 from fastmlp.data.targets import class_indices
+from fastmlp.evaluation.scores import log_losses
 from fastmlp.model import Model
 from fastmlp.model.inputs import DataCheck
 
 SCORED_ROWS = 10_000  # more are sampled, and fewer are shuffled several times
 MAX_REPEATS = 10
-MIN_PROBABILITY = 1e-15
 
 
 def importances(
@@ -94,8 +94,7 @@ def _truth(model: Model, y: Sequence[Array], targets: list[int], rows: int) -> A
 
 def _loss(answers: list[Array], truth: Array, classifies: bool) -> float:
     if classifies:
-        of_truth = [each[np.arange(len(each)), columns] for each, columns in zip(answers, truth.T, strict=True)]
-        return float(-np.log(np.maximum(of_truth, MIN_PROBABILITY)).mean())
+        return float(np.mean(list(map(log_losses, answers, truth.T))))
     errors = np.mean((np.column_stack(answers) - truth) ** 2, axis=0)
     variances = truth.var(axis=0) if len(errors) > 1 else np.ones(1)
     return float(np.mean(errors / np.where(variances > 0, variances, 1)))

@@ -6,7 +6,9 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 
-RANDOM, LATER, NEW_GROUPS = "random", "later", "new_groups"
+RANDOM = "random"
+LATER = "later"
+NEW_GROUPS = "new_groups"
 HELD_OUT_EVERY = 5
 MIN_ROWS_TO_HOLD_OUT = 10
 MAX_LATER_SHARE = 0.6  # where most rows have the last date, too few are left to learn from

@@ -188,6 +188,9 @@ class ClassTally(TargetTally):
         counts = {"accuracy": self.rows}
         if self.ranking:
             counts |= {"precision": totals["chosen"][self.head.positive], "recall": totals["true"][self.head.positive]}
+        # Nor does the jackknife move any other perfect score. The rarest class has the fewest witnesses.
+        rarest = totals["true"][totals["true"] > 0].min(initial=self.rows)
+        counts = {name: rarest for name in exact if name != "log_loss" and exact[name] == 1} | counts
         for name, count in counts.items():
             least = share_margin(float(exact[name]), count) if count else math.nan
             margins[name] = float(np.maximum(margins[name], least))

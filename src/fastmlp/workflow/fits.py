@@ -52,7 +52,7 @@ class FitPlan(ABC):
     def fit_in_memory(self, rows: Labelled) -> Fit:
         rows = self.governed(rows)
         y = rows.y[0] if len(rows.y) == 1 else np.array(rows.y, object if self.dataset.classifies else float).T
-        extras = {"sample_weight": rows.weights, "groups": rows.groups, "time": rows.time}
+        extras = {"sample_weight": rows.weights, "groups": _if_several(rows.groups), "time": _if_several(rows.time)}
         given = {name: each for name, each in extras.items() if each is not None}
         return Fit({"X": rows.X, "y": y} | given, len(rows))
 
@@ -65,6 +65,14 @@ class FitPlan(ABC):
     @abstractmethod
     def repeated(self, split: Split, used: list[str]) -> Array:
         """Which of the random rows equal a learned one, in these columns."""
+
+
+def _if_several(values: Array | None) -> Array | None:
+    """Of two groups or dates, holding one out leaves none for the folds to follow."""
+    if values is None:
+        return None
+    known = values[~np.isnan(values) if values.dtype.kind == "f" else values >= 0]
+    return values if (known != known[:1]).any() else None
 
 
 class FitsInMemory(FitPlan):

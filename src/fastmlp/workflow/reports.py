@@ -74,13 +74,12 @@ class TrainingReport:
         model = model_of(self.estimator)
         lines = [f"Trained {_model_in_words(model)} in {self.seconds:.1f} s"]
         if self.test:
-            lines += [*score_lines(self.tests or {"test": self.test}), MARGINS]
+            lines += _with_legend(score_lines(self.tests or {"test": self.test}))
         else:
             lines.append("Too few rows to hold some out for a score")
         if self.test and model.table:
-            lines += threshold_table(
-                self.test, _rows_in_words(self.test, self.tests) if self.tests else "the test rows"
-            )
+            rows = _rows_in_words(self.test, self.tests) if self.tests else "the test rows"
+            lines += threshold_table(self.test, rows)
         if self.path:
             lines.append(f"Saved {self.path}")
         return "\n".join(map(printable, lines))
@@ -108,10 +107,9 @@ class Evaluation:
     notes: list[str]
 
     def __str__(self) -> str:
-        lines = list(_lines_of(self.scores, counted(self.scores["rows"], "row", "rows")))
-        lines.append(MARGINS)
+        lines = _with_legend(list(_lines_of(self.scores, counted(self.scores["rows"], "row", "rows"))))
         for name, scores in self.scores.get("targets", {"": self.scores}).items():
-            lines += ["", f"{name}: {scores_in_words(scores)}"] if name else []
+            lines += ["", f"{name}:"] if name and "classes" in scores else []
             lines += class_table(scores)
             lines += threshold_table(scores, "these rows")
         return "\n".join(map(printable, lines))
@@ -174,6 +172,10 @@ def score_lines(tests: Mapping[str, Scores]) -> list[str]:
     return lines
 
 
+def _with_legend(lines: list[str]) -> list[str]:
+    return [*lines, MARGINS] if any("±" in line for line in lines) else lines
+
+
 def _rows_in_words(scores: Scores, tests: Mapping[str, Scores]) -> str:
     rows = f"{scores['rows']:,}"
     if scores is tests.get(LATER):
@@ -189,6 +191,9 @@ def _lines_of(scores: Scores, rows: str) -> Iterator[str]:
     further = scores_in_words(scores, FURTHER_SCORES)
     if further:
         yield f"For the class {scores['positive']}: {further}" if "positive" in scores else f"On average: {further}"
+    if "targets" in scores:
+        yield "Those are means over the targets:"
+        yield from (f"  {name}: {scores_in_words(own)}" for name, own in scores["targets"].items())
     if scores.get("sample"):
         yield f"This fit had a sample of only {scores['sample']:,} rows, so the saved model may do better."
     if "repeated" in scores:

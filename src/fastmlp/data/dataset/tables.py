@@ -71,8 +71,9 @@ def table_dataset(
         return Dataset(Labelled(table, []), table=table, notes=list(table.notes))
     targets = _own_names(table, targets)
     weight = table.find(weight).name if weight else None
-    dropped = _own_names(table, [*dropped, weight] if weight else dropped)
-    if twice := set(targets) & set(dropped):
+    dropped = _own_names(table, dropped)
+    twice = [name for name in targets if name in dropped or name == weight]
+    if twice:
         raise ValueError(f"the target {listed(sorted(twice))} cannot also be dropped, or be the weight")
     task = _task([table.find(name) for name in targets], named_task)
     notes: list[str] = []
@@ -80,6 +81,8 @@ def table_dataset(
     if large:  # the pieces bring their own notes, with the true counts
         notes = ["The data is large, so it is read in pieces. What follows is of a sample."]
     notes += [note for name in targets for note in target_notes(table, name)]
+    if weight:
+        notes.append(f"{weight} weights the rows in training, and is no input. The scores count every row alike.")
     if not named_task:
         notes += [COUNTS.format(name) for name in targets if is_counts(table.find(name))]
     classes = [set(y.tolist()) for y in whole.y] if task == "classification" else []
@@ -96,7 +99,7 @@ def table_dataset(
             pieces = _still_classes(pieces, targets)
         return labelled_rows(pieces, targets, task, note, weight, classes)
 
-    not_inputs = {*targets, *dropped}
+    not_inputs = {*targets, *dropped, weight}
     inputs = replace(whole.X, columns=[each for each in whole.X.columns if each.name not in not_inputs])
     readers = (None if test is None else read_test, read_all if large else None)
     return Dataset(replace(whole, X=inputs), task, targets, whole.X, dropped, notes, *readers)
