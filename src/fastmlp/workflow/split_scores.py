@@ -48,7 +48,8 @@ class SplitScores:
         """A fit lacks a class that only its held-out rows have. A sample of large data may lack one itself."""
         if not isinstance(head, Classes) or self.plan.dataset.large:
             return head
-        return replace(head, labels=[np.unique(y) for y in self.rows.y])
+        pairs = zip(head.labels, self.rows.y, strict=True)
+        return replace(head, labels=[max(own, np.unique(y), key=len) for own, y in pairs])
 
     def _add(self, name: str, model: Model, head: Head, positions: Array) -> None:
         tally = self.tallies.setdefault(name, Tally(head))
