@@ -72,7 +72,7 @@ def stroke_delays(page, network):
 
 def drawing(page):
     page.get_by_role("tab", name="Read").click()
-    page.locator(".answer b").wait_for()
+    page.locator(".answer b").first.wait_for()
     page.evaluate(WATCH_PAD)
     header("Stroke to answer", "Median", "95th percentile", "Target")
     for network in ("classic", "convolutional"):

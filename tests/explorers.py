@@ -13,6 +13,7 @@ from websockets.sync.client import connect
 from fastmlp.explorer import Explorer
 
 SEVEN = [[[0.25, 0.2], [0.75, 0.2], [0.6, 0.5], [0.45, 0.85]]]
+SEVEN_POINT_ONE = [*SEVEN, [[0.95, 0.84], [0.96, 0.85]], [[1.3, 0.2], [1.25, 0.85]]]
 DESIGN = {
     "hidden": [5],
     "activation": "tanh",

@@ -3,12 +3,25 @@
 import base64
 import io
 import warnings
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from explorers import DESIGN, SEVEN, RefusedError, finish, last_point, packed, serving, unpacked, uploaded, visiting
+from explorers import (
+    DESIGN,
+    SEVEN,
+    SEVEN_POINT_ONE,
+    RefusedError,
+    finish,
+    last_point,
+    packed,
+    serving,
+    unpacked,
+    uploaded,
+    visiting,
+)
 from helpers import bars, write_idx_folder
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
@@ -79,6 +92,20 @@ def test_a_filters_favourite_patch_is_where_reading_that_picture_finds_it_most_a
     assert unit["activation"] == pytest.approx(unit["total"] + unit["bias"], abs=1e-4)
     field = ask("open_reader", model="convolutional")["layers"][layer]["field"]
     assert best["picture"]["shape"] == field["size"] + [1] * (len(best["picture"]["shape"]) - 2)
+
+
+def test_a_whole_number_is_read_column_by_column(ask):
+    reading = ask("read_number", strokes=SEVEN_POINT_ONE)
+    signs = [reading["labels"][winner] for winner, _ in groupby(reading["winners"])]
+    assert "".join(signs) == reading["text"] == "7.1"
+    np.testing.assert_allclose(unpacked(reading["probabilities"]).sum(axis=0), 1, atol=0.1)
+
+
+def test_a_users_reader_of_lines_takes_the_shipped_ones_place():
+    with serving(Path(fastmlp.__file__).parent / "handwriting" / "reader.safetensors") as own, visiting(own) as ask:
+        catalog = ask("catalog")
+        assert (catalog["line_reader"], catalog["first_view"], len(catalog["models"])) == ("Your reader", "read", 2)
+        assert ask("read_number", strokes=SEVEN)["text"] == "7"
 
 
 def test_a_photo_is_read_and_another_file_is_named_and_changes_nothing(ask):

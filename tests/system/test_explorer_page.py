@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from explorers import DROP, SEVEN, chromium, draw, eventually, serving
+from explorers import DROP, SEVEN, SEVEN_POINT_ONE, chromium, draw, eventually, serving
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
@@ -155,8 +155,12 @@ def test_read_follows_a_drawing_and_explains_a_neuron(visit):
     tab.changes("[data-test=favourites] canvas", lambda: tab.choose("Layer", "output"))
     tab.part("favourites").get_by_role("button").first.click()
     expect(tab.part("answer")).to_contain_text("true label is 4")
-    tab.button("Clear").first.click()
+    tab.button("Clear").click()
     expect(tab.part("answer")).to_contain_text("as you draw")
+    draw(tab.page, SEVEN_POINT_ONE, pad=1)
+    expect(tab.part("number").locator("b")).to_have_text("7.1")
+    tab.changes(".line-diagram", lambda: tab.view.locator(".line-diagram").press("ArrowRight"))
+    expect(tab.part("column")).to_contain_text("Column 1: “nothing”")
 
 
 def test_read_shows_a_convolutional_networks_maps_patches_and_sliding_filter(visit):

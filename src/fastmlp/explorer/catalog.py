@@ -39,10 +39,11 @@ class Catalog:
         if is_fetched("mnist"):
             self.sources["mnist"] = named_pictures("MNIST", "mnist")
         model = load_model(path) if path else None
+        self.line_reader = model if model and model.sequence else None
         file = DataFile.named(data, options) if data else None
         if file:
             self._offer(file, targets, model)
-        if path and model:
+        if path and model and not self.line_reader:
             views = own_views(path.name, model, file, self.sources.get("own"), targets)
             self.own_models = {f"own {number}": view for number, view in enumerate(views)}
 
@@ -60,7 +61,7 @@ class Catalog:
         """The one that shows what the user brought."""
         if self.own_models:
             return self.own_models["own 0"].views[0]
-        return "train" if "own" in self.sources else "read"
+        return "train" if "own" in self.sources and not self.line_reader else "read"
 
     def download_mnist(self) -> None:
         source = named_pictures("MNIST", "mnist", str(fetch("mnist")))

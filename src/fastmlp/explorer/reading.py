@@ -9,9 +9,12 @@ from fastmlp.core import Array, checks
 from fastmlp.data.pictures import read_pictures
 from fastmlp.explorer import frames, wire
 from fastmlp.explorer.model_views import PictureView
+from fastmlp.handwriting import read_line
 from fastmlp.insight import drawing, filters, mistakes, neurons
+from fastmlp.model import Model
 
 MAX_POINTS = 20_000
+NUMBER_PAD_WIDTH = 3
 MAX_LINKS = 300
 FAVOURITES = 17
 TERMS = 3
@@ -50,6 +53,21 @@ def checked_strokes(strokes: list[Any], width: float = 1) -> list[Array]:
 def drawn(view: PictureView, strokes: list[Any]) -> Array:
     height, width = view.spec.shape[:2]
     return view.from_ink(drawing.from_strokes(checked_strokes(strokes), (height, width)))
+
+
+def read_number(model: Model | None, strokes: list[Any]) -> wire.Reply:
+    """By the shipped reader of lines, unless `model` is another."""
+    lines = checked_strokes(strokes, NUMBER_PAD_WIDTH)
+    if not lines:
+        raise ValueError("there is nothing to read")
+    found = read_line(drawing.line_from_strokes(lines), model)
+    return {
+        "strip": wire.shades(found.strip),
+        "probabilities": wire.signed(found.probabilities.T, 1),
+        "winners": found.probabilities.argmax(axis=1),
+        "labels": found.labels,
+        "text": found.text,
+    }
 
 
 def opened(view: PictureView, path: Path) -> Array:

@@ -118,6 +118,7 @@ class Tab:
             "sources": [{"key": key, **source.describe()} for key, source in self.sources.items()],
             "activations": [name for name in ACTIVATIONS if name != "exp"],
             "optimizers": optimizer_names(),
+            "line_reader": "Your reader" if self.shared.line_reader else "The reader of fastmlp read",
             "first_view": self.shared.first_view,
             "max_upload_bytes": uploads.MAX_BYTES,
         }
@@ -170,6 +171,10 @@ class Tab:
             return reading.read(view, view.adapted(row.X)[0], layer, neuron, position) | {"truth": str(row.y[0][0])}
         pixels: Array = self._photo_pixels(self.photo, view) if photo and self.photo else reading.drawn(view, strokes)
         return reading.read(view, pixels, layer, neuron, position)
+
+    @request
+    def read_number(self, strokes: list[Any]) -> Reply:
+        return reading.read_number(self.shared.line_reader, strokes)
 
     @request
     def favourites(self, model: str, layer: int, neuron: int) -> Reply:

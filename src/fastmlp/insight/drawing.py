@@ -16,30 +16,46 @@ from sklearn.datasets import load_digits
 
 from fastmlp import handwriting
 from fastmlp.core import Array
-from fastmlp.handwriting.normalising import WORKING_SIZE, normalise
+from fastmlp.handwriting.normalising import normalise
 
-PEN = 0.15  # of the drawing's size, however small it was drawn
-SMALLEST_DRAWING = 0.06  # of the pad: a tremor in a dot is no shape
+INK_SIZE = 60  # pixels
+# Shares of the drawing's size, however small it was drawn.
+DIGIT_PEN = 0.15
+LINE_PEN = 0.09
+# Shares of the pad: a tremor in a dot is no shape, and a dash alone is no tall sign.
+SMALLEST_DIGIT = 0.06
+SMALLEST_LINE = 0.25
 FINENESS = 2  # Pillow's lines are jagged, so they are drawn larger
 
 
 def from_strokes(strokes: Sequence[Array], shape: tuple[int, int]) -> Array:
-    """Each stroke is rows of (x, y), on a pad that runs from 0 to 1."""
+    """One digit. Each stroke is rows of (x, y), on a pad whose height runs from 0 to 1."""
     if not strokes:
         return np.zeros(shape, np.float32)
+    size = max(np.ptp(np.concatenate(strokes), axis=0).max(), SMALLEST_DIGIT)
+    return normalise(_ink(strokes, size, DIGIT_PEN), shape)
+
+
+def line_from_strokes(strokes: Sequence[Array]) -> Array:
+    """A line of writing, cropped to its ink."""
+    return _ink(strokes, max(np.ptp(np.concatenate(strokes)[:, 1]), SMALLEST_LINE), LINE_PEN)
+
+
+def _ink(strokes: Sequence[Array], size: float, pen_share: float) -> Array:
+    """A length of `size` on the pad, with the pen's own width, becomes `INK_SIZE` pixels."""
     points = np.concatenate(strokes)
     corner = points.min(axis=0)
-    size = FINENESS * WORKING_SIZE
-    radius = PEN * size / 2
-    scale = (1 - PEN) * size / max(np.ptp(points, axis=0).max(), SMALLEST_DRAWING)
-    page = Image.new("L", (size, size))
+    radius = pen_share * FINENESS * INK_SIZE / 2
+    scale = (1 - pen_share) * FINENESS * INK_SIZE / size
+    width, height = np.ceil(np.ptp(points, axis=0) * scale + 2 * radius).astype(int).tolist()
+    page = Image.new("L", (width, height))
     pen = ImageDraw.Draw(page)
     for stroke in strokes:
         places = (stroke - corner) * scale + radius
         pen.line(places.ravel().tolist(), 255, round(2 * radius))
         for place in places.tolist():
             pen.circle(place, radius - 0.5, 255)
-    return normalise(np.asarray(page.reduce(FINENESS), np.float32) / 255, shape)
+    return np.asarray(page.reduce(FINENESS), np.float32) / 255
 
 
 def from_photo(path: Path, shape: tuple[int, int]) -> Array:

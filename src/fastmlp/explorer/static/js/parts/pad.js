@@ -19,7 +19,7 @@ export function drawingPad(ondraw, aspect = 1) {
     role: "application",
     "aria-label": `Drawing pad. ${KEYS}`,
   });
-  const hint = h("p.hint", "Draw here,", h("br"), "or drop a picture");
+  const hint = h("p", aspect > 1 ? "Write here" : ["Draw here,", h("br"), "or drop a picture"]);
   const context = canvas.getContext("2d");
   const within = ([x, y]) => [clamp(x, 0, aspect), clamp(y, 0, 1)];
   let strokes = [];

@@ -8,6 +8,7 @@ import { button, card, clamp, field, fileButton, fill, h, key, lede, numberInput
 import { remembered } from "../memory.js";
 import { networkDiagram } from "../parts/diagram.js";
 import { favouritesPanel, neuronPanel } from "../parts/neuron.js";
+import { numberReader } from "../parts/number-reader.js";
 import { drawingPad } from "../parts/pad.js";
 import { slidingFilter } from "../parts/sliding.js";
 import { paint, pictureCanvas } from "../pictures.js";
@@ -210,6 +211,7 @@ export function readView(panel) {
       neuron.element,
       favourites.element,
     ),
+    numberReader(panel),
   );
   neuronChoice.addEventListener("change", () =>
     choose(({ layer }) => ({ layer, neuron: Math.round(neuronChoice.value) - 1 })),
