@@ -29,7 +29,7 @@ from fastmlp.estimators.tabular.preparation import (
     prepare_in_memory,
     usable_rows,
 )
-from fastmlp.estimators.tabular.presets import PRESETS
+from fastmlp.estimators.tabular.presets import PRESETS, Preset
 from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.estimators.tabular.selection import Ensemble, ModelSelection, TimeLimit
 from fastmlp.estimators.tabular.targets import ensemble_targets
@@ -42,6 +42,7 @@ from fastmlp.training.checkpoints import Where, of_another_run
 from fastmlp.training.options import checked_time_limit
 
 NETWORKS_SHARE = 0.97  # of a time limit; intervals and explanations are prepared in the rest
+WORK_IN_A_SECOND = 6e11  # multiply-adds, as many as two cores do when the networks are hurried
 
 
 class TableSource(NamedTuple):
@@ -134,6 +135,7 @@ class TabularBase(FittedTabular):
             self._check_settings(description.classes)
             head = self._head(description, _target_names(y))
             _warn_of_wild_targets(description, head, settings.preset.is_linear)
+            settings = replace(settings, preset=self._affordable(settings.preset, description.size))
             ensembles, finished = self._fit_ensembles(data, settings, cluster, kept, began)
             inputs = TableInputs(description.encoder, description.schema, description.names)
             members = [member for ensemble in ensembles for member in ensemble.members]
@@ -173,6 +175,12 @@ class TabularBase(FittedTabular):
         finally:
             bar.close()
         return ensembles, True
+
+    def _affordable(self, preset: Preset, rows: int) -> Preset:
+        """Under a tight time limit, a few networks that learn something do better than many that are cut short."""
+        if self.time_limit is None or preset.work(rows) <= WORK_IN_A_SECOND * self.time_limit:
+            return preset
+        return PRESETS["fast"].overridden_by(self.get_params())._replace(folds=preset.folds)
 
     def _time_limit(self, began: float, ensembles_left: int) -> TimeLimit | None:
         """For the next ensemble. With epochs set too, training ends with whichever comes first."""

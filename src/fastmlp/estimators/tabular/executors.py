@@ -16,7 +16,6 @@ from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.training import Checkpoint
 
 Pending = Callable[[], Any]  # waits for a result
-WORK_FOR_A_ROW = 3e6  # multiply-adds in a usual network's whole training
 
 
 class ThreadExecutor:
@@ -85,9 +84,7 @@ Executor = ThreadExecutor | ClusterExecutor
 
 def executor_for(cluster: Cluster | None, threads: int, data: Prepared, goal: EnsembleGoal) -> Executor:
     """Rows that are here stay here, unless there is enough to do. The result is the same either way."""
-    preset = goal.preset
-    networks = len(preset.recipes) + preset.finalists * (preset.trained_folds - 1)
-    is_small = networks * min(preset.max_work, data.description.size * WORK_FOR_A_ROW) < connection.SMALL_JOB
+    is_small = goal.preset.work(data.description.size) < connection.SMALL_JOB
     if cluster is None or (is_small and isinstance(data.rows, TrainingRows)):
         return ThreadExecutor(threads, data.rows, goal)
     return ClusterExecutor(cluster, data.rows, goal)

@@ -12,6 +12,7 @@ from fastmlp.training import Checkpoint, Recipe
 from fastmlp.training.facts import plain, restored
 
 MAX_HELD_OUT = 25_000  # rows of one fold
+WORK_FOR_A_ROW = 3e6  # multiply-adds in a usual network's whole training
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Preset(NamedTuple):
 
     def fold_count(self, rows: int) -> int:
         return min(rows, max(self.folds, rows // MAX_HELD_OUT))
+
+    def work(self, rows: int) -> float:
+        """Roughly, of all its networks."""
+        networks = len(self.recipes) + self.finalists * (self.trained_folds - 1)
+        return networks * min(self.max_work, rows * WORK_FOR_A_ROW)
 
     def overridden_by(self, parameters: Mapping[str, Any]) -> "Preset":
         """What the user has set holds exactly, for every recipe."""
