@@ -27,11 +27,11 @@ class Spellings(NamedTuple):
 def spellings_of(categories: Categories, schema: Schema) -> Spellings:
     """What the table reader and `Categories.codes` make of a text."""
     missing = categories.other_code + 1
-    levels = categories.exact_places
+    levels = categories.exact_codes
     exact = dict.fromkeys(missing_texts(categories.column, schema), missing)
     exact |= {unicodedata.normalize("NFD", level): code for level, code in levels.items()}
     exact |= {f"{level}.0": code for level, code in levels.items() if WHOLE_WITH_POINT.fullmatch(f"{level}.0")}
-    folded = _respellings(categories) | categories.folded_places | dict.fromkeys(schema.get("missing", ()), missing)
+    folded = _respellings(categories) | categories.folded_codes | dict.fromkeys(schema.get("missing", ()), missing)
     return Spellings(exact | levels, folded, categories.other_code)
 
 
@@ -45,7 +45,7 @@ def _respellings(categories: Categories) -> dict[str, int]:
     if len(categories.levels) > MAX_RESPELLED_LEVELS:
         return {}
     texts = [*TRUTHS, *TRUTH_DIGITS, *TRUTH_DIGITS.values()]
-    for folded in categories.folded_places:
+    for folded in categories.folded_codes:
         texts += [essence(folded), f"{folded}.", folded.removesuffix("."), *(GAPS.sub(gap, folded) for gap in " -_")]
     texts = list(dict.fromkeys(map(fold, texts)))
     codes = categories.codes(Column(categories.column, "text", np.arange(len(texts)), tuple(texts)))

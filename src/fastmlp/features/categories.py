@@ -99,20 +99,20 @@ class Categories:
         return places
 
     @cached_property
-    def exact_places(self) -> dict[str, int]:
+    def exact_codes(self) -> dict[str, int]:
         """Each level's code."""
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
-    def folded_places(self) -> dict[str, int]:
-        return {fold(level): code for level, code in reversed(self.exact_places.items())}
+    def folded_codes(self) -> dict[str, int]:
+        return {fold(level): code for level, code in reversed(self.exact_codes.items())}
 
     @cached_property
     def _essences(self) -> dict[str, int]:
         """Where levels have the same essence, their spelling is what tells them apart, so it matches none."""
-        essences = {folded: essence(folded) for folded in self.folded_places}
+        essences = {folded: essence(folded) for folded in self.folded_codes}
         counts = Counter(essences.values())
-        codes = {key: self.folded_places[folded] for folded, key in essences.items() if counts[key] == 1}
+        codes = {key: self.folded_codes[folded] for folded, key in essences.items() if counts[key] == 1}
         if codes.keys() >= TRUTH_DIGITS.keys():
             return {digit: codes[word] for word, digit in TRUTH_DIGITS.items()} | codes
         return codes
@@ -126,18 +126,18 @@ class Categories:
     def codes(self, column: Column) -> Array:
         if self.is_numeric:
             return self._number_codes(as_levels(column.values))
-        known = self.exact_places
+        known = self.exact_codes
         by_level = [known[level] if level in known else self._respelled(level) for level in column.levels]
         return np.asarray(np.array([*by_level, self.other_code + 1])[column.values])
 
     def unknown(self, column: Column) -> Array:
         """The rows whose value is none of the levels."""
-        if not self.is_numeric and all(level in self.exact_places for level in column.levels):
+        if not self.is_numeric and all(level in self.exact_codes for level in column.levels):
             return np.empty(0, np.intp)
         return np.flatnonzero(self.codes(column) == self.other_code)
 
     def _respelled(self, text: str) -> int:
-        code = self.folded_places.get(fold(text))
+        code = self.folded_codes.get(fold(text))
         if code is None and self.levels:
             code = self._essences.get(essence(text))
         return self.other_code if code is None else code

@@ -47,7 +47,7 @@ class EnsembleGoal(NamedTuple):
         return recipe.reads_levels or self.has_statistics
 
 
-class Rounds(NamedTuple):
+class FoldOrder(NamedTuple):
     """Every recipe is trained on the `first` folds, and the best on the `final` ones."""
 
     first: list[int]
@@ -90,10 +90,10 @@ class Folds:
         held = {fold: np.flatnonzero(folds == fold) for fold in present[: preset.trained_folds]}
         return self.rows.for_fold(-1), held, MAX_BIN_VALUES // self.rows.size
 
-    def rounds(self) -> Rounds:
+    def rounds(self) -> FoldOrder:
         folds = list(self.held)
         first = math.ceil(self.goal.preset.validation_rows / len(self.held[folds[0]]))
-        return Rounds(folds[:first], folds[first:])
+        return FoldOrder(folds[:first], folds[first:])
 
     def member_for(self, recipe: TableRecipe) -> tuple[TableRecipe, Member]:
         """The recipe with its loss chosen, and its member of the ensemble, as yet with no networks."""
@@ -190,8 +190,8 @@ class LargeFolds(Folds):
                 self.unlearned = lowest
         return self.rows.take(sampled), held, LARGE_BINS
 
-    def rounds(self) -> Rounds:
-        return Rounds([TRIAL], [0])
+    def rounds(self) -> FoldOrder:
+        return FoldOrder([TRIAL], [0])
 
     def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[Examples | StoredExamples, Examples]:
         held = self.examples(self.rows.take(self.held[max(fold, TRIAL)]), recipe, member)

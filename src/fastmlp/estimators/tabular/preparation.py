@@ -12,7 +12,7 @@ from fastmlp.core.threads import single_threaded_blas
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Column, Schema, Table
 from fastmlp.estimators.tabular.presets import PRESETS, Preset
-from fastmlp.estimators.tabular.ranks import Ranking, folds_by_rank, group_keys, moments, stratified_folds
+from fastmlp.estimators.tabular.ranks import RowRanker, folds_by_rank, group_keys, moments, stratified_folds
 from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.estimators.tabular.targets import (
     TargetTraits,
@@ -120,12 +120,12 @@ class RowEncoding:
         preset = settings.preset
         found = settings.survey(table)
         classes, self.targets = ensemble_targets(sample.y, settings.classifies)
-        self.ranking = Ranking(sample, settings.seed)
+        self.ranker = RowRanker(sample, settings.seed)
         self.is_nested = is_whole and not is_large(table.rows, len(found.quantities))
         self.n_folds = preset.fold_count(table.rows) if self.is_nested else PRESETS["default"].folds
         rng = np.random.default_rng(settings.seed)
-        self.ranks = self.ranking.ranks(sample, rng)
-        if self.is_nested and not self.ranking.governs:
+        self.ranks = self.ranker.ranks(sample, rng)
+        if self.is_nested and not self.ranker.governs:
             self.ranks = (stratified_folds(self.targets[0], self.n_folds, settings.seed) + 0.5) / self.n_folds
         present = np.unique(folds_by_rank(self.ranks, self.n_folds)).tolist()
         self.validated_folds = present[: preset.trained_folds] if self.is_nested else []
@@ -138,7 +138,7 @@ class RowEncoding:
         chosen = rng.permutation(table.rows)[:REFERENCE_ROWS]
         reference = table_of([table.find(name).take(chosen) for name in encoder.used], table.schema)
         names = [column.name for column in table.columns]
-        structure = self.ranking.governs, self.ranking.by_time
+        structure = self.ranker.governs, self.ranker.by_time
         self.description = TableDescription(encoder, table.schema, names, classes, reference, *structure)
 
     def _learn(self, sample: Labelled, found: Survey, settings: TableSettings, rng: np.random.Generator) -> CrossFitted:
@@ -157,7 +157,7 @@ class RowEncoding:
 
     def encode(self, rows: Labelled, targets: list[Array], seed: int) -> TrainingRows:
         """Some rows of the data, with a seed of their own."""
-        return self._encode(rows, targets, self.ranking.ranks(rows, np.random.default_rng(seed)))
+        return self._encode(rows, targets, self.ranker.ranks(rows, np.random.default_rng(seed)))
 
     def encode_whole(self, rows: Labelled) -> TrainingRows:
         """The rows that it learned from, if they are all that there are."""
@@ -169,7 +169,7 @@ class RowEncoding:
 
     def _encode(self, rows: Labelled, targets: list[Array], ranks: Array) -> TrainingRows:
         encoded = self.fitted.encode(rows.X, folds_by_rank(ranks, self.n_folds))
-        return TrainingRows(encoded, targets, rows.weights, ranks if self.ranking.governs else None)
+        return TrainingRows(encoded, targets, rows.weights, ranks if self.ranker.governs else None)
 
 
 def prepare_in_memory(rows: Labelled, settings: TableSettings) -> Prepared:

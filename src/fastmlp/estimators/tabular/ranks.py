@@ -51,7 +51,7 @@ def _one_for_each_row(what: str, given: Any, table: Table) -> Array:
     return values
 
 
-class Ranking:
+class RowRanker:
     """Groups keep together, and rows that are close in time do too. The latest rank first, and then the earliest.
 
     It is made from a sample, and ranks any rows of the same data.

@@ -28,7 +28,7 @@ MAX_BLENDED = 5  # recipes, however much time there is, unless the preset has mo
 
 
 @dataclass(eq=False)
-class Candidate:
+class TriedRecipe:
     """A recipe, and its networks so far, by fold."""
 
     number: int
@@ -76,8 +76,8 @@ class ModelSelection:
         self.limit = limit
         self.began = monotonic()
         self.numbers = count()
-        self.candidates: list[Candidate] = []
-        self.unfinished: list[tuple[Candidate, NetworkTask]] = []
+        self.candidates: list[TriedRecipe] = []
+        self.unfinished: list[tuple[TriedRecipe, NetworkTask]] = []
         self.truths: dict[int, tuple[Array, Array | None]] = {}
         self.done = 0
         self.due = 0
@@ -116,22 +116,22 @@ class ModelSelection:
         fold = max(self.truths, key=lambda fold: sum(fold in each.trained for each in self.candidates))
         return self._ensemble([each for each in self.candidates if fold in each.trained], [fold])
 
-    def _entered(self, recipes: Sequence[TableRecipe]) -> list[Candidate]:
+    def _entered(self, recipes: Sequence[TableRecipe]) -> list[TriedRecipe]:
         asked = [self.executor.ask("member_for", recipe) for recipe in recipes if self.goal.suits(recipe)]
-        return [Candidate(next(self.numbers), *wait()) for wait in asked]
+        return [TriedRecipe(next(self.numbers), *wait()) for wait in asked]
 
-    def _best(self, candidates: Sequence[Candidate], most: int) -> list[Candidate]:
+    def _best(self, candidates: Sequence[TriedRecipe], most: int) -> list[TriedRecipe]:
         shares = self._shares(candidates, list(candidates[0].trained))
         return [candidates[place] for place in np.argsort(-shares, kind="stable")[:most] if shares[place]]
 
-    def _finalists(self, from_scratch: bool) -> list[Candidate]:
+    def _finalists(self, from_scratch: bool) -> list[TriedRecipe]:
         preset = self.goal.preset
         if not from_scratch:
             return self._best(self.candidates, preset.finalists)
         # An even number, so that two cores both have work.
         wanted = 1 if preset.is_linear else -(-preset.finalists // 2) * 2
         chosen = islice(cycle(self._best(self.candidates, wanted)), wanted)
-        return [Candidate(next(self.numbers), each.recipe, each.member) for each in chosen]
+        return [TriedRecipe(next(self.numbers), each.recipe, each.member) for each in chosen]
 
     def _use_spare_time(self, limit: TimeLimit, folds: list[int]) -> None:
         """Further recipes challenge the finalists. The last are hurried, to end on time."""
@@ -146,7 +146,7 @@ class ModelSelection:
     def _seconds_left(self) -> float:
         return self.limit.deadline - monotonic() if self.limit else math.inf
 
-    def _train(self, candidates: Sequence[Candidate], folds: Sequence[int], time_share: float) -> None:
+    def _train(self, candidates: Sequence[TriedRecipe], folds: Sequence[int], time_share: float) -> None:
         waves = max(1, math.ceil(len(candidates) * len(folds) / self.executor.slots))
         seconds = time_share * self._seconds_left() / waves if self.limit else None
         self.unfinished = [(each, self._task(each, fold, seconds)) for each in candidates for fold in folds]
@@ -171,12 +171,12 @@ class ModelSelection:
             return min(1, (monotonic() - self.began) / max(1e-9, self.limit.deadline - self.began))
         return min(1, self.done / self.due)
 
-    def _task(self, candidate: Candidate, fold: int, seconds: float | None) -> NetworkTask:
+    def _task(self, candidate: TriedRecipe, fold: int, seconds: float | None) -> NetworkTask:
         seed = np.random.default_rng([self.goal.seed, candidate.number, abs(fold - TRIAL)]).integers(2**31).item()
         outputs = self.goal.traits.classes or len(self.spread)
         return NetworkTask(candidate.recipe, candidate.member, outputs, fold, seed, self.device, seconds)
 
-    def _shares(self, candidates: Sequence[Candidate], folds: Sequence[int]) -> Array:
+    def _shares(self, candidates: Sequence[TriedRecipe], folds: Sequence[int]) -> Array:
         truths, weights = zip(*(self.truths[fold] for fold in folds), strict=True)
         smallest = self.goal.traits.smallest
         sizes = None if smallest is None else np.maximum(np.vstack(truths), smallest) / self.spread
@@ -187,7 +187,7 @@ class ModelSelection:
             sizes,
         )
 
-    def _ensemble(self, candidates: Sequence[Candidate], folds: Sequence[int]) -> Ensemble:
+    def _ensemble(self, candidates: Sequence[TriedRecipe], folds: Sequence[int]) -> Ensemble:
         shares = self._shares(candidates, folds)
         held = self._out_of_fold(candidates, shares, folds)
         members = [
@@ -199,14 +199,14 @@ class ModelSelection:
             members, held = _adding_up(members, held)
         return Ensemble(members, candidates[int(shares.argmax())].trained[folds[0]].history, held)
 
-    def _networks(self, candidate: Candidate) -> list[Network]:
+    def _networks(self, candidate: TriedRecipe) -> list[Network]:
         """Where time governs the folds, the first network has not learned the latest rows: it only chose the recipe."""
         if NO_FOLD in candidate.trained:
             return [candidate.trained[NO_FOLD].net]
         networks = [each.net for each in candidate.trained.values()]
         return networks[1:] if self.goal.by_time and len(networks) > 1 else networks
 
-    def _out_of_fold(self, candidates: Sequence[Candidate], shares: Array, folds: Sequence[int]) -> OutOfFold:
+    def _out_of_fold(self, candidates: Sequence[TriedRecipe], shares: Array, folds: Sequence[int]) -> OutOfFold:
         folds = folds[: MAX_OUT_OF_FOLD // len(self.truths[folds[0]][0]) + 1]
         rows = joined(*(self.executor.ask("validation_rows", fold)() for fold in folds))
         blend = np.tensordot(shares, [_predictions(candidate, folds) for candidate in candidates], axes=1)
@@ -215,7 +215,7 @@ class ModelSelection:
         return OutOfFold(rows.encoded, answers, truth, rows.weights, rows.ranks if self.goal.is_governed else None)
 
 
-def _predictions(candidate: Candidate, folds: Sequence[int]) -> Array:
+def _predictions(candidate: TriedRecipe, folds: Sequence[int]) -> Array:
     return np.vstack([candidate.trained[fold].out_of_fold for fold in folds])
 
 

@@ -17,14 +17,14 @@ MAX_CHARACTERS = 30_000  # in one set of patterns, well within RE2's memory
 LONGEST_LOOSE = 1000  # a longer level is matched only as it is spelled
 
 
-def loose_patterns(folded_places: dict[str, int]) -> Iterator[tuple[list[str], list[int]]]:
+def loose_patterns(folded_codes: dict[str, int]) -> Iterator[tuple[list[str], list[int]]]:
     """Sets of patterns, each with places. A text that means `places[n − 1]` matches the patterns of n's bits.
 
     So a column takes a few passes over its rows, and not one for each level.
     """
     patterns: list[str] = []
     places: list[int] = []
-    for folded, place in folded_places.items():
+    for folded, place in folded_codes.items():
         if 0 < len(folded) <= LONGEST_LOOSE:
             patterns.append(f"{_space()}+".join(map(_word, folded.split())))
             places.append(place)
