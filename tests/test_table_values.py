@@ -22,6 +22,9 @@ from fastmlp.data.tables import (
     table_from_texts,
 )
 from fastmlp.data.tables.formats import bulk, delimited
+from fastmlp.data.tables.typing.numerals import PLAIN as PLAIN_NUMERALS
+from fastmlp.data.tables.typing.numerals import read_numeral, read_numerals
+from fastmlp.data.targets import infer_task, target_notes, target_values
 
 PLAIN = [f"{i}.5" for i in range(40)]
 PLAIN_VALUES = [i + 0.5 for i in range(40)]
@@ -80,6 +83,18 @@ def every_way(cells, path, monkeypatch):
         (["2024Q1", "Q2 2024"], [DAY - 31, DAY + 60]),
         (["18-24", "25-34", "65+"] * 2, ["18-24", "25-34", "65+"] * 2),
         ([f"555-{1000 + i}" for i in range(20)], [f"555-{1000 + i}" for i in range(20)]),
+        (["5 ft 6 in", "6'3\"", "6 feet"], [5.5, 6.25, 6]),
+        (["90 mins", "45 mins", "2 hrs", "30", "1:30:00"], [90, 45, 120, 30, 90]),
+        (["61 years", "18 months", "2 years 06 months", "1 year"], [61, 1.5, 2.5, 1]),
+        (["7.5 l/100km", "6 l/100km", "0"], [7.5, 6, 0]),
+        (["100Mbps", "25Mbps"], [100, 25]),
+        (["1.5m", "2m", "500k"], [1.5, 2, 0.5]),
+        ([*PLAIN, "$1.5m", "$2B", "5-10k", "500-1k", "under 5"], [*PLAIN_VALUES, 1.5e6, 2e9, 7500, 750, 5]),
+        (["<0.25", "0.5", "1.5"] * 2, [0.25, 0.5, 1.5] * 2),
+        ([*(f"{i}:30" for i in range(40)), "1:02:30"], [*PLAIN_VALUES, 62.5]),
+        (["2024-02-01 12:00:00 CET", "01/Feb/2024:12:00:00 +0000", "2024:02:01 12:00:00"], [DAY + 0.5] * 3),
+        (["1st of February 2024", "2024 Feb", "2024-W05-4", "Feb 1, 2024 12 p.m."], [DAY, DAY, DAY, DAY + 0.5]),
+        (["NA", "EU", "Asia", "Africa"], ["NA", "EU", "Asia", "Africa"]),
         (["1st", "2nd", "1st"], ["1st", "2nd", "1st"]),
         (["1Story", "2Story", "1Story"], ["1Story", "2Story", "1Story"]),
         (["NA", "EU", "AS", "?"], ["NA", "EU", "AS", None]),
@@ -95,6 +110,77 @@ def test_every_way_in_gives_one_value(cells, values, path, monkeypatch):
     schema = json.loads(json.dumps(table.schema))
     check_schema(schema)
     assert [contents(table_from_texts({"x": cell}, schema))["x"][0] for cell in cells] == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2XL", "3XL", "XL"] * 3,
+        ["4WD", "2WD"],
+        [f"{i}TH" for i in range(4, 20)],
+        ["50:50", "60:40"],
+        [f"{age}-{age + 4} years" for age in range(0, 90, 5)] * 2,
+        [f"{age}M" for age in range(20, 60)] + ["52F"],
+        [f"{2000 + i}-{i + 1:02}" for i in range(13)],
+    ],
+)
+def test_codes_that_resemble_quantities_stay_text(cells, path):
+    assert contents(read_table(as_csv(path, cells)))["x"] == cells
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "message"),
+    [("$5", "€5", r"in € and was in \$"), ("90 min", "1:30", "not a number"), ("2h 5m", "45:30", "not a number")],
+)
+def test_a_cell_that_would_change_its_meaning_is_refused(trained, cell, message):
+    with pytest.raises(ValueError, match=message):
+        table_from_frame_like([[cell]], table_from_frame([[trained]]).schema, ["1"])
+
+
+def test_a_short_year_stays_first_if_training_or_the_user_had_it_so(path):
+    schema = read_table(as_csv(path, ["99-01-15"])).schema
+    as_csv(path, ["24-02-01"])
+    assert contents(read_table_like(path, schema, ["x"]))["x"] == [DAY]
+    assert contents(read_table(path, ReadOptions(dates="ymd")))["x"] == [DAY]
+
+
+def test_plain_numerals_are_read_together_as_they_are_alone(rng):
+    words = ["".join(rng.choice(list("0012.-"), rng.integers(1, 8))) for _ in range(3000)]
+    words = [word for word in words if PLAIN_NUMERALS["."].fullmatch(word)]
+    together = read_numerals(words)
+    np.testing.assert_array_equal(np.c_[together.point, together.comma], list(map(read_numeral, words)))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b,c\n1,555 1234,0\n2,555 1235,1\n", {"a": [1, 2], "b": ["555 1234", "555 1235"], "c": [0, 1]}),
+        (
+            "p  1  2  3  u\nq  4  5  6  u\n",
+            {"1": ["p", "q"], "2": [1, 4], "3": [2, 5], "4": [3, 6], "5": ["u", "u"]},
+        ),
+        ("<0.25,3\n0.5,4\n1.5,5\n", {"1": [0.25, 0.5, 1.5], "2": [3, 4, 5]}),
+        ("g,a,b\np,1,2\nq,1,2\nr,1,2\nAll,3,6\n", {"g": ["p", "q", "r"], "a": [1] * 3, "b": [2] * 3}),
+        ('{"result": {"n": 2, "items": [{"a": 1}, {"a": 2}]}}', {"a": [1, 2]}),
+        ('{"headers": ["a"], "rows": [[1], [2]]}', {"a": [1, 2]}),
+        ('{"data": [["a", "b"], [1, 2]]}', {"a": [1], "b": [2]}),
+        ('["a", "b"]\n[1, 2]\n', {"a": [1], "b": [2]}),
+    ],
+)
+def test_other_layouts(content, expected, path):
+    path.write_text(content)
+    assert contents(read_table(path)) == expected
+
+
+def test_a_label_among_numbers_that_is_taken_as_missing_can_be_kept(path):
+    as_csv(path, ["none", "1", "2"] * 5)
+    assert "--not-missing 'none'" in target_notes(read_table(path, target="x"), "x")[0]
+    table = read_table(path, ReadOptions(not_missing=["none"]), target="x")
+    assert set(target_values(table, "x", "classification")[0]) == {"none", "1", "2"}
+
+
+def test_a_few_recurring_periods_are_classes():
+    assert infer_task(table_from_frame([["2024Q1"], ["2024Q2"]] * 3).find("1")) == "classification"
 
 
 def outcome(path):

@@ -24,13 +24,15 @@ TRUTHS = {"true": "1", "false": "0"}
 
 def infer_task(column: Column) -> Task:
     """Text, two values, or a few whole numbers that each recur and are no counts, are classes."""
-    if column.kind == "date":
-        raise ValueError(f"the target {column.name!r} holds dates; add a column of days and name that")
     if column.kind == "text":
         _require_labels(column)
         return "classification"
     values = column.values[~np.isnan(column.values)]
     distinct = len(np.unique(values))
+    if column.kind == "date":
+        if distinct > MAX_INFERRED_CLASSES or len(values) < ROWS_PER_CLASS * distinct:
+            raise ValueError(f"the target {column.name!r} holds dates; add a column of days and name that")
+        return "classification"
     few = distinct <= MAX_INFERRED_CLASSES or CLASS_NAME.search(column.name)
     are_codes = few and (values == np.floor(values)).all() and len(values) >= ROWS_PER_CLASS * distinct
     return "classification" if distinct == 2 or (are_codes and not is_counts(column)) else "regression"
@@ -70,11 +72,15 @@ def target_values(table: Table, name: str, task: Task, classes: Iterable[object]
     if task == "regression":
         values = _amounts(column)
         return values, ~np.isnan(values)
-    known = column.values >= 0 if column.kind == "text" else ~np.isnan(column.values)
+    known = _known_rows(column)
     typed = table.as_typed(name)
     typed.values = np.where(known, typed.values, -1)
     joined = _joined_whole_numbers(typed, classes) | joined_spellings(typed, classes)
     return np.array([*(joined.get(level, level) for level in typed.levels), ""], object)[typed.values], known
+
+
+def _known_rows(column: Column) -> Array:
+    return column.values >= 0 if column.kind == "text" else ~np.isnan(column.values)
 
 
 def _amounts(column: Column) -> Array:
@@ -92,15 +98,17 @@ def _amounts(column: Column) -> Array:
 def target_notes(table: Table, name: str) -> list[str]:
     """What became of the labels that are not classes as they stand: other spellings, and words such as NA."""
     column = table.find(name)
-    if column.kind != "text":
+    known = _known_rows(column)
+    if column.kind != "text" and (known.all() or len(np.unique(column.values[known])) > MAX_INFERRED_CLASSES):
         return []
     notes = []
-    joined = [f"{rare} counts as {usual}" for rare, usual in joined_spellings(column).items()]
+    spellings = joined_spellings(column) if column.kind == "text" else {}
+    joined = [f"{rare} counts as {usual}" for rare, usual in spellings.items()]
     if joined:
         more = f" and {len(joined) - 8:,} more" if len(joined) > 8 else ""
         notes.append(f"In {column.name}, {', '.join(joined[:8])}{more}.")
     typed = table.as_typed(name)
-    dropped = typed.values[(column.values < 0) & (typed.values >= 0)]
+    dropped = typed.values[~known & (typed.values >= 0)]
     words = [typed.levels[code] for code in np.unique(dropped)]
     words = [word for word in words if word.casefold() not in table.schema.get("missing", ())]
     if words:

@@ -15,6 +15,7 @@ COLUMN_FORM = {
     "order": {None, *ORDERS},
     "boolean": bool | None,
     "unit": str | None,
+    "currency": str | None,
     "percent": bool | None,
     "strays": bool | None,
 }

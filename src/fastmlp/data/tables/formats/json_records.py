@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from fastmlp.data.tables.typing.cells import Cells, array_cells, blank_cells, cu
 from fastmlp.data.tables.typing.raw import RawTable, joined_tables
 
 START = re.compile(r"""(?:\s*(?://|#|/\*).*\n)*\s*(\{\s*(["}]|'[^']*'\s*:)|\[\s*(\{|\[|\]\s*$)|[\[{] *\n)""")
+ARRAY_LINES = re.compile(r'\s*\[["\d-][^][\n]*\]\s*\n\[')
+NAMED_ROWS = list(product(("columns", "header", "headers", "fields"), ("data", "rows", "values")))
 NOT_SPACE = re.compile(r"\S")
 NO_RECORDS = 'give a list of records, such as [{"age": 30}, {"age": 41}], or one record on each line'
 
@@ -30,7 +33,7 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=JsonFraction, parse_consta
 
 
 def is_json(head: str) -> bool:
-    return bool(START.match(head))
+    return bool(START.match(head) or ARRAY_LINES.match(head))
 
 
 def is_json_lines(lines: list[str]) -> bool:
@@ -102,25 +105,30 @@ def _rows_of(document: Any, request: ReadRequest, notes: list[str]) -> list[Any]
     if isinstance(document, list):
         return document
     parts = list(document.values())
-    if isinstance(document.get("columns"), list) and _is_list_of(document.get("data"), list):
-        names = unique_names(map(_text, document["columns"]))
-        return [dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in document["data"]]
-    if parts and all(isinstance(part, dict) for part in parts):
+    for header, rows in NAMED_ROWS:
+        if isinstance(document.get(header), list) and _is_list_of(document.get(rows), list):
+            names = unique_names(map(_text, document[header]))
+            return [dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in document[rows]]
+    if len(parts) == 1 and _is_list_of(parts[0], list):
+        return list(parts[0])
+    fields = dict(_fields(document))
+    wrapped = [key for key, part in fields.items() if part and _is_list_of(part, dict)]
+    wrapped = [key for key in wrapped if key in document] or wrapped
+    if parts and _is_list_of(parts, dict) and len(wrapped) != 1:
         are_columns = request.names & set(map(loosely, document)) or all(map(str.isdecimal, parts[0]))
         if not are_columns or all(map(str.isdecimal, document)):
             return parts
         labels = dict.fromkeys(label for part in parts for label in part)
         return [{name: part.get(label) for name, part in document.items()} for label in labels]
-    wrapped = [key for key, part in document.items() if part and _is_list_of(part, dict)]
-    if wrapped and not (request.schema and request.names & set(map(loosely, document.keys() - wrapped))):
+    if wrapped and not (request.schema and request.names & set(map(loosely, fields.keys() - wrapped))):
         if len(wrapped) > 1 and request.options.sheet not in wrapped:
             question = f"several lists hold records ({listed(wrapped)})"
             raise request.options.asking(question, "choose with --sheet", "sheet", {key: key for key in wrapped})
-        key = request.options.sheet if len(wrapped) > 1 else wrapped[0]
-        if len(document) > 1:
-            others = listed([other for other in document if other != key])
-            notes.append(f"The records under {shown(str(key))} are read, and not {others}.")
-        return list(document[key])
+        key = str(request.options.sheet) if len(wrapped) > 1 else wrapped[0]
+        others = [other for other in (document if key in document else fields) if other != key]
+        if others:
+            notes.append(f"The records under {shown(key)} are read, and not {listed(others)}.")
+        return list(fields[key])
     if _is_list_of(parts, list) and len(set(map(len, parts))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     return [document]

@@ -86,10 +86,15 @@ def _are_aligned(head: list[str], cut: list[Row] | None, best: list[str]) -> boo
     rows = _cut(list(map(single_spaced, head)), " ")
     if not rows or min(map(len, rows[-2:])) < 2:
         return False
+    lead = _evenness(rows) - _evenness(cut or [])
+    if lead < 0 and best != ["\t"]:  # 1,555 1234,0 is three cells below id,phone,y
+        return False
     if all(shape(cell) in NUMBERS for cell in rows[-1][:100]) and not re.search(r"\t|,\s|\s,", head[-1]):
         return True
     if _evenness(rows) < 0.9 or len(rows) < 2:
         return False
+    if lead > 0 and 2 * sum(shape(cell) == "number" for cell in rows[-1]) > len(rows[-1]):
+        return True
     if cut is None:
         return any(all(shape(row[side]) in NUMBERS for row in rows[1:] if row) for side in (0, -1))
     # Tabs separate only some of the cells, if what lies between them is several numbers.

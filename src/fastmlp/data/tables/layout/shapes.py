@@ -41,4 +41,5 @@ def misfits(rows: list[Row]) -> tuple[int, int]:
     first = rows[0]
     pairs = [(shape(first[column]), kind) for column, kind in column_shapes(rows[1:]).items() if column < len(first)]
     fits = [own == kind or (own, kind) == ("number", "quantity") for own, kind in pairs if own != "missing"]
-    return fits.count(False), fits.count(True)
+    estimates = pairs.count(("quantity", "number")) if any(fits) else 0  # beside numbers, <0.25 is no name
+    return fits.count(False) - estimates, fits.count(True) + estimates

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +91,8 @@ class TotalFinder:
         if SUBTOTAL.match(label):
             return label.casefold() not in self._request.categories
         above = grid.record(row - 1).cells if row else self._above()
-        words = [pair for pair in zip(cells, above, strict=False) if shape(pair[0]) not in ("number", "missing")]
+        pairs = (pair for pair in zip(cells, above, strict=False) if shape(pair[0]) not in ("number", "missing"))
+        words = list(islice(pairs, 2))
         match = GROUP_TOTAL.fullmatch(words[0][0]) if len(words) == 1 else None
         if match is None or match[0].casefold() in self._request.categories:
             return False

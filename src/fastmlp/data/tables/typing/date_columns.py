@@ -15,7 +15,14 @@ from fastmlp.data.tables.typing.parser import ColumnParser, Entry, Marked
 
 POINTED = re.compile(r"\d\d?\.")
 DATE_NAME = re.compile(r"(?i:^day$|(^|[\W_])(date|datum|fecha)($|[\W_]))|[a-z]Date$")
+SEASON = re.compile(r"(\d{4})[-/](\d\d)")
 LATEST_DAY = 30_000  # in 2052
+
+
+def _is_season(word: str) -> bool:
+    """Such as 2005-06, which is otherwise a month."""
+    years = SEASON.fullmatch(word)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 class DateParser(ColumnParser):
@@ -24,7 +31,8 @@ class DateParser(ColumnParser):
 
     def fits(self) -> bool:
         """Whether the words are dates. Any order counts, because a column that mixes them is a mistake and not text."""
-        if not any(map(is_date, self.sampled_words())):
+        sample = self.sampled_words()
+        if not any(map(is_date, sample)) or (len(sample) > 1 and all(map(_is_season, sample))):
             return False
         unread = np.isnan(next(iter(self._readings.values())))
         readable = ~unread
@@ -40,7 +48,9 @@ class DateParser(ColumnParser):
     def own_convention(self) -> str | None:
         if self.cells.stored == "date":
             return None
-        orders = [order for order in self._readings if order != "ymd"] or ["ymd"]
+        # Nearly any date with a short year could have it first, so that order needs a reason.
+        is_expected = "ymd" in self._readings and (self.raw.options.order or self.trained.get("order")) == "ymd"
+        orders = [order for order in self._readings if order != "ymd" and not is_expected] or ["ymd"]
         return self.earlier.convention or (orders[0] if len(orders) == 1 else None) or None
 
     @property

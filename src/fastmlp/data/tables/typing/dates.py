@@ -16,9 +16,9 @@ MONTH_NAMES = "january february march april may june july august september octob
 MONTHS = {name[:length]: month for month, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
 DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2|[,.]? )(\d{1,4})"
-    r"(?:(?:t|,? +(?:at )?)(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d):?(\d\d)?(?: \([a-z ]+\))?)?)?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ])(?: |of )?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2|[,.]? )(\d{1,4})"
+    r"\.?(?:(?:[t:_]|-(?=..\.)|,? +(?:at )?)(\d\d?)(?:[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:z|utc|[a-z]{2,3}t)? ?(?:([-+])(\d\d):?(\d\d)?(?: ?[(\[][a-z /_]+[)\]]| [a-z]{3,4})?)?)?"
 )
 # Other spellings, each with what turns it into one that DATE knows.
 RESPELLINGS = [
@@ -26,7 +26,10 @@ RESPELLINGS = [
     for pattern, template in {
         r"(\d{4})(\d\d)(\d\d)[t _-](\d\d):?([0-5]\d):?([0-5]\d)(.*)": r"\1-\2-\3 \4:\5:\6\7",  # ISO 8601's basic format
         r"(\d{4})(\d\d)(\d\d)(?:t| (?=..:))(\d\d):?(\d\d)(.*)": r"\1-\2-\3 \4:\5\6",
-        r"((?:19|20)\d\d)[-/](\d\d)": r"\1-\2-1",
+        r"(\d{4})[-_:](\d\d)[-_:](\d\d)[t _-](\d\d)[-_:]?(\d\d)[-_:]?(\d\d)": r"\1-\2-\3 \4:\5:\6",  # file names, EXIF
+        r"(\d{4})_(\d\d)_(\d\d)": r"\1-\2-\3",
+        r"(\d\d?:[\d:]+(?: ?[ap]m)?),? (.+)": r"\2 \1",
+        r"((?:19|20)\d\d)(?:[-/m](\d\d)|[- ]([a-z]{3,9}))": r"\1-\2\3-1",
         r"(\d\d?)/((?:19|20)\d\d)": r"\2-\1-1",
         r"([a-z]{3,9})[-/ ]((?:19|20)\d\d|(?<=-)\d\d)": r"1-\1-\2",  # Excel writes Mar-24
         r"(\d\d?)([a-z]{3})(\d{4}|\d\d)(?:[: ](.*))?": r"\1-\2-\3 \4",  # SAS and Stata write 13OCT2014
@@ -35,8 +38,9 @@ RESPELLINGS = [
     }.items()
 ]
 QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?q([1-4])|q([1-4])[- /]((?:19|20)\d\d)")
+WEEK = re.compile(r"\d{4}-?w\d\d(-?[1-7])?")
 SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
-COMPACT = re.compile(r"(?:19|20)\d{6}")
+COMPACT = re.compile(r"(?:19|20)\d{6}(\d{4}|\d{6})?")
 ISO_SHAPES = (b"0000-00-00\n", b"0000-00-00 00:00:00\n", b"0000-00-00T00:00:00\n")
 TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 EPOCH = date(1970, 1, 1).toordinal()
@@ -68,7 +72,8 @@ def number_as_days(word: str) -> float:
     """A spreadsheet's serial 45294, or 20240103: dates only in a column that is known to hold dates."""
     if SERIAL.fullmatch(word):
         return float(word.replace(",", ".")) - SERIAL_OF_EPOCH
-    return _days(f"{word[:4]}-{word[4:6]}-{word[6:]}", "ymd") if COMPACT.fullmatch(word) else nan
+    compact = COMPACT.fullmatch(word)
+    return _days(f"{word[:8]}t{compact[1] or '0000'}", "ymd") if compact else nan
 
 
 def _are_iso(words: Sequence[str]) -> bool:
@@ -99,6 +104,9 @@ def _respelled(word: str) -> str:
         match = pattern.fullmatch(word)
         if match:
             return match.expand(template).rstrip()
+    if WEEK.fullmatch(word):
+        with suppress(ValueError):
+            return str(date.fromisoformat(word.upper()))
     quarter = QUARTER.fullmatch(word)
     if quarter:
         return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2}-1"
@@ -123,7 +131,7 @@ def _day(first: str, separator: str, second: str, third: str, order: str) -> flo
 
 def _seconds(*parts: str) -> float:
     hour, minute, second, half, sign, zone_hours, zone_minutes = parts
-    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
     if hours > 24 or int(minute) > 59:
         return nan
     offset = (-1 if sign == "-" else 1) * (60 * int(zone_hours) + int(zone_minutes))

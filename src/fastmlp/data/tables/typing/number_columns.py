@@ -12,6 +12,7 @@ from fastmlp.data.tables.names import shown
 from fastmlp.data.tables.typing import quantities
 from fastmlp.data.tables.typing.numerals import Numerals, currencies, is_number, is_read, read_numerals
 from fastmlp.data.tables.typing.parser import FEW_LEVELS, STRAY_SHARE, ColumnParser, Entry, Marked
+from fastmlp.data.tables.typing.units import HOURS, MINUTES_AND_SECONDS, factor, family_of
 
 TRUTHS = {"true": 1, "false": 0}
 ANSWERS = TRUTHS | {"yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
@@ -19,6 +20,9 @@ POINTS_NOTE = "Numbers like 1.234 are read with a decimal point. Pass --decimal 
 LARGEST_EXACT = 2.0**53
 MAX_SECTIONS = 100
 MANY_WORDS = 2000
+MAX_BANDS = 24
+GRADE = re.compile(r"\d?[A-Z][A-Za-z]+|\d\.5[A-Z][a-z]+")  # 4WD, 2XL, 1Story
+UNIT_NAMES = {HOURS: "hours", MINUTES_AND_SECONDS: "minutes"}
 
 
 def numbers_among(words: Iterable[str]) -> list[float]:
@@ -50,15 +54,27 @@ class NumberParser(ColumnParser):
         readable = numerals.readable()
         if estimated.any() and not self._takes_estimates(readable & ~estimated, estimated):
             readable &= ~estimated
-        return not (self._unit and self.is_graded(self.strays(readable))) and self.is_mostly(readable)
+        return not (self._unit and self._are_grades(self._unit, readable)) and self.is_mostly(readable)
+
+    def _are_grades(self, unit: str, readable: Marked) -> bool:
+        """Whether what looks like a unit is part of a category's name."""
+        if unit == MINUTES_AND_SECONDS:
+            return len(self.counts) <= FEW_LEVELS  # ratios, such as 50:50 and 60:40
+        if self.is_graded(self.strays(readable)):
+            return True
+        return not family_of([unit]) and all(map(GRADE.fullmatch, compress(self.words.levels, readable)))
 
     def _takes_estimates(self, exact: Marked, estimated: Marked) -> bool:
         """A few recurring ones, such as age groups, are categories, and many like 555-1234 are codes."""
-        bare = estimated.copy()
-        bare[estimated] = list(map(quantities.is_bare_range, compress(self.words.levels, estimated)))
+        levels = self.words.levels
+        bare = [bool(quantities.BARE_RANGE.fullmatch(word)) for word in levels]
         if self.counts[bare].sum() > self.counts[exact].sum():
             return False
-        return len(self.counts) > FEW_LEVELS or (bool(exact.any()) and not self.is_graded(estimated))
+        if not exact.any():  # 47M is no million beside 52F
+            has_codes = any(re.fullmatch(r"\d+[A-Z]", word) for word in compress(levels, ~estimated))
+            are_bands = len(levels) <= MAX_BANDS and 1 not in self.counts[estimated]
+            return len(levels) > FEW_LEVELS and not are_bands and not has_codes
+        return not self.is_graded(estimated) or bool((self._read[0].point[exact] % 1 > 0).any())
 
     def holds_codes(self, is_target: bool) -> bool:
         """Whether recurring words that differ would be one number: 18 digits, or in a target 1.1 and 1.10."""
@@ -87,7 +103,10 @@ class NumberParser(ColumnParser):
         return self._stored is None and not self.own_convention and len(self._read[0].ambiguous()) > 0
 
     def means_missing(self, word: str) -> bool:
-        return quantities.lacks_number(word, self._unit)
+        """A word for no value may be followed by the unit. The unit alone is one too, but XL beside 2XL is not."""
+        if word == self._unit and not self.trained and len(self.counts) <= FEW_LEVELS:
+            return False
+        return super().means_missing(word.removesuffix(self._unit or "").rstrip())
 
     def parse(self, usual: str | None) -> tuple[NDArray[np.float64], Entry]:
         mark = self.own_convention or usual or self.trained.get("decimal")
@@ -96,7 +115,7 @@ class NumberParser(ColumnParser):
         if values is None:
             values = self._parse_words(mark, usual, entry)
         elif self.cells.stored == "duration":  # a model of format 1 has no unit for them, and learned days
-            values = values * (quantities.factor("d", self._unit or "d") or 1)
+            values = values * (factor("d", self._unit or "d") or 1)
         if self.raw.options.missing:
             values = np.where(np.isin(values, numbers_among(self.raw.options.missing)), np.nan, values)
         infinite = np.isinf(values)
@@ -119,10 +138,7 @@ class NumberParser(ColumnParser):
         entry["percent"] = "%" in "".join(self.words.levels)
         if "strays" in self.notes:
             entry["strays"] = True
-        self.earlier.currencies |= currencies(self.words.levels)
-        if len(self.earlier.currencies) > 1:
-            signs = " and ".join(sorted(self.earlier.currencies))
-            raise ValueError(f"column {shown(self.name)} mixes {signs}; convert it to one currency")
+        self._check_currency(entry)
         if estimated.any():
             row = self.first_row(estimated)
             self.notes["estimates"] = (
@@ -130,9 +146,21 @@ class NumberParser(ColumnParser):
                 f"{self.cell(row)} in {self.raw.place(row)} is {values[row]:g}."
             )
         if self._unit and not self.trained and not all(self._unit in word for word in self.words.levels):
-            unit = "hours" if self._unit == quantities.HOURS else self._unit
+            unit = UNIT_NAMES.get(self._unit, self._unit.removesuffix("."))
             self.notes["unit"] = f"Every number in {shown(self.name)} is read in {unit}."
         return values
+
+    def _check_currency(self, entry: Entry) -> None:
+        self.earlier.currencies |= currencies(self.words.levels)
+        if not self.earlier.currencies:
+            return
+        signs = " and ".join(sorted(self.earlier.currencies))
+        if len(self.earlier.currencies) > 1:
+            raise ValueError(f"column {shown(self.name)} mixes {signs}; convert it to one currency")
+        trained = self.trained.get("currency") or signs
+        if trained != signs:
+            raise ValueError(f"column {shown(self.name)} is in {signs} and was in {trained} in training; convert it")
+        entry["currency"] = signs
 
     def _settle_doubt(self, mark: str | None, usual: str | None) -> None:
         """1.234 has a decimal point, unless semicolons or euros suggest a land where it means thousands."""
@@ -175,12 +203,12 @@ class NumberParser(ColumnParser):
         if self.trained:
             return self.trained.get("unit")
         if self.cells.stored == "duration":
-            return quantities.HOURS
+            return HOURS
         return self._unit_of_words if self.cells.stored == "words" else None
 
     @cached_property
     def _unit_of_words(self) -> str | None:
-        if self._are_all_numerals or not any(map(quantities.unit_of, self.sampled_words())):
+        if self._are_all_numerals or not any(":" in word or quantities.unit_of(word) for word in self.sampled_words()):
             return None
         unit, cells = quantities.commonest_unit(self.words.levels, self.counts.tolist())
         bare = self.counts[list(map(is_number, self.words.levels))].sum()
@@ -199,12 +227,13 @@ class NumberParser(ColumnParser):
     def _read(self) -> tuple[Numerals, Marked]:
         """Each word's readings, and whether they are estimates."""
         levels = self.words.levels
-        numerals = self._numerals
         estimated = np.zeros(len(levels), bool)
-        if self._are_all_numerals:
-            return numerals, estimated
+        if self._are_all_numerals and not self._unit:
+            return self._numerals, estimated
+        numerals = Numerals(self._numerals.point.copy(), self._numerals.comma.copy())
+        are_clocks = [bool(self._unit) and ":" in word for word in levels]  # as numerals they are hours
         truths = ANSWERS if self.trained.get("boolean") else TRUTHS if self.trained else {}
-        for index in np.flatnonzero(~numerals.readable()):
+        for index in np.flatnonzero(~numerals.readable() | np.array(are_clocks, bool)):
             word = levels[index]
             readings, estimated[index] = quantities.read_quantity(str(truths.get(word.lower(), word)), self._unit)
             numerals.point[index], numerals.comma[index] = readings

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import nan
 
@@ -21,6 +22,7 @@ PLAIN = {
     ",": re.compile(r"[-+]?(?:\d+,?\d*|,\d+)(?:[eE][-+]?\d+)?", re.ASCII),
     None: re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?", re.ASCII),
 }
+PLAIN_CHARACTERS = b"0123456789.-"
 CURRENCY = r"(?:(?:US|R|A|C)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|Rs\.?|kr|zł|Kč)"
 DRESSED = re.compile(rf"([-+]?) ?({CURRENCY}?) ?([-+]?)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?({CURRENCY}|%|)(-?)")
 IN_BRACKETS = re.compile(rf"({CURRENCY}?) *\((.*)\)")
@@ -43,10 +45,6 @@ class Numerals:
 
     point: NDArray[np.float64]
     comma: NDArray[np.float64]
-
-    @classmethod
-    def of(cls, readings: Iterable[Readings]) -> "Numerals":
-        return cls(*np.array(list(readings), np.float64).reshape(-1, 2).T)
 
     def under(self, mark: str | None) -> NDArray[np.float64]:
         return self.comma if mark == "," else self.point
@@ -76,7 +74,22 @@ def is_number(word: str) -> bool:
 
 
 def read_numerals(words: Iterable[str]) -> Numerals:
-    return Numerals.of(map(read_numeral, words))
+    every = list(words)
+    if not "".join(every).encode(errors="replace").translate(None, PLAIN_CHARACTERS):
+        with suppress(ValueError):
+            return _read_plain(every)
+    return Numerals(*np.array(list(map(read_numeral, every)), np.float64).reshape(-1, 2).T)
+
+
+def _read_plain(words: list[str]) -> Numerals:
+    """What `read_numeral` gives for the commonest spellings, several times as fast."""
+    point = np.fromiter(map(float, words), np.float64, len(words))
+    if "." not in "".join(words):
+        return Numerals(point, point)
+    comma = np.where(["." in word for word in words], nan, point)
+    for index in np.flatnonzero([word[-4:-3] == "." for word in words]).tolist():
+        comma[index] = read_numeral(words[index])[1]
+    return Numerals(point, comma)
 
 
 def plain_values(words: Sequence[str], mark: str | None) -> NDArray[np.float64] | None:

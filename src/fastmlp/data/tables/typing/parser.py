@@ -84,7 +84,7 @@ class ColumnParser:
         return [word for word in levels[:: len(levels) // SAMPLED_WORDS + 1] if not word.isalpha()]
 
     def means_missing(self, word: str) -> bool:
-        return is_missing(word)
+        return is_missing(word) and word not in self.raw.options.not_missing
 
     def strays(self, readable: Marked) -> Marked:
         """The words that neither have a value nor mean that there is none."""

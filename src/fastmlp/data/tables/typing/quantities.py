@@ -1,67 +1,44 @@
-"""Numbers with more to them: a unit (74.3 hp), a duration (2h 50m), or an estimate (<0.25, 541 - 691, 1.2k)."""
+"""Numbers with more to them: a unit (74.3 hp), parts (2h 50m), or an estimate (<0.25, 541 - 691, 1.2k)."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
-from fastmlp.data.tables.typing.numerals import UNREAD, Readings, is_missing, is_number, is_read, read_numeral
+from fastmlp.data.tables.typing.dates import MONTHS
+from fastmlp.data.tables.typing.numerals import CURRENCY, UNREAD, Readings, is_number, is_read, read_numeral
+from fastmlp.data.tables.typing.units import HOURS, MINUTES_AND_SECONDS, TIME, factor, family_of, unit_key
 
-HOURS = "h"
-TIME = {"ms": 1 / 3.6e6, "s": 1 / 3600, "min": 1 / 60, "m": 1 / 60, HOURS: 1, "d": 24, "w": 168}
-FAMILIES: list[dict[str, float]] = [
-    TIME,
-    {"mg": 1e-3, "g": 1, "kg": 1e3, "oz": 28.349523125, "lb": 453.59237},
-    {"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3, "in": 0.0254, "ft": 0.3048, "mi": 1609.344},
-    {"ml": 1, "cc": 1, "cl": 10, "l": 1e3},
-    {"kb": 1e-3, "mb": 1, "gb": 1e3, "tb": 1e6},
-    {"month": 1, "year": 12},
-    {"thousand": 1e3, "lakh": 1e5, "lac": 1e5, "million": 1e6, "cr": 1e7, "crore": 1e7, "billion": 1e9},
-]
-SYNONYMS = {"sec": "s", "second": "s", "minute": "min", "hr": HOURS, "hour": HOURS, "day": "d", "week": "w"}
-SYNONYMS |= {"yr": "year", "gram": "g", "mile": "mi", "inch": "in", "inche": "in", "feet": "ft"}
-MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9}
 LONGEST_QUANTITY = 60  # characters
+MULTIPLIERS = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+# Without a currency, 5m may be metres and 5B a flat.
+MULTIPLE = re.compile(rf"({CURRENCY}.*\d)((?i:{'|'.join(MULTIPLIERS)}))|(.*\d)([kKM]|bn)")
 
-# Straight after the digits, one letter or a name is more often part of a code, as in 12B or 1Story. 3rd is a rank.
-SPACED_UNIT = r" (?:[^\W\d_]|[°\"])(?:[^\W\d_]|[ ./°%·]){0,14}[23]?"
-JOINED_UNIT = r"(?:[^\W\d_]{2}|/[a-z])(?:[^\W\d_]|[ ./]){0,10}[23]?|[gmlLshdWV\"]|°[CF]?"
-WITH_UNIT = re.compile(rf"(.*\d\+?)(?!(?:st|nd|rd|th|bn|[A-Z][a-z]{{2,}})$)({SPACED_UNIT}|{JOINED_UNIT})")
-DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)\.?,? ?(?:and )?")
-DURATION = re.compile(rf"(?:pt?)?(?P<parts>(?:-?{DURATION_PART.pattern})++)\+?(?P<rest>\d\d?:\d\d:[\d.]+|(?<=h)\d\d)?")
-BOUND = re.compile(r"(?:[<>]=?|[≤≥~≈]) ?(.+)|(.*\d) ?\+")
-RANGE = re.compile(r"(.*?\d\S*?)(?: ?[-–—] ?| to )(.*\d.*)")
-MULTIPLE = re.compile(rf"(.*\d)({'|'.join(MULTIPLIERS)})")
-
-
-@lru_cache(maxsize=1024)
-def unit_key(unit: str) -> str:
-    """What the spellings of one unit share."""
-    key = re.sub(r"[. ]", "", unit.casefold())
-    key = key.removesuffix("s") if len(key) > 2 else key
-    return SYNONYMS.get(key, key)
-
-
-def factor(old: str, new: str) -> float | None:
-    """What turns a number of `old` units into `new` ones, if anything does."""
-    old = unit_key(old)
-    new = unit_key(new)
-    if old == new:
-        return 1
-    return next((family[old] / family[new] for family in FAMILIES if old in family and new in family), None)
+# Straight after the digits, one letter is more often part of a code, as in 12B.
+SPACED_UNIT = r" (?:[^\W\d_]|[°\"‰/]|[$€£]/)(?:/100|[^\W\d_]|[ ./°%·^]){0,20}[23]?"
+JOINED_UNIT = r"(?:[^\W\d_]{2}|[$€£]?/[a-z]|[lL]/100)(?:[^\W\d_]|[ ./^]){0,10}[23]?|[gmlLshdWV\"'‰円元원]|°[CF]?"
+WITH_UNIT = re.compile(rf"(.*?\d\+?)({SPACED_UNIT}|{JOINED_UNIT})")
+NO_UNITS = {"st", "nd", "rd", "th", *MONTHS}
+PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+|['\"])\.?,? ?(?:and )?")
+COMPOUND = re.compile(rf"(?:pt?)?(?P<parts>(?:-?{PART.pattern})++)\+?(?P<rest>\d\d?:\d\d:[\d.]+|\d\d?)?")
+MINUTES = re.compile(r"(\d{1,3}):([0-5]\d(?:\.\d+)?)")
+BOUND = re.compile(
+    r"(?:[<>]=?|[≤≥~≈]|(?:less|more) than|under|over|below|above|up to|at least) ?(.+)"
+    r"|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|above|below)|(?:±|\+/-) ?[\d.,]+)",
+    re.IGNORECASE,
+)
+RANGE = re.compile(r"(.*?\d\S*?)(?: ?[-–—~] ?| to )(.*\d.*)")
+BARE_RANGE = re.compile(r"\d+-\d+")  # such as 555-1234, which may as well be a code
+PADDED = re.compile(r"0\d")
 
 
 def unit_of(word: str) -> str | None:
-    if len(word) > LONGEST_QUANTITY:
+    if len(word) > LONGEST_QUANTITY or is_read(read_amount(word)):
         return None
-    match = WITH_UNIT.fullmatch(word)
-    if match and not is_number(word) and is_read(read_amount(match[1])):
-        return match[2].strip()
-    return HOURS if _read_duration(word) is not None else None
+    return _read_with_unit(word)[2]
 
 
 def commonest_unit(words: Sequence[str], counts: Sequence[int]) -> tuple[str | None, int]:
-    """The unit of a column, and how many cells have it or can be converted. Mixed times are put in hours."""
+    """The unit of a column, and how many cells have it or can be converted."""
     spellings = Counter[str]()
     for word, count in zip(words, counts, strict=True):
         unit = unit_of(word) if count else None
@@ -69,8 +46,11 @@ def commonest_unit(words: Sequence[str], counts: Sequence[int]) -> tuple[str | N
             spellings[unit] += count
     if not spellings:
         return None, 0
-    keys = set(map(unit_key, spellings))
-    unit = HOURS if len(keys) > 1 and keys <= TIME.keys() else spellings.most_common(1)[0][0]
+    unit = spellings.most_common(1)[0][0]
+    if unit == MINUTES_AND_SECONDS:
+        return unit, sum(count for word, count in zip(words, counts, strict=True) if ":" in word)
+    if unit == "m" and len(spellings) > 1 and family_of(spellings) is TIME:
+        unit = HOURS  # later rows could take an m for metres
     return unit, sum(count for spelling, count in spellings.items() if factor(spelling, unit))
 
 
@@ -80,26 +60,24 @@ def is_quantity(word: str) -> bool:
 
 def read_quantity(word: str, unit: str | None) -> tuple[Readings, bool]:
     """The word's readings in this unit, and whether they are estimates."""
-    scale: float | None = 1
-    if unit and len(word) <= LONGEST_QUANTITY:
-        match = WITH_UNIT.fullmatch(word)
-        hours = None if match and is_read(read_amount(match[1])) else _read_duration(word)
-        if hours is not None:
-            scale = factor(HOURS, unit)
-            return (UNREAD if scale is None else (hours * scale, hours * scale)), False
-        if match:
-            word = match[1]
-            scale = factor(match[2], unit)
-    if scale is None:
+    if len(word) > LONGEST_QUANTITY:
         return UNREAD, False
-    exact = read_numeral(word)
-    point, comma = exact if is_read(exact) else read_amount(word)
-    return (point * scale, comma * scale), not is_read(exact) and is_read((point, comma))
-
-
-def lacks_number(word: str, unit: str | None) -> bool:
-    """A word for no value, which may be followed by the unit."""
-    return is_missing(word.removesuffix(unit or "").rstrip())
+    readings = read_amount(word)
+    is_estimate = is_read(readings) and not is_number(word)
+    if unit is None:
+        return readings, is_estimate
+    own: str | None = unit
+    if MINUTES.fullmatch(word) and unit != MINUTES_AND_SECONDS:  # 1:30 may be 90 minutes, or 90 seconds
+        own = HOURS if unit_key(unit) == HOURS else None
+    elif MINUTES.fullmatch(word) or not is_read(readings):
+        readings, is_estimate, own = _read_with_unit(word)
+    elif ":" in word:
+        own = HOURS
+    elif MULTIPLE.fullmatch(word) and factor("k", unit):  # 500k is half of a million
+        readings = _scaled(readings, 1 / MULTIPLIERS["k"])
+        own = "k"
+    scale = own and factor(own, unit)
+    return (_scaled(readings, scale), is_estimate) if scale else (UNREAD, False)
 
 
 def read_amount(word: str) -> Readings:
@@ -109,41 +87,58 @@ def read_amount(word: str) -> Readings:
     bound = BOUND.fullmatch(word)
     readings = _read_rounded(bound[1] or bound[2] if bound else word)
     ends = None if bound or is_read(readings) else RANGE.fullmatch(word)
-    if not ends or re.match(r"0\d", ends[2]):
+    if not ends or any(map(PADDED.match, ends.groups())):
         return readings
-    low = _read_rounded(ends[1])
     high = _read_rounded(ends[2])
-    if ends[2].endswith("%") and not ends[1].endswith("%"):
-        low = _read_rounded(f"{ends[1]}%")
-    if not (low[0] < high[0] or low[1] < high[1]):
-        return UNREAD
-    return (low[0] + high[0]) / 2, (low[1] + high[1]) / 2
+    shared = ends[2][len(ends[2].rstrip("%kKMbn")) :]  # as in 5-10k, but not in 500-1k
+    for low in (_read_rounded(ends[1] + shared), _read_rounded(ends[1])):
+        if low[0] <= high[0] or low[1] <= high[1]:
+            return (low[0] + high[0]) / 2, (low[1] + high[1]) / 2
+    return UNREAD
 
 
-def is_bare_range(word: str) -> bool:
-    """Such as 555-1234, which may as well be a code."""
-    return re.fullmatch(r"\d+-\d+", word) is not None
+def _scaled(readings: Readings, scale: float) -> Readings:
+    return readings[0] * scale, readings[1] * scale
 
 
 def _read_rounded(word: str) -> Readings:
     multiple = MULTIPLE.fullmatch(word)
     if not multiple:
         return read_numeral(word)
-    point, comma = read_numeral(multiple[1])
-    return point * MULTIPLIERS[multiple[2]], comma * MULTIPLIERS[multiple[2]]
+    number, letters = filter(None, multiple.groups())
+    return _scaled(read_numeral(number), MULTIPLIERS[letters.lower()])
 
 
-def _read_duration(word: str) -> float | None:
-    """In hours: 2h 50m, 2h50, ISO's PT2H50M, or pandas' 1 days 02:50:00."""
+def _read_with_unit(word: str) -> tuple[Readings, bool, str | None]:
+    """The readings, whether they are estimates, and their unit."""
+    match = WITH_UNIT.fullmatch(word)
+    if match and match[2].strip().lower() not in NO_UNITS:
+        amount = match[1].replace(match[2], "")  # 5 kg - 7 kg
+        readings = read_amount(amount)
+        if is_read(readings):
+            return readings, not is_number(amount), match[2].strip()
+    minutes = MINUTES.fullmatch(word)
+    value, unit = (int(minutes[1]) + float(minutes[2]) / 60, MINUTES_AND_SECONDS) if minutes else _read_compound(word)
+    return (value, value), False, unit
+
+
+def _read_compound(word: str) -> tuple[float, str | None]:
+    """In hours: 2h 50m, 2h50, ISO's PT2H50M, or pandas' 1 days 02:50:00. In its first unit: 5 ft 8 in."""
     text = word.lower().replace("dt", "d")
-    match = DURATION.fullmatch(text)
+    match = COMPOUND.fullmatch(text)
     if not match:
-        return None
-    parts = [(float(number), unit_key(unit)) for number, unit in DURATION_PART.findall(match["parts"])]
-    is_compound = len(parts) > 1 or match["rest"] or text.startswith("pt")
-    sizes = [TIME.get(unit, 0) for _, unit in parts]
-    if not is_compound or not all(sizes) or sizes != sorted(set(sizes), reverse=True):
-        return None
-    hours = sum(number * TIME[unit] for number, unit in parts)
-    rest = match["rest"] or "0"
-    return (-hours if text.startswith("-") else hours) + (read_numeral(rest)[0] if ":" in rest else int(rest) / 60)
+        return UNREAD[0], None
+    numbers, units = zip(*PART.findall(match["parts"]), strict=True)
+    family = family_of(units)
+    sizes = [family.get(unit_key(unit), 0) for unit in units]
+    rest = match["rest"] or ""
+    is_compound = len(units) > 1 or rest or text.startswith("pt")
+    is_falling = all(sizes) and sizes == sorted(set(sizes), reverse=True)
+    fits_rest = not rest or (family is TIME and (":" in rest or sizes[-1] == TIME[HOURS]))
+    if not (is_compound and is_falling and fits_rest):
+        return UNREAD[0], None
+    total = sum(float(number) * size for number, size in zip(numbers, sizes, strict=True))
+    total = -total if text.startswith("-") else total
+    if family is not TIME:
+        return total / sizes[0], units[0]
+    return total + (read_numeral(rest)[0] if ":" in rest else int(rest or 0) / 60), HOURS

@@ -8,8 +8,9 @@ from fastmlp.data.tables.table import Column, as_categories
 from fastmlp.data.tables.typing.parser import ColumnParser, Entry
 
 TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totale|sum|summe|suma|gesamt|totaal|итого|合计)( ?\(.*\))?:?", re.I)
-SUMMARY = re.compile(r"(total|average|mean|median|min|max|count)\b", re.IGNORECASE)
-CODE = re.compile(r"(?!NO|OK|UP|ON)[A-Z]{2}|EMEA|APAC|LATAM|AMER|APJ|ANZ|MEA|MENA|ROW|EUW|EUNE|OCE")
+SUMMARY = re.compile(r"(total|all|overall|gesamt\w+|average|mean|median|min|max|count)\b", re.IGNORECASE)
+CODE = re.compile(r"(?!NO|OK|UP|ON)[A-Z]{2}")
+REGIONS = {"EU", "EMEA", "APAC", "LATAM", "AMER", "APJ", "ANZ", "MENA", "EUW", "EUNE", "OCE"}
 MAX_TOTALS = 50
 
 
@@ -28,11 +29,13 @@ class TextParser(ColumnParser):
     def _has_na_code(self) -> bool:
         """Beside EU and AS it is North America. Beside yes and no it is R's word for no value."""
         levels = self.words.levels
-        return "NA" in levels and 2 * (len(list(filter(CODE.fullmatch, levels))) - 1) > max(len(levels) - 1, 1)
+        if "NA" not in levels:
+            return False
+        other_codes = len(list(filter(CODE.fullmatch, levels))) - 1
+        return 2 * other_codes > max(len(levels) - 1, 1) or not REGIONS.isdisjoint(levels)
 
     def _totals(self) -> list[str]:
         """Recurring categories, whose rows a later file must not lose."""
         recurring = (self.words.levels[code] for code in np.flatnonzero(self.counts > 1))
-        return [word for word in recurring if "otal" in word or TOTAL.fullmatch(word) or SUMMARY.fullmatch(word)][
-            :MAX_TOTALS
-        ]
+        totals = [word for word in recurring if "otal" in word or TOTAL.fullmatch(word) or SUMMARY.fullmatch(word)]
+        return totals[:MAX_TOTALS]
