@@ -22,6 +22,7 @@ from fastmlp.data.tables import (
     table_from_texts,
 )
 from fastmlp.data.tables.formats import bulk, delimited
+from fastmlp.data.tables.table import encode
 from fastmlp.data.tables.typing.numerals import PLAIN as PLAIN_NUMERALS
 from fastmlp.data.tables.typing.numerals import read_numeral, read_numerals
 from fastmlp.data.targets import infer_task, target_notes, target_values
@@ -334,3 +335,10 @@ def test_a_firm_called_total_is_a_record(path):
 def test_columns_that_training_lacked_are_named(path):
     path.write_text("x,extra\n1,2\n")
     assert "'extra'" in read_table_like(path, table_from_frame(pd.DataFrame({"x": [1]})).schema, ["x"]).notes[0]
+
+
+def test_many_distinct_words_are_encoded_in_the_order_in_which_they_come(rng):
+    words = [f"C{number}" for number in rng.integers(0, 200_000, 30_000)]
+    codes, distinct = encode(words)
+    assert distinct == list(dict.fromkeys(words))
+    assert [distinct[code] for code in codes] == words

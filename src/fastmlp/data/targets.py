@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table, is_number, listed, shown, table_from_frame
+from fastmlp.data.tables.table import level_counts
 
 Task = Literal["classification", "regression"]
 MAX_INFERRED_CLASSES = 10
@@ -135,8 +136,7 @@ def _joined_whole_numbers(column: Column, classes: Iterable[object]) -> dict[str
 
 
 def _commonest_first(column: Column) -> list[str]:
-    counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
-    return [column.levels[code] for code in np.argsort(-counts, kind="stable")]
+    return [column.levels[code] for code in np.argsort(-level_counts(column), kind="stable")]
 
 
 def _is_word(label: str) -> bool:

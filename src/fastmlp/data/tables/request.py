@@ -10,6 +10,7 @@ from fastmlp.data.tables.options import ReadOptions
 from fastmlp.data.tables.table import Schema
 
 EMPTY = "the file is empty; export it again"
+NO_ROWS = "there is no row of data; export it again"
 WIDE_FROM = 4000  # each column of a piece has a fixed cost, so a wider table gets larger pieces
 MAX_GROWTH = 5
 

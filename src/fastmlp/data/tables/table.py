@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
+from itertools import compress, count
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,9 @@ SPREADSHEET_ERRORS |= {"#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#N/D",
 # Among text the letter case counts, because Na and Nan can be categories.
 MISSING_TEXT = {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *SPREADSHEET_ERRORS}
 WHOLE_WITH_POINT = re.compile(r"-?\d+\.0")
+MANY_ITEMS = 20_000
+JUDGED_ITEMS = 4000
+HASH_MASK = 2**20 - 1
 
 
 @dataclass(slots=True, eq=False)
@@ -52,16 +55,41 @@ class Column:
         return Column(self.name, self.kind, self.values[indices], self.levels, self.fault)
 
 
+def level_counts(words: Column) -> NDArray[np.intp]:
+    """How many cells hold each level."""
+    return np.bincount(words.values + 1, minlength=len(words.levels) + 1)[1:]
+
+
+def without_unused(words: Column) -> Column:
+    counts = level_counts(words)
+    return text_column(words.values, [word if used else "" for word, used in zip(words.levels, counts, strict=True)])
+
+
 def encode(items: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
     """Codes into the distinct items, which keep the order in which they first come."""
+    if len(items) > MANY_ITEMS and 10 * len(set(items[:JUDGED_ITEMS])) > 9 * JUDGED_ITEMS:
+        return _encode_mostly_distinct(items)
     code_of: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
 
 
+def _encode_mostly_distinct(items: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    """A large dictionary is slow, so only the items whose hashes recur go into one."""
+    hashes = np.fromiter(map(hash, items), np.int64, len(items))
+    ordered = np.sort(hashes)
+    recurring = np.zeros(HASH_MASK + 1, bool)
+    recurring[ordered[1:][ordered[1:] == ordered[:-1]] & HASH_MASK] = True
+    suspects = np.flatnonzero(recurring[hashes & HASH_MASK]).tolist()
+    first_place: dict[Any, int] = {}
+    firsts = np.arange(len(items))
+    firsts[suspects] = [first_place.setdefault(items[index], index) for index in suspects]
+    is_first = firsts == np.arange(len(items))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[firsts], list(compress(items, is_first.tobytes()))
+
+
 def text_column(codes: NDArray[Any], words: Sequence[str], name: str = "") -> Column:
     """Equal words become one level, and the empty word becomes missing."""
-    distinct = set(words)
-    if len(distinct) == len(words) and "" not in distinct:
+    if len(words) <= MANY_ITEMS and len({"", *words}) > len(words):
         return Column(name, "text", codes.astype(np.int32, copy=False), tuple(words))
     merged, levels = encode(["", *words, ""])
     return Column(name, "text", (merged[1:] - 1)[codes], tuple(levels[1:]))
@@ -135,14 +163,6 @@ class Table:
         """The column as trimmed text. Only empty cells are missing: 007, +1 and NA stay as they are."""
         index = self._names.index(name)
         return replace(self.spell(index), name=self.names[index])
-
-    def as_text(self, name: str) -> Column:
-        """The column as it is read where a schema says that it is text."""
-        typed = self.as_typed(name)
-        column = self._typed.get(typed.name)
-        if column and column.kind == "text":
-            return column
-        return as_categories(without_blanks(typed, self.schema.get("missing", ())), typed.name)
 
     def take(self, indices: ArrayLike) -> "Table":
         chosen = np.asarray(indices)

@@ -7,7 +7,7 @@ import numpy as np
 from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import shown, unique_names
-from fastmlp.data.tables.request import NoRowsError
+from fastmlp.data.tables.request import NO_ROWS, NoRowsError
 from fastmlp.data.tables.table import encode
 from fastmlp.data.tables.typing.cells import array_cells, coded_cells
 from fastmlp.data.tables.typing.raw import RawTable
@@ -38,7 +38,7 @@ def arff_table(lines: list[str], notes: list[str]) -> RawTable:
         fault = re.sub("(?<=.)([A-Z])", r" \1", kind).lower()
         raise FileFormatError(f"line {line} ({shown(lines[line - 1])}) is not ARFF: {fault}; correct it") from None
     if not content["data"]:
-        raise NoRowsError("there is no row of data; export it again")
+        raise NoRowsError(NO_ROWS)
     names, kinds = zip(*content["attributes"], strict=True)
     check_size(len(content["data"]), len(names))
     cells = [

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -41,6 +42,10 @@ class TextBlock:
         return TextBlock(self.text.split("\n", index)[-1], self.numbers[index:])
 
 
+def filled_lines(lines: list[str], most: int) -> list[str]:
+    return list(islice(filter(FILLED.search, lines), most))
+
+
 def joined_blocks(blocks: Iterable[TextBlock]) -> TextBlock:
     parts = list(blocks)
     numbers = np.concatenate([np.empty(0, np.int64), *(part.numbers for part in parts)])
@@ -56,12 +61,13 @@ class TextFile:
         self._line = 1
         self._characters = 0
         self.head = self._read(HEAD_CHARACTERS)
-        while self._characters < MAX_HEAD_CHARACTERS and len(list(filter(FILLED.search, self.head.lines))) < HEAD_LINES:
+        while self._characters < MAX_HEAD_CHARACTERS and len(filled_lines(self.head.lines, HEAD_LINES)) < HEAD_LINES:
             more = self._read(self._characters)
             if not more.text:
                 break
             self.head = joined_blocks([self.head, more])
-        self.head = TextBlock(self.head.text.removeprefix("\ufeff"), self.head.numbers)
+        if self.head.text.startswith("\ufeff"):
+            self.head = TextBlock(self.head.text[1:], self.head.numbers)
 
     def blocks(self, start: TextBlock, width: int = 1) -> Iterator[TextBlock]:
         """The first begins with `start`, which is what the caller leaves of the head."""

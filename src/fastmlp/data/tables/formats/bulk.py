@@ -6,7 +6,7 @@ It converts only plain numerals, which have one value for every program. All oth
 import csv
 import glob
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -45,11 +45,11 @@ READ = """read_csv({path}, auto_detect=false, header=false, delim={sep}, quote='
 class BulkCutter:
     """A file's `first_rows` show which columns hold plain numerals, and the words that recur in the others."""
 
-    def __init__(self, first_rows: list[Row], top: Top, sep: str, request: ReadRequest) -> None:
+    def __init__(self, first_rows: Callable[[], list[Row]], top: Top, sep: str, request: ReadRequest) -> None:
         self.width = top.width
         self.sep = sep
         self.gappy: set[int] = set()  # a bare cast is much quicker, so only these columns are searched for gaps
-        self._rows = [row for row in first_rows if len(row) == top.width]
+        self._first_rows = first_rows
         self._users_mark = request.options.mark
         target = request.target or (request.schema or {}).get("target")
         self._target = [at for at, name in enumerate(top.names or numbered(top.width)) if name == target]
@@ -81,8 +81,9 @@ class BulkCutter:
     @cached_property
     def plan(self) -> tuple[str | None, dict[int, list[str]]]:
         """The decimal mark of the numerals, and the columns that are read as words, each with some of its words."""
-        columns = list(zip(*self._rows, strict=True)) or [("",)] * self.width
-        cells = {cell for row in self._rows for cell in row}
+        rows = self._first_rows()
+        columns = list(zip(*rows, strict=True)) or [("",)] * self.width
+        cells = {cell for row in rows for cell in row}
         words = {cell for cell in cells if not NUMERAL.fullmatch(cell) and not is_missing(cell.strip())}
         wordy = {at: _recurring(column) for at, column in enumerate(columns) if not words.isdisjoint(column)}
         numerals = [cell for at, column in enumerate(columns) if at not in wordy for cell in column]
@@ -249,7 +250,7 @@ def _words(cells: NDArray[Any] | None, known: Sequence[str] = (), codes: NDArray
     words = [word if count else "" for word, count in zip(known, counts, strict=True)]
     if cells is not None:
         present = ~np.ma.getmaskarray(cells)
-        others, distinct = encode(np.ma.getdata(cells)[present].tolist())
-        every[present] = others + len(known)
-        words += distinct
+        others = np.ma.getdata(cells)[present].tolist()
+        every[present] = np.arange(len(others)) + len(known)
+        words += others
     return cut_words(every, words)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastmlp.data.tables.formats.blocks import TextBlock, TextFile, joined_block
 from fastmlp.data.tables.formats.bulk import BulkCutter
 from fastmlp.data.tables.formats.separators import DECLARED, ONE_COLUMN, separator_of, single_spaced
 from fastmlp.data.tables.layout.body import FOOTER_REACH, Body
-from fastmlp.data.tables.layout.grid import FileRow, Grid, Notation, grid_of
+from fastmlp.data.tables.layout.grid import FileRow, Grid, Notation, Row, grid_of
 from fastmlp.data.tables.layout.header import Top, find_top
 from fastmlp.data.tables.limits import MAX_CELL_CHARACTERS
 from fastmlp.data.tables.names import shown
@@ -33,14 +34,18 @@ def delimited_tables(file: TextFile, request: ReadRequest, notes: list[str]) -> 
     notation = Notation("line", "," if sep == ONE_COLUMN else sep, quoted='"' in head.text)
     top = find_top(Cutter(sep).records(_spaced(head, sep)), notation, request, notes)
     start, lag = _below(top, head, sep)
-    first_rows = islice(Cutter(sep).records(_spaced(start, sep)), PLANNED_CELLS // top.width + 2)
-    bulk = BulkCutter([record.cells for record in first_rows], top, sep, request)
+    bulk = BulkCutter(partial(_first_rows, start, sep, top.width), top, sep, request)
     blocks: Iterable[TextBlock] = (_spaced(block, sep) for block in file.blocks(start, top.width))
     if request.share < 1:
         blocks = [joined_blocks(_thinned(blocks, sep, request.share))]
     attempts = mapped_ahead(bulk.grid, blocks, request.in_pieces)
     with closing(attempts):
         yield from Body(top, request, notes).tables(Cutter(sep, lag).grids(attempts, top))
+
+
+def _first_rows(block: TextBlock, sep: str, width: int) -> list[Row]:
+    records = islice(Cutter(sep).records(_spaced(block, sep)), PLANNED_CELLS // width + 2)
+    return [record.cells for record in records if len(record.cells) == width]
 
 
 def _below(top: Top, head: TextBlock, sep: str) -> tuple[TextBlock, int]:
@@ -61,7 +66,8 @@ class Cutter:
         self.unfinished = joined_blocks([])  # the lines of a record whose quote is open at the end of a block
 
     def records(self, block: TextBlock) -> Iterator[FileRow]:
-        block = joined_blocks([self.unfinished, block])
+        if self.unfinished.text:
+            block = joined_blocks([self.unfinished, block])
         numbers = block.numbers.tolist()
         ended = (line.rstrip(" ") + "\n" for line in block.lines)
         reader = csv.reader(ended, delimiter=self._sep, skipinitialspace='"' in block.text, strict=True)

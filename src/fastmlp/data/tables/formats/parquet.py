@@ -16,7 +16,7 @@ from fastmlp.data.tables.formats.ahead import mapped_ahead
 from fastmlp.data.tables.formats.arrow_types import CATEGORY, TIME_UNITS, arrow_types
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import unique_names
-from fastmlp.data.tables.request import NoRowsError, ReadRequest
+from fastmlp.data.tables.request import NO_ROWS, NoRowsError, ReadRequest
 from fastmlp.data.tables.typing.cells import Cells, array_cells
 from fastmlp.data.tables.typing.raw import RawTable
 
@@ -66,7 +66,7 @@ class Parquet:
         self.rows = len(stored)
         check_size(1, len(self._names))
         if not self.rows or not self._names:
-            raise NoRowsError("there is no row of data; export it again")
+            raise NoRowsError(NO_ROWS)
 
     def row_memory(self) -> float:
         """About how many bytes a row takes while it is read."""

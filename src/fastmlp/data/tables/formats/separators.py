@@ -2,10 +2,9 @@
 
 import csv
 import re
-from itertools import islice
 
 from fastmlp.core.errors import FileFormatError
-from fastmlp.data.tables.formats.blocks import FILLED
+from fastmlp.data.tables.formats.blocks import filled_lines
 from fastmlp.data.tables.layout.grid import Row, commonest_width
 from fastmlp.data.tables.layout.shapes import shape
 from fastmlp.data.tables.names import shown
@@ -24,7 +23,7 @@ NUMBERS = ("number", "missing")
 
 def separator_of(lines: list[str], sep: str | None) -> str:
     """From a file's first lines, or as the user or the first line spells it."""
-    head = list(islice(filter(FILLED.search, lines), SNIFFED_LINES))
+    head = filled_lines(lines, SNIFFED_LINES)
     if not head:
         raise NoRowsError(EMPTY)
     if OTHER_TEXT.match(head[0]):

@@ -25,7 +25,8 @@ class FileRow(NamedTuple):
 
     @property
     def is_filled(self) -> bool:
-        return any(map(cell_text, self.cells))
+        starts_plainly = bool(self.cells) and self.cells[0][:1].isalnum()  # which is quicker to see
+        return starts_plainly or any(map(cell_text, self.cells))
 
     def trimmed(self) -> "FileRow":
         return self._replace(cells=trimmed(self.cells))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmlp.data.tables.names import tidy
-from fastmlp.data.tables.table import Column, encode, text_column
+from fastmlp.data.tables.table import Column, encode, text_column, without_unused
 from fastmlp.data.tables.typing.numerals import plain_values
 
 Stored = Literal["words", "category", "number", "boolean", "date", "duration"]
@@ -50,12 +50,7 @@ class Cells:
 
     def take(self, rows: NDArray[Any]) -> "Cells":
         values = None if self.values is None else self.values[rows]
-        return Cells(lambda: _without_unused(self.words.take(rows)), self.stored, values, self.mark)
-
-
-def _without_unused(words: Column) -> Column:
-    counts = np.bincount(words.values + 1, minlength=len(words.levels) + 1)[1:]
-    return text_column(words.values, [word if used else "" for word, used in zip(words.levels, counts, strict=True)])
+        return Cells(lambda: without_unused(self.words.take(rows)), self.stored, values, self.mark)
 
 
 def cell_text(cell: str) -> str:
@@ -69,8 +64,11 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells if is_tidy else list(map(cell_text, cells))
 
 
-def cut_words(codes: NDArray[Any], distinct: list[str]) -> Column:
-    return text_column(codes, trimmed(distinct))
+def cut_words(codes: NDArray[Any], cells: list[str]) -> Column:
+    words = text_column(codes, cells)
+    levels = list(words.levels)
+    tidied = trimmed(levels)
+    return words if tidied is levels else text_column(words.values, tidied)
 
 
 def word_cells(words: Column, mark: str | None = None) -> Cells:

@@ -50,7 +50,7 @@ SECONDS_A_DAY = 86_400
 
 
 def is_date(word: str) -> bool:
-    return any(not np.isnan(_days(word, order)) for order in ORDERS)
+    return _match(word) is not None and any(not np.isnan(_days(word, order)) for order in ORDERS)
 
 
 def read_dates(words: Sequence[str], settled: str | None = None) -> dict[str, NDArray[np.float64]]:
@@ -87,9 +87,12 @@ def _all_days(words: Sequence[str], order: str) -> NDArray[np.float64]:
     return np.array([_days(word, order) for word in words], np.float64)
 
 
+def _match(word: str) -> re.Match[str] | None:
+    return DATE.fullmatch(word.lower()) or DATE.fullmatch(_respelled(word.lower()))
+
+
 def _days(word: str, order: str) -> float:
-    word = word.lower()
-    match = DATE.fullmatch(word) or DATE.fullmatch(_respelled(word))
+    match = _match(word)
     if not match:
         return nan
     try:

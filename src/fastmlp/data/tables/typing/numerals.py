@@ -87,8 +87,8 @@ def _read_plain(words: list[str]) -> Numerals:
     if "." not in "".join(words):
         return Numerals(point, point)
     comma = np.where(["." in word for word in words], nan, point)
-    for index in np.flatnonzero([word[-4:-3] == "." for word in words]).tolist():
-        comma[index] = read_numeral(words[index])[1]
+    doubted = [at for at, word in enumerate(words) if word[-4:-3] == "." and THOUSANDS_OR_DECIMALS.fullmatch(word)]
+    comma[doubted] = np.round(1000 * point[doubted])
     return Numerals(point, comma)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastmlp.data.tables.names import listed, shown
 from fastmlp.data.tables.options import UNREADABLE
-from fastmlp.data.tables.table import Column, Kind, without_blanks
+from fastmlp.data.tables.table import Column, Kind, level_counts, without_blanks
 from fastmlp.data.tables.typing.cells import Cells
 from fastmlp.data.tables.typing.numerals import is_missing
 from fastmlp.data.tables.typing.raw import RawTable
@@ -76,7 +76,7 @@ class ColumnParser:
     @cached_property
     def counts(self) -> NDArray[np.intp]:
         """How many cells hold each word."""
-        return np.bincount(self.words.values + 1, minlength=len(self.words.levels) + 1)[1:]
+        return level_counts(self.words)
 
     def sampled_words(self) -> list[str]:
         """Parsing every word of names or prose would be slow, and a spread of them shows it to be useless."""

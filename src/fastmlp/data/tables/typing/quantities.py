@@ -28,6 +28,7 @@ BOUND = re.compile(
 )
 RANGE = re.compile(r"(.*?\d\S*?)(?: ?[-–—~] ?| to )(.*\d.*)")
 BARE_RANGE = re.compile(r"\d+-\d+")  # such as 555-1234, which may as well be a code
+DIGIT = re.compile(r"\d")
 PADDED = re.compile(r"0\d")
 
 
@@ -55,7 +56,9 @@ def commonest_unit(words: Sequence[str], counts: Sequence[int]) -> tuple[str | N
 
 
 def is_quantity(word: str) -> bool:
-    return is_number(word) or is_read(read_amount(word)) or unit_of(word) is not None
+    if len(word) > LONGEST_QUANTITY or not DIGIT.search(word):
+        return is_number(word)
+    return is_read(read_amount(word)) or _read_with_unit(word)[2] is not None
 
 
 def read_quantity(word: str, unit: str | None) -> tuple[Readings, bool]:
