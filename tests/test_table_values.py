@@ -342,3 +342,10 @@ def test_many_distinct_words_are_encoded_in_the_order_in_which_they_come(rng):
     codes, distinct = encode(words)
     assert distinct == list(dict.fromkeys(words))
     assert [distinct[code] for code in codes] == words
+
+
+@pytest.mark.parametrize("frequency", ["D", "M", "Q", "Y"])
+def test_periods_are_the_same_in_parquet_as_in_a_frame(frequency, path):
+    frame = pd.DataFrame({"x": pd.PeriodIndex(["2024-02-01", None, "1969-07-01"], freq=frequency)})
+    frame.to_parquet(path)
+    assert contents(read_table(path)) == contents(table_from_frame(frame))

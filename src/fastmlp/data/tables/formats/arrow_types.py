@@ -1,8 +1,13 @@
 """The types that pandas, Polars and Arrow record beside a Parquet file's own, which has no durations or categories."""
 
 import base64
+import json
 import struct
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 # The slots of Arrow's Message.fbs and Schema.fbs
 MESSAGE_HEADER = 8
@@ -16,6 +21,13 @@ TIME_UNITS = ("s", "ms", "us", "ns")
 DEFAULT_UNIT = 1
 CONTINUATION = b"\xff" * 4
 CATEGORY = "category"
+# pandas stores a period as its count since 1970. These give what a frame's "2024-02" or "2024" is read as.
+PERIODS: dict[str, Callable[[NDArray[np.int64]], NDArray[Any]]] = {
+    "period[D]": lambda counts: counts.view("M8[D]"),
+    "period[M]": lambda counts: counts.view("M8[M]"),
+    "period[Q-DEC]": lambda counts: (3 * counts).view("M8[M]"),
+    "period[Y-DEC]": lambda counts: counts + 1970,
+}
 
 
 def arrow_types(encoded: bytes) -> dict[int, str]:
@@ -37,6 +49,12 @@ def arrow_types(encoded: bytes) -> dict[int, str]:
                 duration.GetSlot(DURATION_UNIT, DEFAULT_UNIT, flatbuffers.number_types.Int16Flags)
             ]
     return types
+
+
+def pandas_periods(encoded: bytes) -> dict[str, str]:
+    """By a column's name, its key in `PERIODS`."""
+    columns = json.loads(encoded).get("columns", ())
+    return {column["name"]: column["numpy_type"] for column in columns if column.get("numpy_type") in PERIODS}
 
 
 def _child(table: Any, offset: int) -> Any:

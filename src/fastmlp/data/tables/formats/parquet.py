@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastmlp.core.errors import FileFormatError
 from fastmlp.data.tables.database import connect, identifier, literal
 from fastmlp.data.tables.formats.ahead import mapped_ahead
-from fastmlp.data.tables.formats.arrow_types import CATEGORY, TIME_UNITS, arrow_types
+from fastmlp.data.tables.formats.arrow_types import CATEGORY, PERIODS, TIME_UNITS, arrow_types, pandas_periods
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import unique_names
 from fastmlp.data.tables.request import NO_ROWS, NoRowsError, ReadRequest
@@ -60,8 +60,10 @@ class Parquet:
         self._types = stored.types
         names = _top_names(connection.sql(f"select name, num_children from parquet_schema({pattern})").fetchall())
         self._names = {at: name for at, name in enumerate(names) if not name.startswith(PANDAS_INDEX)}
-        recorded = connection.sql(f"select value from parquet_kv_metadata({pattern}) where key = 'ARROW:schema'")
-        self._arrow_types = {at: kind for (value,) in recorded.fetchall() for at, kind in arrow_types(value).items()}
+        recorded = dict(connection.sql(f"select key, value from parquet_kv_metadata({pattern})").fetchall())
+        self._arrow_types = arrow_types(recorded[b"ARROW:schema"]) if b"ARROW:schema" in recorded else {}
+        periods = pandas_periods(recorded.get(b"pandas", b"{}"))
+        self._periods = {at: periods[name] for at, name in self._names.items() if name in periods}
         self._selected = [self._readable(at) for at in self._names]
         self.rows = len(stored)
         check_size(1, len(self._names))
@@ -123,6 +125,8 @@ class Parquet:
         kind = "us" if self._types[at].id == "interval" else self._arrow_types.get(at)
         if kind in TIME_UNITS and values.dtype == np.int64:
             values = values.view(f"m8[{kind}]")
+        if at in self._periods and values.dtype == np.int64:
+            values = PERIODS[self._periods[at]](values)
         cells = array_cells(values, np.ma.getmaskarray(array))
         if kind == CATEGORY:
             return Cells(cells.spell, "category")

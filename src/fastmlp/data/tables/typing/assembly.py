@@ -74,7 +74,7 @@ class SchemaTyper:
         notes = _notes(raw, parsers)
         unknown = [name for name in names if name not in self._entries] if raw.is_file and raw.is_named else []
         if unknown:
-            notes["columns"] = f"Not used, as training had no such column: {listed(unknown)}."
+            notes["columns"] = f"Not used to predict, as training had no such column: {listed(unknown)}."
         if raw.is_file:
             for parser, (_, entry) in zip(parsers, read, strict=True):
                 _remember(parser, entry)
