@@ -41,7 +41,7 @@ CLASSIC = ImageRecipe(
 )
 
 FAST = replace(CONVOLUTIONAL, precision="float32")  # bfloat16 gains less here than its first compilation costs
-BEST = replace(CONVOLUTIONAL, depth=2, weight_decay=0.15, distortion_gain=1.3)
+BEST = replace(CONVOLUTIONAL, depth=2, weight_decay=0.1, distortion_gain=1.3)
 
 PRESETS = {
     "classic": ImagePreset(CLASSIC),
@@ -59,7 +59,7 @@ PRESETS = {
         (
             replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=7, smoothing=0.2),
             replace(CONVOLUTIONAL, depth=2, epochs=11, smoothing=0.05, weight_decay=0.2),
-            replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=11, shift=1 / 16),
+            replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=14, shift=1 / 16, weight_decay=0.2),
         ),
     ),
     "best": ImagePreset(
