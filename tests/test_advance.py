@@ -26,6 +26,7 @@ from fastmlp.training import (
     stepping,
     stream,
 )
+from fastmlp.training.one_batch import OneBatch
 
 
 def start(seed, streamed=False, **changes):
@@ -57,11 +58,13 @@ def test_any_cut_into_calls_reaches_the_same_bits_even_through_a_pickle(seed, st
 
 
 def test_a_run_of_one_batch_takes_the_step_that_any_other_would(rng):
-    X = rng.standard_normal((20, 3))
-    nets = [Network([3, 4, 1], seed=0, dtype=np.float64) for _ in range(2)]
-    options = {"epochs": 1, "l2": 0.1, "dropout": 0.3, "schedule": "one_cycle"}
-    assert train(nets[0], X, X[:, 0], **options) == train(nets[1], X, X[:, 0], sample_weight=np.ones(20), **options)
-    np.testing.assert_array_equal(nets[0].variables, nets[1].variables)
+    X = rng.standard_normal((20, 5))
+    quick, _ = start(0, epochs=1, batch_size=20)
+    usual, _ = start(0, epochs=1, batch_size=20)
+    examples = quick.net.examples(X, X.argmax(axis=1) % 3)
+    advance(quick, OneBatch(examples, np.arange(20)))
+    advance(usual, InMemory(examples))
+    assert (quick.net.variables.tobytes(), quick.history) == (usual.net.variables.tobytes(), usual.history)
 
 
 def test_a_stop_loses_no_step():
@@ -91,7 +94,7 @@ def test_after_divergence_the_state_starts_again_from_the_weights_before_the_cal
 
 def test_a_state_refuses_what_does_not_fit_it():
     state, batches = start(0)
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match="the network takes"):
         advance(state, InMemory(Network([4, 1], dtype=np.float64).examples(np.ones((9, 4)), np.ones(9))))
     with pytest.raises(ValueError, match="inside its own callback"):
         advance(state, batches, monitor=Monitor(callbacks=[lambda epoch: advance(state, batches, 1)]))

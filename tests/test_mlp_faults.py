@@ -277,6 +277,7 @@ def test_assigned_classes_are_trained_on_and_answered():
         ("classes_", [0, 1, 2]),
         ("n_outputs_", 7),
         ("n_layers_", 9),
+        ("n_features_in_", 2),
         ("out_activation_", "nonsense"),
         ("network_", fastmlp.Network([6, 3], loss="cross_entropy")),
         ("network_", fastmlp.Network([6, 4])),

@@ -24,3 +24,8 @@ def pin(X: Inputs) -> object:
     """While the result lives, NumPy refuses to resize the memory under X, even with `refcheck=False`."""
     values = X if isinstance(X, np.ndarray) else X.data
     return weakref.ref(values.base if isinstance(values.base, np.ndarray) else values)
+
+
+def pins(*things: Any) -> list[object]:
+    """`pin` for each of them that is an array or a sparse matrix."""
+    return [pin(each) for each in things if isinstance(each, np.ndarray) or hasattr(each, "indptr")]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, pins
 from fastmlp.engines.contract import Examples
 from fastmlp.formulas.activations import SOFTMAX
 from fastmlp.layers import Architecture
@@ -15,15 +15,37 @@ from fastmlp.network.sequences import padded_labels, require_spellable
 
 
 def checked_examples(
-    architecture: Architecture, dtype: np.dtype[Any], X: Any, Y: Any, sample_weight: Any = None
+    architecture: Architecture, dtype: np.dtype[Any], X: Any, Y: Any, weights: Any = None, is_part: bool = False
 ) -> Examples:
+    """In a part of the rows, all of the weights may be zero."""
     X = checked_rows(architecture, X)
     architecture = for_inputs(architecture, X.shape[1])
     Y = padded_labels(Y) if architecture.loss.name == "ctc" else checks.numbers("Y", Y)
     if Y.shape[:1] != X.shape[:1]:
         raise ValueError(f"X has {X.shape[0]} rows, but Y has shape {Y.shape}")
-    weights = None if sample_weight is None else checks.row_weights(sample_weight, len(Y))
+    weights = None if weights is None else checks.row_weights(weights, len(Y), may_be_zero=is_part)
     return Examples(X, _targets(architecture, dtype, Y), weights)
+
+
+class CheckedExamples:
+    """Anybody can make `Examples`, or change them later. So the kernels get a checked form that nobody else holds."""
+
+    def __init__(self, given: Examples) -> None:
+        self.given = given
+        self.pins = pins(*given)
+        self.latest: tuple[Architecture, np.dtype[Any], Examples] | None = None
+
+    def checked_for(self, architecture: Architecture, dtype: np.dtype[Any]) -> Examples:
+        latest = self.latest
+        if latest is None or latest[0] is not architecture or latest[1] != dtype:
+            examples = checked_examples(architecture, dtype, *self.given, is_part=True)
+            self.pins = pins(*examples)
+            latest = (architecture, dtype, examples)
+            self.latest = latest
+        return latest[2]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CheckedExamples, (self.given,)
 
 
 def _targets(architecture: Architecture, dtype: np.dtype[Any], Y: Array) -> Array:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from fastmlp.cluster.partitions import is_dask, map_rows
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros, pin
+from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros, pin, pins
 from fastmlp.engines import choose_engine
 from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.scoring import score
@@ -321,7 +321,7 @@ class Network:
         >>> Network([1, 1], init="zeros").cost([[1], [2]], [1, 3])
         5.0
         """
-        return self.mean_loss(self.examples(X, Y, sample_weight), checks.threads(threads))
+        return self.mean_loss(Examples(X, Y, sample_weight), threads)
 
     def gradient(self, X: Any, Y: Any, sample_weight: Any = None, *, threads: int | None = None) -> Gradient:
         """The gradient of `cost`, masked and frozen weights included. So normalisation's statistics are constants.
@@ -340,10 +340,11 @@ class Network:
         >>> weights[0], biases[0]
         (array([[-7.]], dtype=float32), array([-4.], dtype=float32))
         """
-        examples = self.examples(X, Y, sample_weight)
-        _pinned = [pin(each) for each in examples if each is not None]
+        engine = self.engine  # which keeps its dtype, whatever another thread assigns
+        examples = checked_examples(self._architecture, engine.parameters.dtype, X, Y, sample_weight)
+        _pinned = pins(*examples)
         try:
-            _, flat = FullGradient(self.engine, examples, checks.threads(threads))()
+            _, flat = FullGradient(engine, examples, checks.threads(threads))()
         except NotFiniteError:
             raise self.explain_not_finite(examples.X) from None
         return Gradient.of(self._architecture, flat)
@@ -353,13 +354,18 @@ class Network:
         return checked_examples(self._architecture, self.dtype, X, Y, sample_weight)
 
     def mean_loss(self, examples: Examples, threads: int | None = None) -> float:
-        """`cost`, for checked examples."""
-        return float(np.average(self.row_losses(examples, threads), weights=examples.weights))
+        """`cost`, for `Examples`."""
+        examples = self.examples(*examples)
+        return float(np.average(self._row_losses(examples, threads), weights=examples.weights))
 
     def row_losses(self, examples: Examples, threads: int | None = None) -> Array:
-        """The loss of each of the checked examples."""
+        """The loss of each of the `Examples`."""
+        return self._row_losses(self.examples(examples.X, examples.Y), threads)
+
+    def _row_losses(self, examples: Examples, threads: int | None) -> Array:
         X, Y, _ = examples
-        _pinned = pin(X)
+        _pinned = pins(X, Y)
+        threads = checks.threads(threads)
         size = max(1, SCORED_AT_ONCE // self.sizes[-1])
         goal = self._architecture.objective
         losses = np.empty(len(Y))

@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fastmlp.core.arrays import Array, pin
+from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
+from fastmlp.network.examples import CheckedExamples
 from fastmlp.training.config import RunConfig
 
 ORDERED_AT_ONCE = 2**20  # rows
@@ -32,11 +33,13 @@ class Piece(NamedTuple):
 
 
 class Batches(Protocol):
-    rows: int
     pieces: int  # in an epoch
 
-    def piece(self, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
-        """If an epoch is one piece, the answer may run on through as many as `epochs`."""
+    @property
+    def rows(self) -> int: ...
+
+    def piece(self, net: Network, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
+        """Checked for this network. If an epoch is one piece, the answer may run on through as many as `epochs`."""
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
         """The error that names a number in the rows or the weights that is not finite."""
@@ -51,11 +54,6 @@ def rows_of(examples: Examples, rows: Array | slice) -> Examples:
 
 def spaced_rows(examples: Examples, rows: int) -> Examples:
     return rows_of(examples, slice(None, None, -(-len(examples.Y) // rows)))
-
-
-def pins(examples: Examples) -> list[object]:
-    """While the result lives, no callback or other thread can free their memory."""
-    return [pin(each) for each in examples if each is not None]
 
 
 def in_order(rows: int, first: int, epochs: int) -> Array:
@@ -102,7 +100,7 @@ class InMemory:
 
     Parameters
     ----------
-    examples : from `Network.examples`.
+    examples : as from `Network.examples`. They are checked for each network that they are used with.
     shuffler : such as a `RandomOrder`. By default the rows are used in order.
     span : the part of the schedules that the run covers, if it is a part of a longer one.
 
@@ -116,24 +114,50 @@ class InMemory:
     pieces = 1
 
     def __init__(self, examples: Examples, shuffler: Shuffler = in_order, span: Span = WHOLE_RUN) -> None:
-        self.examples = examples
-        self.rows = len(examples.Y)
         self.shuffler = shuffler
         self.span = span
-        self._pins = pins(examples)
+        self._examples = CheckedExamples(examples)
+        self._rows = len(examples.Y)
         self._drawn: tuple[int, int, Array] | None = None
+
+    @property
+    def examples(self) -> Examples:
+        return self._examples.given
+
+    @property
+    def rows(self) -> int:
+        return self._rows
 
     def order(self, first: int, epochs: int = 1) -> Array:
         """The numbers of the rows in these epochs, end to end."""
-        if self._drawn is None or self._drawn[:2] != (first, epochs):
-            self._drawn = (first, epochs, self.shuffler(self.rows, first, epochs))
-        return self._drawn[2]
+        drawn = self._drawn
+        if drawn is None or drawn[:2] != (first, epochs):
+            drawn = (first, epochs, _checked_order(self.shuffler, self.rows, first, epochs))
+            self._drawn = drawn
+        return drawn[2].view()
 
-    def piece(self, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
-        return Piece(self.examples, self.order(epoch, epochs), self.span, epoch, config.epochs)
+    def piece(self, net: Network, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
+        order = self.order(epoch, epochs)
+        examples = self._examples.checked_for(net.architecture, net.dtype)
+        if len(examples.Y) != self.rows:
+            raise ValueError(f"the examples had {self.rows} rows, and now have {len(examples.Y)}")
+        return Piece(examples, order, self.span, epoch, config.epochs)
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
-        return net.explain_not_finite(self.examples.X, otherwise)
+        return net.explain_not_finite(self._examples.checked_for(net.architecture, net.dtype).X, otherwise)
 
     def sample(self, rows: int) -> Examples:
         return spaced_rows(self.examples, rows)
+
+
+def _checked_order(shuffler: Shuffler, rows: int, first: int, epochs: int) -> Array:
+    """The kernels trust it, so nobody may change it afterwards."""
+    order = shuffler(rows, first, epochs)
+    if shuffler is not in_order and type(shuffler) is not RandomOrder:
+        order = np.array(order)
+        is_whole = order.dtype.kind in "iu" and order.shape == (rows * epochs,)
+        if not is_whole or order.astype(np.uint64).max() >= rows:  # where a negative number is huge
+            raise ValueError(f"the shuffler must give {rows * epochs} whole numbers from 0 to {rows - 1}")
+    order = order.astype(np.int64, copy=False)
+    order.flags.writeable = False
+    return order

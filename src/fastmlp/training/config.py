@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fastmlp.core import checks
 from fastmlp.formulas.augmentation import Augmentation
-from fastmlp.formulas.optimizers import Optimizer
+from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
 from fastmlp.formulas.schedules import Schedule, constant
+from fastmlp.training.options import checked_time_limit, dropout_rates
 
 ENDLESS = 2**40  # epochs, for a run that its caller or the clock ends
 
@@ -61,6 +63,26 @@ class RunConfig:
     device: str = "cpu"
     conventions: LossConventions = LossConventions()  # noqa: RUF009
     time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.optimizer, SGD | Adam):
+            wanted = "a fastmlp.SGD, Adam or AdamW, such as Adam(1e-3)"
+            raise ValueError(f"optimizer must be {wanted}, not {self.optimizer!r}")
+        if not 0 <= self.l2 < math.inf:
+            raise ValueError(f"l2 must be at least 0, not {self.l2}")
+        if not isinstance(self.augmentation, Augmentation):
+            raise ValueError(f"augmentation must be a fastmlp.Augmentation, not {self.augmentation!r}")
+        if self.augmentation and not self.image_shape:
+            raise ValueError("augmentation needs an image_shape")
+        vars(self).update(
+            batch_size=checks.whole_number("batch_size", self.batch_size),
+            epochs=checks.whole_number("epochs", self.epochs, least=0),
+            dropout=dropout_rates(self.dropout, len(self.dropout)),
+            image_shape=tuple(self.image_shape) if self.image_shape else None,
+            seed=checks.whole_number("seed", self.seed, least=0),
+            threads=checks.threads(self.threads),
+            time_limit=checked_time_limit(self.time_limit),
+        )
 
     def epoch_steps(self, rows: int) -> int:
         return -(-rows // self.batch_size)

@@ -42,12 +42,10 @@ def _checked(architecture: Architecture, dtype: Any, X: Any, Y: Any, weights: An
     if not X.shape[0]:
         return None
     try:
-        examples = checked_examples(architecture, dtype, X, Y)
+        examples = checked_examples(architecture, dtype, X, Y, weights, is_part=True)
         if isinstance(examples.X, np.ndarray):
             checks.require_finite("X", examples.X, dtype, architecture.input_scale)
-        if weights is None:
-            return examples
-        return examples._replace(weights=checks.row_weights(weights, len(examples.Y), may_be_zero=True))
+        return examples
     except ValueError as error:
         raise ValueError(f"in block {number} of the rows, {error}") from None
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import NotFiniteError
 from fastmlp.network import Network
@@ -9,27 +10,28 @@ from fastmlp.training.batches import Batches
 from fastmlp.training.divergence import diverged, require_finite_variables
 from fastmlp.training.monitor import Monitor, Watch
 from fastmlp.training.state import TrainingState
-from fastmlp.training.stepping import local_executor
+from fastmlp.training.stepping import Stepping
 
 
-class Replicas:
-    """Copies of a state that advance elsewhere, each on its own rows, and are then averaged."""
+class Executor:
+    """Rows that come with their own way of taking steps, such as a cluster's rounds."""
 
-    pieces: int  # rounds in an epoch
+    pieces = 1  # in an epoch
 
     def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
-        """One round, whose average becomes the state."""
+        """Move the state on by at least one step."""
         raise NotImplementedError
 
     def release(self) -> None:
-        """Their rows stay where they are, for the next call."""
+        """At the end of each call of `advance`."""
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
-        return otherwise  # their rows were checked as they were dealt
+        """As in `Batches`. Rows that were checked in full beforehand are not the cause."""
+        return otherwise
 
 
 def advance(
-    state: TrainingState, batches: Batches | Replicas, steps: int | None = None, monitor: Monitor | None = None
+    state: TrainingState, batches: Batches | Executor, steps: int | None = None, monitor: Monitor | None = None
 ) -> None:
     """Move a run on. However it is cut into calls, it reaches the same bits.
 
@@ -54,14 +56,15 @@ def advance(
     >>> state.steps, state.epoch
     (5, 2)
     """
-    with state.net.lock:
+    net = state.net
+    with net.lock:
         if state.advancing:
             raise ValueError("a run cannot be advanced from inside its own callback or schedule")
         watch = Watch(monitor, state, batches.pieces) if monitor else None
-        variables = state.net.variables
+        variables = net.variables
         start = variables.copy()
-        executor = batches if isinstance(batches, Replicas) else local_executor(state, batches)
-        goal = sys.maxsize if steps is None else state.steps + steps
+        executor = batches if isinstance(batches, Executor) else Stepping(state, batches)
+        goal = sys.maxsize if steps is None else state.steps + checks.whole_number("steps", steps, least=0)
         try:
             state.advancing = True
             while state.steps < goal and not state.finished and not (watch and watch.is_stopped()):
@@ -79,7 +82,7 @@ def advance(
         except NotFiniteError:
             error = diverged(state)
             _undo(state, start)
-            raise batches.explain_not_finite(state.net, error) from None
+            raise batches.explain_not_finite(net, error) from None
         except KeyboardInterrupt:
             state.return_to_best()
             raise

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from fastmlp.core import checks
+from fastmlp.core.arrays import pins
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
-from fastmlp.training.batches import pins
 from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint
 from fastmlp.training.history import Callback, Epoch, any_asks_to_stop
 from fastmlp.training.progress import ProgressBar
@@ -55,6 +56,10 @@ class Monitor:
     progress: bool | None = False
     stop: threading.Event | None = None
 
+    def __post_init__(self) -> None:
+        if self.validations is not None:
+            checks.whole_number("validations", self.validations)
+
 
 class Watch:
     """A monitor at work, for one call of `advance`. To "look" is to validate and call back after an epoch."""
@@ -67,7 +72,7 @@ class Watch:
         self.bar = ProgressBar(monitor.progress)
         self.snapshots = Snapshots(monitor.checkpoint, state, pieces, bool(monitor.callbacks))
         self.snapshot_due = time.monotonic() + SNAPSHOT_EVERY if monitor.checkpoint.file else math.inf
-        self.pins = pins(monitor.validation) if isinstance(monitor.validation, Examples) else []
+        self.pins = pins(*monitor.validation) if isinstance(monitor.validation, Examples) else []
         self.look_due = 0
 
     def is_stopped(self) -> bool:
@@ -110,9 +115,9 @@ class Watch:
         state = self.state
         config = state.config
         by_epochs = (state.epoch + len(state.piece_losses) / self.pieces) / config.epochs
-        return (
-            by_epochs if config.time_limit is None else max(by_epochs, float(state.clock.progress(config.time_limit)))
-        )
+        if config.time_limit is None:
+            return by_epochs
+        return max(by_epochs, float(state.clock.progress(config.time_limit)))
 
     def _too_soon(self) -> bool:
         """Under a time limit nobody knows the epochs beforehand, so validations are spaced by progress."""

@@ -4,9 +4,12 @@ import math
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from fastmlp.core import checks
 from fastmlp.formulas.schedules import SCHEDULES, Schedule, elementwise
-from fastmlp.network import Network
+from fastmlp.layers import Architecture
+from fastmlp.layers.building import for_inputs
 
 MAX_DISTORTION = 4
 
@@ -30,11 +33,13 @@ def steady(strength: float) -> Schedule:
     return lambda progress: strength
 
 
-def picture_shape(shape: Any, net: Network, X: Any) -> tuple[int, ...]:
+def picture_shape(shape: Any, architecture: Architecture, X: Any) -> tuple[int, ...]:
     """A network that takes pictures knows their shape."""
-    own = net.shapes[0] if len(net.shapes[0]) == 3 else ()
+    if architecture.takes_any_width:
+        architecture = for_inputs(architecture, math.prod(np.shape(X)[1:]))
+    own = architecture.shapes[0] if len(architecture.shapes[0]) == 3 else ()
     sides = own if shape is None else tuple(checks.whole_number("a side in image_shape", side) for side in shape)
-    width = net.sizes[0]
+    width = architecture.sizes[0]
     if len(sides) not in (2, 3) or math.prod(sides) != width or checks.is_sparse(X):
         raise ValueError(
             f"distortion needs dense rows, and an image_shape (height, width[, channels]) of {width} values"

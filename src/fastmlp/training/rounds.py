@@ -18,7 +18,7 @@ from fastmlp.training.batches import InMemory, RandomOrder, rows_of
 from fastmlp.training.clock import Clock
 from fastmlp.training.config import RunConfig
 from fastmlp.training.dealing import Blocks
-from fastmlp.training.loop import Replicas, advance
+from fastmlp.training.loop import Executor, advance
 from fastmlp.training.precision import forward_work
 from fastmlp.training.state import TrainingState
 
@@ -71,7 +71,7 @@ class RoundResult(NamedTuple):
     first_step: float | None  # as in `Clock`
 
 
-class Rounds(Replicas):
+class Rounds(Executor):
     """A round is one piece of an epoch, or several whole epochs."""
 
     def __init__(self, blocks: Blocks, state: TrainingState, workers: int, seed: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmlp.cluster import cluster_for, is_dask
 from fastmlp.core import checks
-from fastmlp.core.arrays import pin
+from fastmlp.core.arrays import pins
 from fastmlp.network import Network
 from fastmlp.network.rows import checked_rows
 from fastmlp.training.batches import Batches, InMemory, RandomOrder, in_order
@@ -27,7 +27,7 @@ class GivenRows:
             raise ValueError("validation must be (X, Y) or (X, Y, sample_weight)")
         self.training = (X, Y, weights)
         self.validation = tuple(validation or ())
-        self.pins = [pin(each) for each in (*self.training, *self.validation) if isinstance(each, np.ndarray)]
+        self.pins = pins(*self.training, *self.validation)
         self.cluster = cluster_for(client, *self.training, *self.validation)
 
     def facts(self) -> Facts:

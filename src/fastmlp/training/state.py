@@ -1,11 +1,11 @@
 """Where a run stands."""
 
-from dataclasses import dataclass, field
+import math
 from typing import Any
 
 import numpy as np
 
-from fastmlp.core.arrays import Array, padded_zeros
+from fastmlp.core.arrays import Array, Shape, padded_zeros
 from fastmlp.engines.contract import Stepper
 from fastmlp.network import Network
 from fastmlp.training.clock import Clock
@@ -15,14 +15,13 @@ from fastmlp.training.history import History
 NOT_BEGUN: Array = np.empty(0)
 
 
-@dataclass(eq=False)
 class TrainingState:
     """All that a run has reached, which is also what a checkpoint holds. `advance` moves it on.
 
     Parameters
     ----------
-    net : the network, which is trained in place.
-    config : how it is trained.
+    net : the network, which is trained in place. It cannot be exchanged.
+    config : how it is trained. Another may be assigned between steps.
 
     Examples
     --------
@@ -32,29 +31,33 @@ class TrainingState:
     (0, 0, False, (2, 3))
     """
 
-    net: Network
-    config: RunConfig
-    steps: int = field(init=False)
-    moments: Array = field(init=False)  # the optimizer's running means: a row for each, laid out like the parameters
-    history: History = field(init=False)
-    piece_losses: list[float] = field(init=False)  # of the pieces that the unfinished epoch has finished
-    step_losses: Array = field(init=False)  # of the steps that the unfinished piece has taken
-    best: Array | None = field(init=False)  # the variables that did best on the validation rows
-    clock: Clock = field(init=False)
-    ended: bool = field(init=False)  # before its last epoch, by the clock or by a callback
-    initial: Array = field(init=False)  # the variables that divergence is measured against
-    prepared: tuple[Any, Stepper] | None = field(init=False, repr=False)  # a cache: the stepper, and what it is for
-    advancing: bool = field(init=False, default=False, repr=False)
-
-    def __post_init__(self) -> None:
-        self.initial = self.net.variables.copy()
+    def __init__(self, net: Network, config: RunConfig) -> None:
+        self._net = net
+        self.config = config
+        self.initial = net.variables.copy()  # what divergence is measured against
+        self.advancing = False
         self.restart()
+
+    @property
+    def net(self) -> Network:
+        return self._net
+
+    @property
+    def moments(self) -> Array:
+        """The optimizer's running means: a row for each, laid out like the parameters. Assigning makes a copy."""
+        return self._moments.view()
+
+    @moments.setter
+    def moments(self, values: Any) -> None:
+        moments = self._zeros(np.shape(values))
+        moments[...] = values
+        self._moments = moments
+        self.prepared: tuple[Any, Stepper] | None = None  # a cache: what the stepper is for, and the stepper
 
     def restart(self) -> None:
         """Begin the run again, from the network's present weights and with a fresh optimizer."""
-        shape = (self.config.optimizer.rule.states, self.net.n_parameters)
         self.steps = 0
-        self.moments = padded_zeros(shape[0] * shape[1], self.net.dtype).reshape(shape)
+        self._moments = self._zeros((self.config.optimizer.rule.states, self.net.n_parameters))
         self.clock = Clock()
         self.prepared = None
         self.rewind()
@@ -62,10 +65,10 @@ class TrainingState:
     def rewind(self) -> None:
         """Go back to the first epoch, but keep the weights and what the optimizer has learned."""
         self.history = History()
-        self.piece_losses = []
-        self.step_losses = NOT_BEGUN
-        self.best = None
-        self.ended = False
+        self.piece_losses: list[float] = []  # of the pieces that the unfinished epoch has finished
+        self.step_losses = NOT_BEGUN  # of the steps that the unfinished piece has taken
+        self.best: Array | None = None  # the variables that did best on the validation rows
+        self.ended = False  # before its last epoch, by the clock or by a callback
 
     @property
     def epoch(self) -> int:
@@ -107,5 +110,12 @@ class TrainingState:
         if self.best is not None:
             self.net.variables[:] = self.best
 
+    def _zeros(self, shape: Shape) -> Array:
+        return padded_zeros(math.prod(shape), self.net.dtype).reshape(shape)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"prepared": None, "advancing": False}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.moments = self._moments  # the kernels need the padding that pickle and copy leave behind

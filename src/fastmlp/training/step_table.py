@@ -12,6 +12,7 @@ from fastmlp.training.config import RunConfig
 
 L2 = STEP_COLUMNS.index("l2")
 MAX_REMEMBERED_STEPS = 1000
+MAX_STRENGTH = 1000  # of a distortion; far beyond, the places that it reads would overflow
 
 
 class Cuts(NamedTuple):
@@ -38,12 +39,6 @@ def _cuts(rows: int, batch_size: int, start: int, stop: int) -> Cuts:
 _remembered_cuts = lru_cache(16)(_cuts)  # small calls would spend most of their time on it
 
 
-@lru_cache(16)
-def whole_batch(rows: int) -> Array:
-    """The bounds of a single step."""
-    return np.array([0, rows])
-
-
 def inverse_batch_weights(weights: Array, order: Array, bounds: Array) -> Array:
     """One over the sum of each batch's row weights, or 0 where it has none."""
     sums = np.add.reduceat(weights[order[bounds[0] : bounds[-1]]], bounds[:-1] - bounds[0])
@@ -58,7 +53,10 @@ def step_table(config: RunConfig, steps: Numbers, progress: Numbers, inverses: N
     optimizer = config.optimizer
     conventions = config.conventions
     settings = optimizer.settings(optimizer.rate * config.schedule(progress), steps)
-    columns = [*settings, inverses * conventions.loss_scale, config.distortion(progress)]
+    strengths = config.distortion(progress) if config.image_shape else 0.0
+    if config.image_shape and not np.all(np.abs(strengths) <= MAX_STRENGTH):
+        raise ValueError(f"distortion must give strengths of at most {MAX_STRENGTH}, not {np.max(np.abs(strengths))}")
+    columns = [*settings, inverses * conventions.loss_scale, strengths]
     columns[L2] = config.l2 * inverses if conventions.by_batch else config.l2
     if isinstance(inverses, float):
         return np.array([columns], float)

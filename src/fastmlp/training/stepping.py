@@ -7,19 +7,12 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Examples, NotFiniteError, Stepper, Steps
 from fastmlp.formulas.namespace import Numbers
-from fastmlp.training.batches import Batches, InMemory, Piece
+from fastmlp.training.batches import Batches, Piece
 from fastmlp.training.divergence import GROWTH, loss_limit, require_finite_pixels
+from fastmlp.training.options import picture_shape
 from fastmlp.training.state import TrainingState
-from fastmlp.training.step_table import (
-    L2,
-    Cuts,
-    cut_into_batches,
-    inverse_batch_weights,
-    reported_loss,
-    step_table,
-    whole_batch,
-)
-from fastmlp.training.steppers import require_fit, stepper_for
+from fastmlp.training.step_table import L2, Cuts, cut_into_batches, inverse_batch_weights, reported_loss, step_table
+from fastmlp.training.steppers import stepper_for
 
 # The engine returns this often, for Ctrl-C and progress. From a GPU each return copies the weights.
 CALL_SECONDS = 0.06
@@ -35,6 +28,7 @@ class Stepping:
 
     stepper: Stepper | None = None
     examples: Examples | None = None  # that are attached to the stepper
+    image_shape: tuple[int, ...] | None = None  # that they were found to have
 
     def __init__(self, state: TrainingState, batches: Batches) -> None:
         self.state = state
@@ -49,17 +43,20 @@ class Stepping:
 
     def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
         """One call of the engine: some steps of a piece, or as many tiny epochs as fit."""
-        config = state.config
-        count = min(max_steps, self.call_steps)
+        config = state.config  # read once, as a schedule or another thread may assign another
+        self.config = config
+        count = int(min(max_steps, self.call_steps))
         if config.time_limit is not None:
             count = min(count, int((config.time_limit - state.clock.seconds) / self.step_seconds))
             count = max(count, 1)
         start = len(state.step_losses)
         epochs = 1 if start else min(max_epochs, count // config.epoch_steps(self.batches.rows)) or 1
-        piece = self.batches.piece(config, state.epoch, len(state.piece_losses), epochs)
+        piece = self.batches.piece(state.net, config, state.epoch, len(state.piece_losses), epochs)
         rows = len(piece.examples.Y)
         pass_steps = config.epoch_steps(rows)
         piece_steps = len(piece.order) // rows * pass_steps
+        if start >= piece_steps:
+            raise ValueError("in the middle of an epoch, the rows or the batch size changed, and left it no steps")
         self._attach(piece.examples, min(max_steps, piece.passes * pass_steps))
         if not self.mean_weight:
             state.end_piece([0.0], self.batches.pieces)
@@ -79,12 +76,13 @@ class Stepping:
 
     def _attach(self, examples: Examples, steps: int) -> None:
         state = self.state
-        stepper = stepper_for(state)
+        if self.config.image_shape and (examples is not self.examples or self.config.image_shape != self.image_shape):
+            picture_shape(self.config.image_shape, state.net.architecture, examples.X)  # refuses one that does not fit
+            require_finite_pixels(state.net, examples.X)
+        self.image_shape = self.config.image_shape
+        stepper = stepper_for(state, self.config)
         if stepper is self.stepper and examples is self.examples:
             return
-        require_fit(state.net, examples)
-        if state.config.image_shape:
-            require_finite_pixels(state.net, examples.X)
         stepper.attach(examples, steps)
         self.stepper = stepper
         self.examples = examples
@@ -96,10 +94,10 @@ class Stepping:
         assert self.stepper
         began = time.perf_counter()
         state = self.state
-        config = state.config
+        config = self.config
         cuts = cut_into_batches(len(piece.examples.Y), config.batch_size, start, stop)
         span_steps = piece.passes * pass_steps
-        # As in `SingleStep`: Python and NumPy may round a power differently.
+        # As in `OneBatch`: Python and NumPy may round a power differently.
         ahead: Numbers = 0 if span_steps == 1 else np.arange(stop - start)
         low, high = piece.span
         progress = low + (high - low) * ((piece.first * pass_steps + start + ahead) / float(span_steps))
@@ -117,14 +115,14 @@ class Stepping:
         weights = piece.examples.weights
         if weights is None:
             return cuts.inverse_sizes
-        if self.state.config.conventions.by_batch:
+        if self.config.conventions.by_batch:
             return inverse_batch_weights(weights, piece.order, cuts.bounds)
         # A batch's own sum would cancel the weights of small batches.
         return np.asarray(cuts.inverse_sizes / self.mean_weight)
 
     def _mean_losses(self, losses: Array, rows: int, pass_steps: int) -> list[float]:
         """What each pass over the piece adds to its epoch's mean loss."""
-        shares = cut_into_batches(rows, self.state.config.batch_size, 0, len(losses)).shares
+        shares = cut_into_batches(rows, self.config.batch_size, 0, len(losses)).shares
         means: list[float] = (losses * shares).reshape(-1, pass_steps).sum(axis=1).tolist()
         return means if self.batches.pieces == 1 else [means[0] * rows / self.batches.rows]
 
@@ -138,39 +136,3 @@ class Stepping:
     def _note_pace(self, steps: int, seconds: float) -> None:
         self.step_seconds = max(seconds, MIN_SECONDS) / steps
         self.call_steps = min(8 * self.call_steps, int(self.call_seconds / self.step_seconds)) or 1
-
-
-class SingleStep:
-    """A run of one unweighted batch, as `partial_fit` makes them. Pacing it would take longer than the step does."""
-
-    def __init__(self, batches: InMemory) -> None:
-        self.batches = batches
-
-    def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
-        config = state.config
-        examples = self.batches.examples
-        rows = self.batches.rows
-        stepper = stepper_for(state)
-        require_fit(state.net, examples)
-        table = step_table(config, state.steps + 1, self.batches.span[0], 1 / rows)
-        steps = Steps(self.batches.shuffler(rows, 0, 1), whole_batch(rows), table, state.steps)
-        stepper.attach(examples, 1)
-        try:
-            losses, capped_losses, squares = stepper.run(steps)
-        finally:
-            stepper.detach()
-        if losses.item() > GROWTH and losses.item() > loss_limit(state, examples):
-            raise NotFiniteError
-        state.steps += 1
-        state.history.loss.append(reported_loss(config, capped_losses.item(), table.item(L2), squares.item()))
-
-    def release(self) -> None:
-        pass
-
-
-def local_executor(state: TrainingState, batches: Batches) -> Stepping | SingleStep:
-    config = state.config
-    is_one_step = config.epochs == 1 and batches.rows <= config.batch_size
-    if is_one_step and type(batches) is InMemory and batches.examples.weights is None and not config.image_shape:
-        return SingleStep(batches)
-    return Stepping(state, batches)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, pins
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
+from fastmlp.network.examples import CheckedExamples
 from fastmlp.network.sequences import padded_labels
-from fastmlp.training.batches import Piece, pins, spaced_rows
+from fastmlp.training.batches import Piece, spaced_rows
 from fastmlp.training.config import RunConfig
 
 STREAMED_FROM = 2**28  # bytes
@@ -30,7 +31,7 @@ class Stream:
 
     Parameters
     ----------
-    read : gives the checked examples with these numbers.
+    read : gives the `Examples` with these numbers.
     rows : how many there are.
     stored_bytes : of a row on disk.
     input_bytes : of a row that has been read.
@@ -64,22 +65,23 @@ class Stream:
         self.blocks = min(self.pieces, -(-rows * (stored_bytes + ORDER_BYTES) // BLOCK_BYTES))
         self.run_rows = max(1, rows // (self.blocks * RUNS_IN_A_BLOCK))
         self._block: tuple[tuple[int, int], Array] | None = None
-        self._latest: tuple[tuple[int, int], Examples, Array] | None = None
+        self._latest: tuple[tuple[int, int], CheckedExamples] | None = None
 
-    def piece(self, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
+    def piece(self, net: Network, config: RunConfig, epoch: int, number: int, epochs: int) -> Piece:
         if self._latest is None or self._latest[0] != (epoch, number):
-            examples = self._fetch(epoch, number)
-            self._latest = (epoch, number), examples, np.arange(len(examples.Y))
-        _, examples, order = self._latest
+            self._latest = (epoch, number), CheckedExamples(self._fetch(epoch, number))
+        examples = self._latest[1].checked_for(net.architecture, net.dtype)
         low = (epoch + self._share(number)) / config.epochs
         high = (epoch + self._share(number + 1)) / config.epochs
-        return Piece(examples, order, (low, high), first=0, passes=1)
+        return Piece(examples, np.arange(len(examples.Y)), (low, high), first=0, passes=1)
 
     def explain_not_finite(self, net: Network, otherwise: ValueError) -> ValueError:
-        return net.explain_not_finite(self._latest[1].X, otherwise) if self._latest else otherwise
+        if self._latest is None:
+            return otherwise
+        return net.explain_not_finite(self._latest[1].checked_for(net.architecture, net.dtype).X, otherwise)
 
     def sample(self, rows: int) -> Examples:
-        return spaced_rows(self._latest[1] if self._latest else self.read(self.order(0, 0)), rows)
+        return spaced_rows(self._latest[1].given if self._latest else self.read(self.order(0, 0)), rows)
 
     def order(self, epoch: int, piece: int) -> Array:
         """The numbers of a piece's rows."""
@@ -119,7 +121,7 @@ class MappedStream(Stream):
         self.weights = None if sample_weight is None else checks.row_weights(sample_weight, len(self.Y))
         row_bytes = self.X[:1].nbytes + self.Y[:1].nbytes
         super().__init__(self._gather, len(self.Y), row_bytes, row_bytes, batch_size, seed)
-        self._pins = pins(Examples(self.X, self.Y, self.weights))
+        self._pins = pins(self.X, self.Y, self.weights)
         self.reader = ThreadPoolExecutor(1)
         self._ahead: dict[tuple[int, int], Future[Examples]] = {}
 

@@ -1,16 +1,14 @@
 """`train`: check the arguments, and advance a new state to the end of its run."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, replace
 from typing import Any
 
 import numpy as np
 
-from fastmlp.core import checks
 from fastmlp.engines import check_device
 from fastmlp.formulas.augmentation import Augmentation
-from fastmlp.formulas.optimizers import SGD, Adam, Optimizer
+from fastmlp.formulas.optimizers import Adam, Optimizer
 from fastmlp.formulas.schedules import Schedule, elementwise
 from fastmlp.layers import Conv
 from fastmlp.network import Network
@@ -21,7 +19,7 @@ from fastmlp.training.facts import Facts, plain
 from fastmlp.training.history import Callback, History, as_list
 from fastmlp.training.loop import advance
 from fastmlp.training.monitor import Monitor
-from fastmlp.training.options import checked_schedule, checked_time_limit, dropout_rates, picture_shape, steady
+from fastmlp.training.options import checked_schedule, dropout_rates, picture_shape, steady
 from fastmlp.training.precision import in_precision
 from fastmlp.training.sources import GivenRows
 from fastmlp.training.state import TrainingState
@@ -95,35 +93,30 @@ def train(
 
     Examples
     --------
+    >>> from fastmlp import SGD
     >>> net = Network([1, 1], seed=0)
     >>> history = train(net, [0, 1, 2], [1, 3, 5], optimizer=SGD(0.1), epochs=300)
     >>> net([10]).round(1)
     array([[21.]], dtype=float32)
     """
-    if not isinstance(optimizer, SGD | Adam):
-        raise ValueError(f"optimizer must be a fastmlp.SGD, Adam or AdamW, such as Adam(1e-3), not {optimizer!r}")
-    if not 0 <= l2 < math.inf:
-        raise ValueError(f"l2 must be at least 0, not {l2}")
-    if not isinstance(augmentation, Augmentation | None):
-        raise ValueError(f"augmentation must be a fastmlp.Augmentation, not {augmentation!r}")
     if keep_best and validation is None:
         raise ValueError("keep_best needs validation rows")
     if epochs is None:
         epochs = EPOCHS if time_limit is None else ENDLESS
     config = RunConfig(
         optimizer,
-        checks.whole_number("batch_size", batch_size),
-        checks.whole_number("epochs", epochs, least=0),
+        batch_size,
+        epochs,
         checked_schedule(schedule),
         dropout_rates(dropout, len(net.sizes) - 2),
         l2,
-        image_shape=picture_shape(image_shape, net, X) if distortion or augmentation else None,
-        augmentation=augmentation or Augmentation(),
+        image_shape=picture_shape(image_shape, net.architecture, X) if distortion or augmentation else None,
+        augmentation=Augmentation() if augmentation is None else augmentation,
         distortion=elementwise(distortion) if callable(distortion) else steady(distortion or 0),
         engine=engine,
-        threads=checks.threads(threads),
+        threads=threads,
         device=str(device),
-        time_limit=checked_time_limit(time_limit),
+        time_limit=time_limit,
     )
     check_device(config.device)
     given = GivenRows(X, Y, sample_weight, validation, client)

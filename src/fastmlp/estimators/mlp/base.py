@@ -12,14 +12,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, pins
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.following import TrainedMLP
 from fastmlp.training import InMemory, advance
-from fastmlp.training.batches import in_order, pins, rows_of
+from fastmlp.training.batches import in_order, rows_of
 from fastmlp.training.divergence import all_true
+from fastmlp.training.one_batch import OneBatch
 
 
 def takes_steps(mlp: TrainedMLP) -> bool:
@@ -216,8 +217,10 @@ class BaseMLP(TrainedMLP):
             state.config = replace(state.config, epochs=count)
         state.rewind()
         self.n_iter_ = 0
-        batches = InMemory(examples, parameters.RepeatedShuffle(self._random, rows) if self.shuffle else in_order)
-        _pinned = validation and pins(validation)
+        shuffler = parameters.RepeatedShuffle(self._random, rows) if self.shuffle else in_order
+        is_one_step = count == 1 and rows <= state.config.batch_size and examples.weights is None
+        batches = OneBatch(examples, shuffler(rows, 0, 1)) if is_one_step else InMemory(examples, shuffler)
+        _pinned = validation and pins(*validation)
         score = (lambda: self._validation_score(validation)) if validation and self.early_stopping else None
         stopping = epochs.EarlyStopping(self, rows, score)
         stopped = False
@@ -225,7 +228,7 @@ class BaseMLP(TrainedMLP):
             while not stopped and self.n_iter_ < count:
                 if self.n_iter_ and self.callbacks:  # which may have assigned to anything
                     state = self._follow_settings()
-                advance(state, batches, state.config.epoch_steps(rows))
+                advance(state, batches, None if count == 1 else state.config.epoch_steps(rows))
                 cost = None if validation is None else state.net.mean_loss(validation, state.config.threads)
                 stopped = stopping.after_epoch(state, cost)
         except DivergenceError:

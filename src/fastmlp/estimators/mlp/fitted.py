@@ -83,7 +83,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 
     def _hold(self, net: Network) -> None:
         self.__dict__["network_"] = net
-        self.n_features_in_ = net.sizes[0]
+        self.__dict__["n_features_in_"] = net.sizes[0]
         if len(self.__dict__.get("feature_names_in_", ())) not in (0, net.sizes[0]):
             del self.feature_names_in_
 
@@ -117,6 +117,15 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         with self._undone_on_error():
             self.coefs_ = self.coefs_
             self.intercepts_[:] = values
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.__dict__.get("n_features_in_") or self.network_.sizes[0])
+
+    @n_features_in_.setter
+    def n_features_in_(self, value: int) -> None:
+        self._require_unchanged("n_features_in_", value)
+        self.__dict__["n_features_in_"] = value
 
     @property
     def n_layers_(self) -> int:

@@ -45,7 +45,7 @@ class TrainedMLP(FittedMLP):
 
     def _is_up_to_date(self) -> bool:
         state = self._state
-        if state is None or state.net is not self.network_ or state.moments.dtype != state.net.dtype:
+        if state is None or state.net is not self.network_ or state.initial.dtype != state.net.dtype:
             return False
         return parameters.has_settings(self, self._settings)
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.optimize
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmlp.core.arrays import Array
+from fastmlp.core.arrays import Array, pins
 from fastmlp.core.errors import DivergenceError
 from fastmlp.core.threads import single_threaded_blas
 from fastmlp.engines.contract import Examples, NotFiniteError
@@ -14,16 +14,18 @@ from fastmlp.engines.gradient import FullGradient
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp.fitted import FittedMLP
 from fastmlp.network import Network
-from fastmlp.training.batches import pins
 from fastmlp.training.config import LossConventions
 from fastmlp.training.history import Epoch, any_asks_to_stop, as_list
 
 
 def minimize(mlp: FittedMLP, examples: Examples, conventions: LossConventions) -> None:
     net = mlp.network_
-    dtype = net.dtype
-    _pinned = pins(examples)
-    full_gradient = FullGradient(net.engine, examples, threads_for(mlp.n_jobs), conventions.loss_cap)
+    with net.lock:  # so that no other thread can change the dtype in between
+        dtype = net.dtype
+        engine = net.engine
+        examples = net.examples(*examples)
+    _pinned = pins(*examples)
+    full_gradient = FullGradient(engine, examples, threads_for(mlp.n_jobs), conventions.loss_cap)
     total_weight = len(examples.Y) if examples.weights is None else examples.weights.sum()
     penalties = _on_weights(net, mlp.alpha / total_weight)
     moving = _moving(net)
