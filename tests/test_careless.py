@@ -195,3 +195,9 @@ def test_pictures_of_any_width_are_distorted_at_their_own(width):
 def test_a_wild_strength_of_distortion_is_refused(strength):
     with pytest.raises(ValueError, match="distortion"):
         train(new_state().net, X, LABELS, distortion=lambda progress: strength, image_shape=(4, 4))
+
+
+@pytest.mark.parametrize("name", ["activation", "loss", "input_scale", "seed", "sizes"])
+def test_what_a_network_was_built_with_cannot_be_assigned(name):
+    with pytest.raises(AttributeError, match=name):
+        setattr(new_state().net, name, 2)

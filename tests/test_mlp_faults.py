@@ -323,3 +323,11 @@ def test_weights_that_a_callback_assigns_are_the_ones_that_go_on():
 
     model = MLPRegressor(max_iter=4, random_state=0)
     assert model.set_params(callbacks=assign).fit(X, y).loss_ == model.set_params(callbacks=in_place).fit(X, y).loss_
+
+
+def test_a_callback_that_widens_the_network_in_every_epoch_gets_max_iter_epochs():
+    def widen(epoch):
+        model.network_ = fastmlp.Network([X.shape[1], 3 + epoch.number, 1], seed=0, dtype=np.float64)
+
+    model = MLPRegressor(max_iter=5, random_state=0, learning_rate="cosine", callbacks=widen)
+    assert (model.fit(X, y).n_iter_, model.network_.sizes[1]) == (5, 8)

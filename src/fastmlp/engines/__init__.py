@@ -7,8 +7,9 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.extras import require
 from fastmlp.engines.any_width import AnyWidthEngine
 from fastmlp.engines.arrays.engine import ArrayEngine
-from fastmlp.engines.contract import Architecture, Engine
+from fastmlp.engines.contract import Engine
 from fastmlp.engines.cpu.engine import CompiledEngine
+from fastmlp.layers import Architecture
 
 __all__ = ["check_device"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from fastmlp.core.arrays import Array, Inputs
 from fastmlp.formulas.augmentation import Augmentation
 from fastmlp.formulas.optimizers import Rule, Settings
-from fastmlp.layers import Architecture as Architecture
+from fastmlp.layers import Architecture
 
 
 class Examples(NamedTuple):

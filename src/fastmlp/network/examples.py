@@ -1,6 +1,6 @@
 """Rows and targets, checked against a network."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +34,13 @@ class CheckedExamples:
         self.given = given
         self.pins = pins(*given)
         self.latest: tuple[Architecture, np.dtype[Any], Examples] | None = None
+
+    @classmethod
+    def already(cls, architecture: Architecture, dtype: np.dtype[Any], examples: Examples) -> Self:
+        """Of examples that have just been checked, and that no user holds."""
+        checked = cls(examples)
+        checked.latest = (architecture, examples.Y.dtype if examples.Y.dtype.kind == "f" else dtype, examples)
+        return checked
 
     def checked_for(self, architecture: Architecture, dtype: np.dtype[Any]) -> Examples:
         latest = self.latest

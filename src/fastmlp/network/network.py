@@ -1,9 +1,6 @@
 """The mathematical object: layers of σ(Wa + b), and a loss."""
 
-import copy
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,27 +8,27 @@ from numpy.typing import DTypeLike
 
 from fastmlp.cluster.partitions import is_dask, map_rows
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array, Inputs, Shape, padded_zeros, pin, pins
-from fastmlp.engines import choose_engine
+from fastmlp.core.arrays import Array, Inputs, pin, pins
 from fastmlp.engines.arrays.backend import Backend
 from fastmlp.engines.arrays.scoring import score
-from fastmlp.engines.contract import Engine, Examples, NotFiniteError
+from fastmlp.engines.contract import Examples, NotFiniteError
 from fastmlp.engines.gradient import FullGradient
 from fastmlp.formulas.activations import Activation
 from fastmlp.formulas.losses import Loss
 from fastmlp.layers import Architecture, Conv
 from fastmlp.layers.building import build_architecture, for_inputs
 from fastmlp.layers.initializers import Initializer, initializer
-from fastmlp.network.examples import checked_examples
+from fastmlp.network.examples import CheckedExamples, checked_examples
 from fastmlp.network.gradient import Gradient
 from fastmlp.network.notebook import architectures_html
 from fastmlp.network.rows import checked_rows, is_one_row
-from fastmlp.network.views import LayerArrays, LayerViews
+from fastmlp.network.variables import NetworkVariables
 
 SCORED_AT_ONCE = 2**18  # outputs
+BUILT_WITH = frozenset({"activation", "activations", "output_activation", "loss", "init", "seed", "input_scale"})
 
 
-class Network:
+class Network(NetworkVariables):
     """Layers of σ(Wa + b), dense or convolutional, and a loss. Call it on rows to get their outputs.
 
     Parameters
@@ -57,12 +54,6 @@ class Network:
     13
     """
 
-    weights = LayerArrays("weights", "Writable views. A dense layer's is (outputs, inputs).")
-    biases = LayerArrays("biases", "Writable views, with a value for each unit or filter.")
-    scales = LayerArrays("scales", "Normalisation's learned factors. A layer that does not normalise has none.")
-    means = LayerArrays("means", "Normalisation's averaged means, which prediction uses.")
-    variances = LayerArrays("variances", "Normalisation's averaged variances, which prediction uses.")
-
     def __init__(
         self,
         sizes: Sequence[int | Sequence[int] | Conv],
@@ -75,12 +66,8 @@ class Network:
         dtype: DTypeLike = np.float32,
         input_scale: float = 1.0,
     ) -> None:
-        self._architecture = build_architecture(sizes, activation, output_activation, loss, input_scale)
-        self.frozen: set[int] = set()
+        super().__init__(build_architecture(sizes, activation, output_activation, loss, input_scale), dtype)
         self.rng = np.random.default_rng(seed)  # goes on to seed each call of `train`
-        self.lock = threading.RLock()  # held by whoever trains the network
-        self._mask: Array | None = None
-        self._variables = _allocated(self._architecture.n_variables, dtype)
         draw = initializer(init)
         for W, b, sigma in zip(self.weights, self.biases, self._architecture.activations, strict=True):
             W[:], b[:] = draw(self.rng, W.shape, sigma)
@@ -118,107 +105,6 @@ class Network:
         )
         net.variables = variables
         return net
-
-    @property
-    def architecture(self) -> Architecture:
-        """The layers and the loss."""
-        return self._architecture
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        """The number of values in the input, and in each layer."""
-        return self._architecture.sizes
-
-    @property
-    def shapes(self) -> tuple[Shape, ...]:
-        """The shape of one row of the input, and of each layer's values."""
-        return self._architecture.shapes
-
-    @property
-    def n_parameters(self) -> int:
-        """The number of weights, biases and scales."""
-        return self._architecture.n_parameters
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """float32 or float64. Assigning converts the parameters, which leaves earlier views behind."""
-        return self._variables.dtype
-
-    @dtype.setter
-    def dtype(self, dtype: DTypeLike) -> None:
-        with self.lock:
-            if np.dtype(dtype) != self.dtype:
-                self._adopt(self._variables, dtype)
-
-    @property
-    def variables(self) -> Array:
-        """All that training changes, as one writable vector: `parameters`, then the `means` and `variances`."""
-        self._follow_masks()
-        return self._variables.view()
-
-    @variables.setter
-    def variables(self, values: Any) -> None:
-        LayerViews("variables", [self._variables], self.apply_masks)[0] = values
-
-    @property
-    def parameters(self) -> Array:
-        """All that training descends on, as one writable vector: for each layer Wᵀ, then b, then any scales."""
-        return self.variables[: self.n_parameters]
-
-    @parameters.setter
-    def parameters(self, values: Any) -> None:
-        LayerViews("parameters", [self.parameters], self.apply_masks)[0] = values
-
-    @property
-    def masks(self) -> list[Array]:
-        """Shaped like `weights`. A weight whose mask is False is fixed at zero."""
-        if self._mask is None:
-            self._mask = np.ones(self.n_parameters, bool)
-        return LayerViews("masks", self._architecture.views(self._mask, "weights"), self.apply_masks)
-
-    @masks.setter
-    def masks(self, values: Iterable[Any]) -> None:
-        self.masks[:] = values
-
-    @property
-    def flat_mask(self) -> Array | None:
-        """The masks laid out like `parameters`, or None if no weight is masked."""
-        return None if self._mask is None or self._mask.all() else self._mask.view()
-
-    def apply_masks(self) -> None:
-        """Set the masked weights to zero. Every use of the network does this first.
-
-        Examples
-        --------
-        >>> net = Network([2, 1], seed=0)
-        >>> net.masks[0][0, 1] = False
-        >>> net.apply_masks()
-        >>> float(net.weights[0][0, 1])
-        0.0
-        """
-        mask = self.flat_mask
-        if mask is not None:
-            # On the bits, as this is ten times quicker than indexing, and a product would leave NaN and −0.
-            bits = self._variables[: self.n_parameters].view(f"u{self.dtype.itemsize}")
-            bits *= mask
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return choose_engine(self._architecture, self._variables)
-
-    @property
-    def engine(self) -> Engine:
-        """What computes the network's outputs."""
-        self._follow_masks()
-        return self._engine
-
-    def _follow_masks(self) -> None:
-        """Masks and weights can be changed in place, unseen. A thread that is training keeps to the masks itself."""
-        if self._mask is not None and self.lock.acquire(blocking=False):
-            try:
-                self.apply_masks()
-            finally:
-                self.lock.release()
 
     def __call__(self, X: Any, *, threads: int | None = None) -> Array:
         """The last layer's values.
@@ -353,18 +239,23 @@ class Network:
         """The arguments of `cost`, checked and in the form that the engines take."""
         return checked_examples(self._architecture, self.dtype, X, Y, sample_weight)
 
-    def mean_loss(self, examples: Examples, threads: int | None = None) -> float:
-        """`cost`, for `Examples`."""
-        examples = self.examples(*examples)
+    def mean_loss(self, examples: Examples | CheckedExamples, threads: int | None = None) -> float:
+        """`cost`, for `Examples`. Those that are scored again and again are best given as `CheckedExamples`."""
+        examples = self._checked(examples)
         return float(np.average(self._row_losses(examples, threads), weights=examples.weights))
 
-    def row_losses(self, examples: Examples, threads: int | None = None) -> Array:
+    def row_losses(self, examples: Examples) -> Array:
         """The loss of each of the `Examples`."""
-        return self._row_losses(self.examples(examples.X, examples.Y), threads)
+        return self._row_losses(self._checked(examples._replace(weights=None)), None)
+
+    def _checked(self, examples: Examples | CheckedExamples) -> Examples:
+        if isinstance(examples, CheckedExamples):
+            return examples.checked_for(self._architecture, self.dtype)
+        return self.examples(*examples)
 
     def _row_losses(self, examples: Examples, threads: int | None) -> Array:
         X, Y, _ = examples
-        _pinned = pins(X, Y)
+        _pinned = pin(X)
         threads = checks.threads(threads)
         size = max(1, SCORED_AT_ONCE // self.sizes[-1])
         goal = self._architecture.objective
@@ -402,19 +293,10 @@ class Network:
             raise self.explain_not_finite(rows) from None
         return [each[0] for each in results] if one_row else results
 
-    def _adopt(self, values: Array, dtype: DTypeLike) -> None:
-        variables = _allocated(len(values), dtype)
-        variables[:] = values
-        self._variables = variables
-        self.__dict__.pop("_engine", None)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_engine", "lock")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({name: copy.copy(value) for name, value in state.items()})
-        self.lock = threading.RLock()
-        self._adopt(self._variables, self.dtype)  # the kernels need the padding that pickle and copy leave behind
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in BUILT_WITH:  # or it would be kept, and silently ignored
+            raise AttributeError(f"{name} is fixed when a network is made; make another, and assign its variables")
+        super().__setattr__(name, value)
 
     def _repr_html_(self) -> str:
         return architectures_html([self._architecture], "Network")
@@ -422,9 +304,3 @@ class Network:
     def __repr__(self) -> str:
         names = [activation.name for activation in self._architecture.activations]
         return f"Network({self._architecture.specs}, activation={names}, loss={self._architecture.loss.name!r})"
-
-
-def _allocated(count: int, dtype: DTypeLike) -> Array:
-    if np.dtype(dtype) not in (np.float32, np.float64):
-        raise ValueError(f"a network's dtype is float32 or float64, not {np.dtype(dtype)}")
-    return padded_zeros(count, dtype)

@@ -3,7 +3,6 @@
 from collections import Counter
 from html import escape
 from itertools import pairwise
-from typing import Any
 
 from fastmlp.layers import Architecture
 
@@ -16,10 +15,6 @@ COLUMN = 76
 ROW = 19
 RADIUS = 6.5
 COLOUR = "#3d8fd1"
-
-
-def layers_html(networks: list[Any], title: str) -> str:
-    return architectures_html([net.architecture for net in networks], title)
 
 
 def architectures_html(architectures: list[Architecture], title: str) -> str:

@@ -1,13 +1,12 @@
 """A list of per-layer arrays that all live in one flat vector."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, Self, overload
+from typing import Any
 
 import numpy as np
 
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
-from fastmlp.layers import Architecture, Role
 
 
 class LayerViews(list[Array]):
@@ -39,31 +38,3 @@ class LayerViews(list[Array]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
-
-
-class HasVariables(Protocol):
-    @property
-    def architecture(self) -> Architecture: ...
-    @property
-    def variables(self) -> Array: ...
-    def apply_masks(self) -> None: ...
-
-
-class LayerArrays:
-    """A property of a network: each layer's array of one role."""
-
-    def __init__(self, role: Role, description: str) -> None:
-        self.role = role
-        self.__doc__ = description
-
-    @overload
-    def __get__(self, net: None, kind: type) -> Self: ...
-    @overload
-    def __get__(self, net: HasVariables, kind: type | None = None) -> list[Array]: ...
-    def __get__(self, net: HasVariables | None, kind: type | None = None) -> Self | list[Array]:
-        if net is None:
-            return self
-        return LayerViews(self.role, net.architecture.views(net.variables, self.role), net.apply_masks)
-
-    def __set__(self, net: HasVariables, values: Iterable[Any]) -> None:
-        self.__get__(net)[:] = values

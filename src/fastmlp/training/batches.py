@@ -60,7 +60,11 @@ def in_order(rows: int, first: int, epochs: int) -> Array:
     return np.tile(np.arange(rows), epochs)
 
 
-class RandomOrder:
+class TrustedShuffler:
+    """One of ours, whose order needs no check."""
+
+
+class RandomOrder(TrustedShuffler):
     """A fresh permutation for each epoch, which depends only on the seed and the epoch's number.
 
     Parameters
@@ -113,11 +117,13 @@ class InMemory:
 
     pieces = 1
 
-    def __init__(self, examples: Examples, shuffler: Shuffler = in_order, span: Span = WHOLE_RUN) -> None:
+    def __init__(
+        self, examples: Examples | CheckedExamples, shuffler: Shuffler = in_order, span: Span = WHOLE_RUN
+    ) -> None:
         self.shuffler = shuffler
         self.span = span
-        self._examples = CheckedExamples(examples)
-        self._rows = len(examples.Y)
+        self._examples = examples if isinstance(examples, CheckedExamples) else CheckedExamples(examples)
+        self._rows = len(self.examples.Y)
         self._drawn: tuple[int, int, Array] | None = None
 
     @property
@@ -153,11 +159,11 @@ class InMemory:
 def _checked_order(shuffler: Shuffler, rows: int, first: int, epochs: int) -> Array:
     """The kernels trust it, so nobody may change it afterwards."""
     order = shuffler(rows, first, epochs)
-    if shuffler is not in_order and type(shuffler) is not RandomOrder:
+    if shuffler is not in_order and not isinstance(shuffler, TrustedShuffler):
         order = np.array(order)
         is_whole = order.dtype.kind in "iu" and order.shape == (rows * epochs,)
         if not is_whole or order.astype(np.uint64).max() >= rows:  # where a negative number is huge
             raise ValueError(f"the shuffler must give {rows * epochs} whole numbers from 0 to {rows - 1}")
-    order = order.astype(np.int64, copy=False)
+    order = order.astype(np.int64, copy=False).view()
     order.flags.writeable = False
     return order

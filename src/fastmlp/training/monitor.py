@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import pins
 from fastmlp.engines.contract import Examples
 from fastmlp.network import Network
+from fastmlp.network.examples import CheckedExamples
 from fastmlp.training.checkpoints import NO_CHECKPOINT, Checkpoint
 from fastmlp.training.history import Callback, Epoch, any_asks_to_stop
 from fastmlp.training.progress import ProgressBar
@@ -72,7 +72,8 @@ class Watch:
         self.bar = ProgressBar(monitor.progress)
         self.snapshots = Snapshots(monitor.checkpoint, state, pieces, bool(monitor.callbacks))
         self.snapshot_due = time.monotonic() + SNAPSHOT_EVERY if monitor.checkpoint.file else math.inf
-        self.pins = pins(*monitor.validation) if isinstance(monitor.validation, Examples) else []
+        given = monitor.validation
+        self.validation = given if given is None or callable(given) else CheckedExamples(given)
         self.look_due = 0
 
     def is_stopped(self) -> bool:
@@ -128,14 +129,14 @@ class Watch:
 
     def _look(self) -> None:
         state = self.state
-        cost = None if self.monitor.validation is None else self._validate(self.monitor.validation)
+        cost = None if self.validation is None else self._validate(self.validation)
         epoch = Epoch(state.epoch, state.history.loss[-1], cost, state.net)
         if any_asks_to_stop(self.monitor.callbacks, epoch):
             state.ended = True
         if state.net.dtype != self.dtype and not state.finished:
             raise ValueError("a callback cannot change the network's dtype in the middle of a run")
 
-    def _validate(self, validation: Validation) -> float:
+    def _validate(self, validation: CheckedExamples | Callable[[Network], float]) -> float:
         state = self.state
         history = state.history
         cost = validation(state.net) if callable(validation) else state.net.mean_loss(validation, state.config.threads)

@@ -10,6 +10,7 @@ from fastmlp.cluster import cluster_for, is_dask
 from fastmlp.core import checks
 from fastmlp.core.arrays import pins
 from fastmlp.network import Network
+from fastmlp.network.examples import CheckedExamples
 from fastmlp.network.rows import checked_rows
 from fastmlp.training.batches import Batches, InMemory, RandomOrder, in_order
 from fastmlp.training.checkpoints import Checkpoint
@@ -58,7 +59,9 @@ class GivenRows:
         X, Y, weights = self.training
         rounds = self._rounds(state, seed, watched, checkpoint)
         if rounds is None and not should_stream(X):
-            yield InMemory(state.net.examples(X, Y, weights), in_order if seed is None else RandomOrder(seed))
+            net = state.net
+            examples = CheckedExamples.already(net.architecture, net.dtype, net.examples(X, Y, weights))
+            yield InMemory(examples, in_order if seed is None else RandomOrder(seed))
             return
         batches = rounds or MappedStream(state.net, X, Y, weights, state.config.batch_size, seed)
         with closing(batches):

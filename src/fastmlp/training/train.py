@@ -123,7 +123,7 @@ def train(
     callbacks = as_list(callbacks)
     settings = {"shuffle": shuffle, "seed": seed, "keep_best": keep_best}
     with net.lock, in_precision(net, precision, config.batch_size, config.device) as bfloat16:
-        state = TrainingState(net, replace(config, bfloat16=bfloat16))
+        state = TrainingState(net, replace(config, bfloat16=True) if bfloat16 else config)
         with checkpointing(checkpoint, lambda: _facts(state, settings) | given.facts()) as kept:
             rng = net.rng if seed is None else np.random.default_rng(seed)
             drawn = rng.integers(2**31, size=2).tolist()

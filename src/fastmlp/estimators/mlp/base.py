@@ -12,12 +12,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastmlp.core import checks
-from fastmlp.core.arrays import Array, pins
+from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples
 from fastmlp.estimators.mlp import epochs, lbfgs, parameters
 from fastmlp.estimators.mlp.following import TrainedMLP
-from fastmlp.training import InMemory, advance
+from fastmlp.network.examples import CheckedExamples
+from fastmlp.training import Epoch, InMemory, Monitor, TrainingState, advance
 from fastmlp.training.batches import in_order, rows_of
 from fastmlp.training.divergence import all_true
 from fastmlp.training.one_batch import OneBatch
@@ -217,26 +218,39 @@ class BaseMLP(TrainedMLP):
             state.config = replace(state.config, epochs=count)
         state.rewind()
         self.n_iter_ = 0
-        shuffler = parameters.RepeatedShuffle(self._random, rows) if self.shuffle else in_order
-        is_one_step = count == 1 and rows <= state.config.batch_size and examples.weights is None
-        batches = OneBatch(examples, shuffler(rows, 0, 1)) if is_one_step else InMemory(examples, shuffler)
-        _pinned = validation and pins(*validation)
-        score = (lambda: self._validation_score(validation)) if validation and self.early_stopping else None
-        stopping = epochs.EarlyStopping(self, rows, score)
-        stopped = False
+        batches = self._batches(state, examples)
+        stopping = epochs.EarlyStopping(self, rows, validation, self._validation_score)
         try:
-            while not stopped and self.n_iter_ < count:
-                if self.n_iter_ and self.callbacks:  # which may have assigned to anything
-                    state = self._follow_settings()
-                advance(state, batches, None if count == 1 else state.config.epoch_steps(rows))
-                cost = None if validation is None else state.net.mean_loss(validation, state.config.threads)
-                stopped = stopping.after_epoch(state, cost)
+            if count == 1:  # a monitor would take longer than a small step
+                advance(state, batches)
+                stopping.after_epoch(state)
+            else:
+                self._take_epochs(state, batches, stopping)
         except DivergenceError:
             self._state = None
             raise
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=4)
-            stopped = True
+            stopping.stopped = True
         if stopping.best_parameters is not None:
             self.network_.parameters[:] = stopping.best_parameters
-        return stopped
+        return stopping.stopped
+
+    def _batches(self, state: TrainingState, examples: Examples) -> InMemory | OneBatch:
+        rows = len(examples.Y)
+        shuffler = parameters.RepeatedShuffle(self._random, rows) if self.shuffle else in_order
+        if state.config.epochs == 1 and rows <= state.config.batch_size and examples.weights is None:
+            return OneBatch(examples, shuffler(rows, 0, 1))
+        return InMemory(CheckedExamples.already(state.net.architecture, state.net.dtype, examples), shuffler)
+
+    def _take_epochs(self, state: TrainingState, batches: InMemory | OneBatch, stopping: epochs.EarlyStopping) -> None:
+        """A callback may assign to anything. The run then carries on in a state that follows it."""
+
+        def must_pause(epoch: Epoch) -> bool:
+            stopping.after_epoch(state)
+            return stopping.stopped or (bool(self.callbacks) and not self._is_up_to_date())
+
+        advance(state, batches, monitor=Monitor(callbacks=[must_pause]))
+        while not stopping.stopped and state.epoch < state.config.epochs and not self._is_up_to_date():
+            state = self._follow_settings()
+            advance(state, batches, monitor=Monitor(callbacks=[must_pause]))

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from fastmlp.core.arrays import Array
+from fastmlp.engines.contract import Examples
 from fastmlp.estimators.mlp.fitted import FittedMLP
+from fastmlp.network.examples import CheckedExamples
 from fastmlp.training import Epoch, TrainingState
+from fastmlp.training.divergence import require_finite_variables
 from fastmlp.training.history import any_asks_to_stop, as_list
 
 ADAPTIVE_DIVISOR = 5
@@ -29,19 +33,23 @@ def forget_best(mlp: FittedMLP) -> None:
 
 
 class EarlyStopping:
-    """For one call of `fit` or `partial_fit`. It goes by the training loss, unless it has a `validation_score`."""
+    """For one call of `fit` or `partial_fit`. With `early_stopping` it goes by the `score` of the validation rows."""
 
     best_parameters: Array | None = None
+    stopped = False
 
-    def __init__(self, mlp: FittedMLP, rows: int, validation_score: Callable[[], float] | None) -> None:
+    def __init__(
+        self, mlp: FittedMLP, rows: int, validation: Examples | None, score: Callable[[Examples], float]
+    ) -> None:
         self.mlp = mlp
         self.rows = rows
-        self.validation_score = validation_score
+        self.validation = None if validation is None else CheckedExamples(validation)
+        self.score = partial(score, validation) if validation and mlp.early_stopping else None
 
-    def after_epoch(self, state: TrainingState, validation_loss: float | None) -> bool:
-        """Returns whether to stop."""
+    def after_epoch(self, state: TrainingState) -> None:
         mlp = self.mlp
         loss = state.history.loss[-1]
+        validation_loss = self._validation_loss(state)
         mlp.n_iter_ += 1
         mlp.t_ += self.rows
         mlp.loss_ = loss
@@ -51,14 +59,20 @@ class EarlyStopping:
         if validation_loss is not None:
             conventions = state.config.conventions
             mlp.validation_loss_curve_.append(validation_loss * (conventions.loss_scale * conventions.report_scale))
-        gained = self._judge_score(self.validation_score()) if self.validation_score else self._judge_loss(loss)
+        gained = self._judge_score(self.score()) if self.score else self._judge_loss(loss)
         mlp._epochs_without_gain = 0 if gained else mlp._epochs_without_gain + 1
         if mlp.solver == "sgd" and mlp.learning_rate == "invscaling":
             _set_rate(state, mlp.learning_rate_init / (mlp.t_ + 1) ** mlp.power_t)
         stop = mlp._epochs_without_gain > mlp.n_iter_no_change and self._stop_on_plateau(state)
         if mlp.callbacks:
             stop |= any_asks_to_stop(as_list(mlp.callbacks), Epoch(mlp.n_iter_, loss, validation_loss, state.net))
-        return bool(stop)
+        self.stopped = bool(stop)
+
+    def _validation_loss(self, state: TrainingState) -> float | None:
+        if self.validation is None:
+            return None
+        require_finite_variables(state.net.variables)  # or a divergence would be taken for bad validation rows
+        return state.net.mean_loss(self.validation, state.config.threads)
 
     def _judge_loss(self, loss: float) -> bool:
         mlp = self.mlp
@@ -89,7 +103,7 @@ class EarlyStopping:
             mlp._epochs_without_gain = 0
             verdict = f"Setting learning rate to {rate / ADAPTIVE_DIVISOR:f}"
         if mlp.verbose:
-            what = "Validation score" if self.validation_score else "Training loss"
+            what = "Validation score" if self.score else "Training loss"
             patience = f"tol={mlp.tol:f} for {mlp.n_iter_no_change} consecutive epochs"
             print(f"{what} did not improve more than {patience}. {verdict}")
         return not carry_on

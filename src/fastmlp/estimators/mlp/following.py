@@ -8,15 +8,15 @@ from sklearn.utils import check_random_state
 
 from fastmlp.estimators.conventions import threads_for
 from fastmlp.estimators.mlp import parameters
-from fastmlp.estimators.mlp.fitted import FittedMLP
+from fastmlp.estimators.mlp.storable import StorableMLP
 from fastmlp.formulas.schedules import SCHEDULES, constant
-from fastmlp.training import RunConfig, TrainingState
+from fastmlp.training import History, RunConfig, TrainingState
 from fastmlp.training.config import LossConventions
 from fastmlp.training.options import dropout_rates
 from fastmlp.training.precision import apply_precision
 
 
-class TrainedMLP(FittedMLP):
+class TrainedMLP(StorableMLP):
     def _conventions(self) -> LossConventions:
         raise NotImplementedError
 
@@ -106,6 +106,7 @@ class TrainedMLP(FittedMLP):
             threads=threads_for(self.n_jobs),
             conventions=self._conventions(),
         )
+        history = old.history if old else History()
         if old and old.net.sizes != net.sizes:
             old = None
         if old and changed.isdisjoint(parameters.NETWORK_SETTINGS):
@@ -115,8 +116,7 @@ class TrainedMLP(FittedMLP):
         if old and changed.isdisjoint(parameters.OPTIMIZER_SETTINGS):
             config = replace(config, optimizer=old.config.optimizer)  # whose rate may have been lowered
         state = TrainingState(net, config)
-        if old:
-            state.history = old.history
+        state.history = history
         if old and old.moments.shape == state.moments.shape:
             state.moments[:] = old.moments
             state.steps = old.steps

@@ -13,6 +13,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.formulas.activations import ACTIVATIONS, Activation
 from fastmlp.formulas.namespace import Numbers
 from fastmlp.formulas.optimizers import SGD, Adam, Optimizer, Settings
+from fastmlp.training.batches import TrustedShuffler
 
 HIDDEN_ACTIVATIONS = {**ACTIVATIONS, "logistic": ACTIVATIONS["sigmoid"]}
 OPTIONS = {
@@ -127,7 +128,7 @@ def draw_parameters(random: np.random.RandomState, weights: list[Any], biases: l
         b[:] = random.uniform(-bound, bound, b.shape)
 
 
-class RepeatedShuffle:
+class RepeatedShuffle(TrustedShuffler):
     """scikit-learn's row order: each epoch shuffles the last one's, and each call of `fit` starts afresh."""
 
     def __init__(self, random: np.random.RandomState, rows: int) -> None:
