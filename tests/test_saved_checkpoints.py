@@ -83,3 +83,16 @@ def test_a_table_that_is_now_read_otherwise_starts_again_and_keeps_the_checkpoin
     status, _, err = cli(*RECORDED["houses"]["command"].split(), "--resume")
     assert (status, f"Training starts again. {kept} is from an earlier fastmlp" in err) == (0, True)
     assert kept.read_bytes() == (RUNS / kept).read_bytes()
+
+
+def test_an_estimator_whose_table_is_now_read_otherwise_starts_again_and_keeps_the_checkpoint():
+    path = Path("TabularRegressor-1.checkpoint")
+    X = HOUSES.drop(columns="price").assign(area=HOUSES.area**2)
+    with pytest.raises(ValueError, match="another run"):
+        fastmlp.TabularRegressor(hidden=(5,), epochs=3, **SETTINGS).fit(X, HOUSES.price, checkpoint=path)
+    model = fastmlp.TabularRegressor(hidden=(3,), epochs=3, **SETTINGS)
+    with pytest.warns(UserWarning, match="Training starts again"):
+        answers = model.fit(X, HOUSES.price, checkpoint=path).predict(X)
+    np.testing.assert_array_equal(answers, model.fit(X, HOUSES.price).predict(X))
+    (kept,) = Path().glob(f"{path}.*.earlier")
+    assert kept.read_bytes() == (RUNS / path).read_bytes()

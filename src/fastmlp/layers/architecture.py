@@ -116,11 +116,11 @@ class Architecture:
 
     @cached_property
     def n_parameters(self) -> int:
-        return max(slot.span.stop for slot in self.slots if slot.role in PARAMETER_ROLES)
+        return int(max(slot.span.stop for slot in self.slots if slot.role in PARAMETER_ROLES))
 
     @property
     def n_variables(self) -> int:
-        return self.slots[-1].span.stop
+        return int(self.slots[-1].span.stop)
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:

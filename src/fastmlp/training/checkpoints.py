@@ -5,11 +5,12 @@ A job is repeatable, so carrying on means running it again: what the file holds 
 
 import json
 import os
+import secrets
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,7 +19,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.core.errors import FileFormatError
 from fastmlp.core.files import require_writable
 from fastmlp.training.facts import Facts, differences
-from fastmlp.training.migration import from_format_1
+from fastmlp.training.migration import BEGAN_IN_FORMAT_1, from_format_1
 
 KIND = "Checkpoint"
 VERSION = 2
@@ -36,7 +37,7 @@ class CheckpointFile:
         self.path = path
         self.facts = facts
         self.lock = threading.Lock()
-        self.records = read_records(path, facts) if path.exists() else {}
+        self.records = _records_to_carry_on(path, facts) if path.exists() else {}
         self.due = time.monotonic() + WRITE_EVERY
         self.changed = False
 
@@ -137,6 +138,28 @@ def checkpointing(where: Where, describe: Callable[[], Facts]) -> Iterator[Check
             file.write()
         raise
     file.path.unlink(missing_ok=True)
+
+
+def _records_to_carry_on(path: Path, facts: Facts) -> dict[str, CheckpointRecord]:
+    try:
+        return read_records(path, facts)
+    except ValueError:
+        if not _may_be_read_otherwise(path, facts):
+            raise
+    kept = path.rename(path.with_name(f"{path.name}.{secrets.token_hex(4)}.earlier"))
+    warnings.warn(
+        f"Training starts again. {path} is from an earlier fastmlp, and the rows are no longer as it read them: the "
+        f"data has changed, or this version reads more from it. It is kept as {kept}, which that version can finish.",
+        stacklevel=1,
+    )
+    return {}
+
+
+def _may_be_read_otherwise(path: Path, facts: Facts) -> bool:
+    """Format 1 knew an estimator's data only as it had read it. `train`, which names a network, takes plain numbers."""
+    with suppress(ValueError):
+        return "network" not in facts and BEGAN_IN_FORMAT_1 in read_records(path, facts, unchecked=["training data"])
+    return False
 
 
 def read_records(path: Path, facts: Facts, unchecked: Sequence[str] = ()) -> dict[str, CheckpointRecord]:
