@@ -108,10 +108,11 @@ class Evaluation:
 
     def __str__(self) -> str:
         lines = _with_legend(list(_lines_of(self.scores, counted(self.scores["rows"], "row", "rows"))))
-        for name, scores in self.scores.get("targets", {"": self.scores}).items():
-            lines += ["", f"{name}:"] if name and "classes" in scores else []
-            lines += class_table(scores)
-            lines += threshold_table(scores, "these rows")
+        lines += class_table(self.scores)
+        lines += threshold_table(self.scores, "these rows")  # of several targets, none can be given a threshold
+        for name, scores in self.scores.get("targets", {}).items():
+            if "classes" in scores:
+                lines += ["", f"{name}:", *class_table(scores)]
         return "\n".join(map(printable, lines))
 
 
