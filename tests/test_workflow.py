@@ -112,6 +112,13 @@ def test_the_report_names_the_weight_and_the_score_of_each_target(rng):
     assert f"  b: RMSE {report.test['targets']['b']['rmse']:.4g}" in str(report)
 
 
+def test_no_threshold_is_offered_for_several_targets(rng):
+    frame = pd.DataFrame({"x": rng.random(80), "a": ["no", "yes"] * 40, "b": ["p", "p", "q", "q"] * 20})
+    model = fit_and_score(open_dataset(frame, ["a", "b"]), preset="fast", epochs=1).estimator
+    printed = str(evaluate(model, frame))
+    assert (printed.count("predicted as"), "threshold" in printed) == (2, False)
+
+
 def test_a_class_that_only_the_later_rows_have_is_scored_as_one(rng):
     frame = pd.DataFrame({"day": pd.date_range("2024", periods=100), "x": rng.random(100)})
     frame["y"] = [*["a", "b"] * 45, *["c"] * 10]
@@ -154,6 +161,7 @@ def test_python_gets_the_scores_the_notes_and_the_file_of_the_command(cli, rng):
 def learned(large, cli, monkeypatch):  # noqa: F811
     """The column x of each fit on disk."""
     large()
+    monkeypatch.setattr(fits, "MIN_SAMPLED", 500)
     learned = []
     cache_rows = fits.cache_rows
 

@@ -20,6 +20,7 @@ from fastmlp.training import digest
 from fastmlp.workflow.holding import HoldOut
 
 WORTH_A_REFIT = 0.05  # of large data, held out
+MIN_SAMPLED = 50_000  # rows; a fit on fewer is too far behind the saved model to stand for it
 
 
 class Fit(NamedTuple):
@@ -114,7 +115,8 @@ class FitsOnDisk(FitPlan):
         self.note = note
         (whole,) = dealt.splits
         apart = {name: rows for name, rows in whole.held.items() if name != RANDOM}
-        if apart and RANDOM in whole.held and not (by_time or by_group):
+        may_sample = len(whole.learned) >= MIN_SAMPLED and not (by_time or by_group)
+        if apart and RANDOM in whole.held and may_sample:
             others = np.setdiff1d(np.arange(len(dealt.rows)), whole.held[RANDOM])
             self.sampled = Split(whole.learned, apart)
             self.splits = [self.sampled, Split(others, {RANDOM: whole.held[RANDOM]})]
