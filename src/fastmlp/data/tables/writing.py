@@ -117,7 +117,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def _defused(value: Any) -> Any:
+def defused(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running the cell."""
     if not isinstance(value, str):
         return value
@@ -126,7 +126,7 @@ def _defused(value: Any) -> Any:
 
 
 def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
-    header = [list(map(_defused, names))]
+    header = [list(map(defused, names))]
     for block in blocks:
         fractions = _spelled_fractions(block)
         columns = [fractions.get(index) or _csv_cells(values) for index, values in enumerate(block)]
@@ -139,7 +139,7 @@ def _csv(names: list[str], blocks: Blocks, sep: str = ",") -> Iterator[str]:
 def _csv_cells(values: Values) -> list[Any]:
     if not isinstance(values, list):
         return _cells(values)
-    changed = {word: _defused(word) for word in set(values) if _defused(word) != word}
+    changed = {word: defused(word) for word in set(values) if defused(word) != word}
     return list(map(changed.get, values, values)) if changed else values
 
 
