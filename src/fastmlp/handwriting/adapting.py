@@ -27,9 +27,8 @@ from fastmlp.network import Network
 from fastmlp.training.train import train
 
 LOG = logging.getLogger("fastmlp")
-EPOCHS = 60
+EPOCHS = 200
 MAX_SHOWINGS = 20_000  # of lines, unless the epochs are given: more lines get fewer epochs
-MIN_STEPS = 100
 BATCH_SIZE = 16
 RATE = 1e-3
 REHEARSED = 0.2  # the share of composed lines, which keep alive what the user's lines lack
@@ -60,7 +59,7 @@ def adapt_reader(
     pictures : each as in `read`.
     labels : the text of each. If none has a sign, such as a point, the reader goes on reading the signs as before.
     model : the reader to start from, or its path. By default the shipped one.
-    epochs : how often each line is shown, a little changed each time. By default 60, or fewer for many lines.
+    epochs : how often each line is shown, a little changed each time. By default 200, or fewer for many lines.
     time_limit : the most seconds to train for.
     seed : the same seed gives the same reader, unless the time limit ends the run.
     note : is told of each picture that cannot be used.
@@ -89,7 +88,7 @@ def adapt_reader(
         net,
         strips,
         classes,
-        optimizer=AdamW(RATE * min(len(strips) / BATCH_SIZE / MIN_STEPS, 1), beta2=0.98, weight_decay=0.05),
+        optimizer=AdamW(RATE, beta2=0.98, weight_decay=0.05),
         batch_size=BATCH_SIZE,
         epochs=1,
         time_limit=time_limit,

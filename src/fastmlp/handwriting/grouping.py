@@ -17,8 +17,9 @@ SMALL = 0.45
 OWN_INK = 0.25  # from a symbol's place
 FRAGMENT = 0.55
 NARROWEST = 0.35  # a 1 takes up more room than its ink
-SPACE = 0.45  # a gap that exceeds the usual one by this much, and is half as wide again, is a space
-SURE_SPACE = 1.25
+SPACE = 0.45  # a gap that exceeds the usual one by this much, and is WIDER times as wide, is a space
+WIDER = 1.9
+SURE_SPACE = 1.35
 BESIDE_SIGN = 0.45  # people leave more room around a point
 VAGUENESS = 0.06
 
@@ -109,7 +110,7 @@ def _space_chances(symbols: list[Symbol], height: float, walls: Array) -> list[f
     for index, (before, after) in enumerate(pairs):
         others = sorted(gaps[:index] + gaps[index + 1 :])
         usual = max(others[(len(others) - 1) // 3], 0) if others else SPACE
-        least = min(max(usual + SPACE, 1.5 * usual), SURE_SPACE)
+        least = min(max(usual + SPACE, WIDER * usual), SURE_SPACE)
         if before.label not in FULL_HEIGHT or after.label in ".,:":
             least += BESIDE_SIGN
         is_walled = ((before.stroke.centre.real < walls) & (walls < after.stroke.centre.real)).any()

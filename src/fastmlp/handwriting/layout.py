@@ -90,9 +90,10 @@ def arrange(marks: list[Mark], picture_side: int, quarter_turns: int = 0) -> lis
     direction *= _slope([Stroke.of(mark.points / direction) for mark in written])
     strokes = {mark: Stroke.of(mark.points / direction) for mark in marks}
     tall = [strokes[mark] for mark in written if strokes[mark].height >= max(least, strokes[mark].width / FLATTEST)]
-    bodies = _without_small(_without_frames(tall))
-    rest = set(bodies) | {each for each in tall if _is_frame(each, tall)}
-    small = [stroke for stroke in strokes.values() if stroke not in rest]
+    frames = _frames(tall)
+    bodies = _without_small([each for each in tall if each not in frames])
+    large = frames.union(bodies)
+    small = [stroke for stroke in strokes.values() if stroke not in large]
     lines = _lines(_joined_if_stacked(_parted_if_tall(bodies)))
     return [_phrases(line, small, direction) for line in lines]
 
@@ -118,18 +119,11 @@ def _slope(strokes: list[Stroke]) -> complex:
     return complex(directions[aligned.argmax()]) if aligned.max() > aligned[len(ANGLES) // 2] + LEVEL_PREFERENCE else 1
 
 
-def _without_frames(strokes: list[Stroke]) -> list[Stroke]:
-    return [each for each in strokes if not _is_frame(each, strokes)]
-
-
-def _is_frame(outer: Stroke, strokes: list[Stroke]) -> bool:
-    """A ring or a border around several digits."""
-    inner = [
-        each
-        for each in strokes
-        if outer.left < each.left and each.right < outer.right and outer.top < each.top and each.bottom < outer.bottom
-    ]
-    return len(inner) >= MIN_TOGETHER
+def _frames(strokes: list[Stroke]) -> set[Stroke]:
+    """Rings and borders around several digits."""
+    edges = np.array([(each.left, each.top, -each.right, -each.bottom) for each in strokes])
+    counts = [np.count_nonzero((edges > own).all(axis=1)) for own in edges]
+    return {stroke for stroke, count in zip(strokes, counts, strict=True) if count >= MIN_TOGETHER}
 
 
 def _without_small(strokes: list[Stroke]) -> list[Stroke]:
@@ -197,7 +191,9 @@ def _lines(strokes: list[Stroke]) -> list[list[Stroke]]:
 def _phrases(line: list[Stroke], small: list[Stroke], direction: complex) -> list[Phrase]:
     size = usual_size(line)
     centres = np.array([each.centre for each in line])
-    signs = [each for each in small if each.width < LONGEST_SIGN * size and _is_beside(each, line, centres, size)]
+    reach = centres.imag.min() - size, centres.imag.max() + size
+    level = [each for each in small if reach[0] < each.top < reach[1]]
+    signs = [each for each in level if each.width < LONGEST_SIGN * size and _is_beside(each, line, centres, size)]
     groups: list[list[Stroke]] = []
     end = -np.inf
     for stroke in sorted(line + signs, key=lambda each: each.left):

@@ -24,7 +24,7 @@ from fastmlp.handwriting.marks import Box
 from fastmlp.handwriting.models import ReaderSource, classified, open_reader
 from fastmlp.handwriting.results import Digit, Reading, WrittenNumber
 from fastmlp.handwriting.spelling import VIEWS, column_probabilities, spell
-from fastmlp.handwriting.strips import DIGITS, UNKNOWN, cut_out
+from fastmlp.handwriting.strips import DIGITS, HEIGHT, UNKNOWN, cut_out
 from fastmlp.model import Model
 
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
@@ -58,7 +58,9 @@ def read(picture: Any, model: ReaderSource = None) -> Reading:
     with ThreadPoolExecutor(1) as pool:  # the ink is found while the model loads
         located = pool.submit(locate, shrunk)
         chosen = open_reader(model)
-    rows = _rows(*located.result(), chosen if chosen.sequence else open_reader())
+        reader = chosen if chosen.sequence else open_reader()
+        column_probabilities([np.zeros((HEIGHT, HEIGHT), np.uint8)], reader)  # which starts the engine
+    rows = _rows(*located.result(), reader)
     if not chosen.sequence:
         rows = [[_renamed(number, chosen) for number in row] for row in rows]
     size = shrunk.info["full_size"]

@@ -78,6 +78,7 @@ def beam_search(columns: Array, labels: Sequence[str], places: Array) -> list[Tr
                 if longer not in strongest or share > strongest[longer][0]:
                     strongest[longer] = share, (*where[text], place) if is_new else where[text]
         total = sum(grown.values())
-        beam = {state: grown[state] / total for state in nlargest(BEAM, grown, key=grown.__getitem__)}
+        kept = nlargest(BEAM, grown, key=grown.__getitem__)
+        beam = {state: grown[state] / total for state in kept if grown[state] > NEGLIGIBLE * total}
         where = {text: strongest[text][1] for text, _ in beam}
     return [Transcript(text, where[text], probability) for (text, _), probability in beam.items()]
