@@ -58,8 +58,8 @@ class ImageSpec:
     Examples
     --------
     >>> spec = ImageSpec.learn(np.array([[[0, 255]], [[255, 0]]], np.uint8))
-    >>> spec.rows([[[0.0, 0.5]]]).rows.tolist()
-    [[0.0, 127.5]]
+    >>> spec.rows([[[0.5, 1.0]]]).rows.tolist()
+    [[127.5, 255.0]]
     """
 
     shape: tuple[int, ...]
@@ -108,7 +108,7 @@ class ImageSpec:
         shape = tuple(checks.whole_number("a picture's size", size) for size in stored["shape"])
         if len(shape) not in (2, 3):
             raise ValueError(f"a picture cannot have the shape {shape}")
-        spec = cls(**{name: stored.get(name) for name in FORM} | {"shape": shape})
+        spec = cls(shape, **{name: stored.get(name) for name in FORM if name != "shape"})
         numbers = [spec.black, spec.high, spec.white, spec.dimmest, spec.background or 0]
         if not np.isfinite(numbers).all() or spec.white <= spec.black:
             raise ValueError("its pictures' range of values is impossible")
@@ -157,7 +157,7 @@ class ImageSpec:
         """Pictures like those of training, from (n, height, width) amounts of ink between 0 and 1."""
         brightness = 1 - ink if self.light_background else ink
         grey = self.black + brightness * (self.high - self.black)
-        return grey[..., None].repeat(self.shape[2], axis=-1) if self.shape[2:] else grey
+        return np.asarray(grey[..., None].repeat(self.shape[2], axis=-1) if self.shape[2:] else grey)
 
     def rows(self, X: Any) -> PixelRows:
         """The network's rows for new pictures. Another scale or polarity is adapted, or else refused."""
