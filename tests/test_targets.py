@@ -70,7 +70,14 @@ def test_labels_find_their_classes(classes, labels, indices):
     [
         ("claims", [900, 80, 15, 4, 1], True),
         ("claims", [900, 80, 15, 0, 1, 2], True),
+        ("claims", [449, 359, 144, 38, 8, 2], True),  # Poisson, with a mean of 0.8
+        ("claims", [362, 374, 184, 61, 15, 4], True),
         ("claims", [900, 80], False),
+        ("grade", [550, 300, 150], False),
+        ("grade", [600, 300, 100], False),
+        ("grade", [500, 450, 50], False),
+        ("grade", [400, 300, 200, 100], False),
+        ("grade", [100, 100, 100, 100, 5], False),
         ("grade", [100, 100, 100], False),
         ("grade", [160, 54, 35, 35, 90], False),
         ("grade", [0, 900, 80, 15], False),

@@ -18,7 +18,9 @@ ROWS_PER_CLASS = 3
 CLASS_NAME = re.compile(r"(^|[\W_])(class|category|digit)$", re.IGNORECASE)
 LABEL_NAME = re.compile(r"(^|[\W_])(label|type|group|cluster|code|id)$", re.IGNORECASE)
 MIN_COUNTED_VALUES = 3
+MIN_FALL = 8  # the zeros are so many times as common as the highest count
 MAX_SHARE_OF_ONES = 0.6  # beside the zeros
+MAX_SHARE_OF_TAIL = 1 / 6  # of 3 and more, beside 0 and 1
 WHOLE_LABEL = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0+)?")
 TRUTHS = {"true": "1", "false": "0"}
 
@@ -50,8 +52,15 @@ def is_counts(column: Column) -> bool:
     chance = 2 * np.sqrt(rows[:-1] + rows[1:])
     skips = (np.diff(values) > 1) & (rows[1:] > chance)
     rises = np.diff(rows) > chance
-    is_steep = rows[1] <= MAX_SHARE_OF_ONES * rows[0] and rows[2] < rows[1] and rows[-1] <= rows[1] / 2
-    return bool(is_steep and not skips.any() and not rises.any())
+    return _falls_steeply(rows) and not skips.any() and not rises.any()
+
+
+def _falls_steeply(rows: Array) -> bool:
+    """With a mean near 1 the ones are as common as the zeros, and only a thin tail tells counts from classes."""
+    falls_overall = rows[2] < rows[1] and 2 * rows[-1] <= rows[1] and MIN_FALL * rows[-1] <= rows[0]
+    falls_at_once = rows[1] <= MAX_SHARE_OF_ONES * rows[0]
+    has_thin_tail = 0 < rows[MIN_COUNTED_VALUES:].sum() <= MAX_SHARE_OF_TAIL * rows[:2].sum()
+    return bool(falls_overall and (falls_at_once or has_thin_tail))
 
 
 def _require_labels(column: Column) -> None:
