@@ -277,7 +277,9 @@ def test_other_columns_settle_what_is_ambiguous(file):
 
 def test_a_change_in_percent_signs_is_reported(like):
     assert "12% is 0.12" in like("a,b\n12,1\n", "a,b\n12%,1\n").notes[0]
-    assert "12 is 1200%" in like("a,b\n12%,1\n", "a,b\n12,1\n").notes[0]
+    with pytest.raises(ValueError, match=r"line 2, column 'a': '12' has no percent sign.*would be 1200%"):
+        like("a,b\n12%,1\n", "a,b\n12,1\n")
+    assert "is read as 150%" in like("a,b\n120%,1\n", "a,b\n1.5,1\n").notes[0]
     assert not like("a,b\n12%,1\n", "a,b\n0.12,1\n").notes
 
 

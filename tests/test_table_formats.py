@@ -6,6 +6,7 @@ import lzma
 import zipfile
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -185,3 +186,55 @@ def test_a_folder_reads_or_names_everything(tmp_path):
     table = read_table(folder)
     assert contents(table) == {"n": [1, 2, 3]}
     assert [name for name in [*passed, "loop", "broken.csv"] if repr(name) not in " ".join(table.notes)] == []
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "day"),
+    [
+        ('"dd/MM/yyyy"', "01/02/2024", DAY),
+        ("MM/dd/yy", "02/01/24", DAY),
+        ("'ddMMyyyy HH:mm' % local", "01022024 12:00", DAY + 0.5),
+        ("\"yyyy-dd-MM'T'HH:mm:ss.SSSZ\"", "2024-01-02T13:00:00.000+0100", DAY + 0.5),
+    ],
+)
+def test_arff_dates_follow_their_declared_format(declared, cell, day, path):
+    table = read(
+        path, f"@relation r\n@attribute y real\n@attribute 'sold on' DATE {declared}\n@data\n1,'{cell}'\n2,?\n"
+    )
+    np.testing.assert_array_equal(table.find("sold on").values, [day, np.nan])
+    assert (table.find("sold on").kind, table.as_typed("sold on").levels, table.notes) == ("date", (cell,), [])
+
+
+@pytest.mark.parametrize("declared", ["dd/MM/yyyy", "yyyy-mm-dd", "yyyy-MM-MM", "YYYY-ww"])
+def test_an_arff_date_format_that_does_not_fit_is_reported(declared, path):
+    table = read(path, f"@relation r\n@attribute sold date {declared}\n@data\n2024-02-01\n")
+    assert contents(table) == {"sold": [DAY]}
+    assert declared in table.notes[0]
+
+
+@pytest.mark.parametrize("source", ["parquet", "polars", "pandas"])
+def test_decimals_and_zoned_times_are_copied_exactly(source, path):
+    zoned = pl.Series([DAY * 86_400 * 10**9, DAY * 86_400 * 10**9 + 1]).cast(pl.Datetime("ns", "UTC"))
+    frame = pl.DataFrame(
+        {
+            "price": [Decimal("1.50"), Decimal("2.00")],
+            "tenths": [Decimal("1.0"), None],
+            "fine": zoned.dt.convert_time_zone("Europe/Oslo"),
+            "coarse": zoned.dt.cast_time_unit("us"),
+            "local": zoned.dt.replace_time_zone(None),
+        }
+    )
+    frame.write_parquet(path)
+    if source == "pandas":
+        fine = pd.to_datetime(zoned.to_numpy(), utc=True).tz_convert("Europe/Oslo")
+        columns = {"fine": fine, "coarse": fine.as_unit("us"), "local": zoned.to_numpy()}
+        frame = pd.DataFrame(frame.select("price", "tenths").to_dict(as_series=False) | columns)
+    table = read_table(path) if source == "parquet" else table_from_frame(frame)
+    assert {name: table.as_typed(name).levels for name in table.names} == {
+        "price": ("1.50", "2.00"),
+        "tenths": ("1.0",),
+        "fine": ("2024-02-01 00:00:00+00:00", "2024-02-01 00:00:00.000000001+00:00"),
+        "coarse": ("2024-02-01 00:00:00+00:00",),
+        "local": ("2024-02-01", "2024-02-01 00:00:00.000000001"),
+    }
+    assert (contents(table)["price"], contents(table)["fine"]) == ([1.5, 2], [DAY, DAY])

@@ -349,3 +349,63 @@ def test_periods_are_the_same_in_parquet_as_in_a_frame(frequency, path):
     frame = pd.DataFrame({"x": pd.PeriodIndex(["2024-02-01", None, "1969-07-01"], freq=frequency)})
     frame.to_parquet(path)
     assert contents(read_table(path)) == contents(table_from_frame(frame))
+
+
+def typed(cells, trained=None):
+    rows = [[cell] for cell in cells]
+    if trained is None:
+        return table_from_frame(rows)
+    schema = json.loads(json.dumps(typed(trained).schema))
+    check_schema(schema)
+    return table_from_frame_like(rows, schema, ["1"])
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "message"),
+    [
+        (["25%", "90%"], ["25"], "no percent sign"),
+        (["25%", "90%"], [0.5, 25.0], "no percent sign"),
+        (["25%", "90%"], ["30%", "-25"], "no percent sign"),
+        (None, ["30%", "40%", "25"], "no percent sign"),
+        *(
+            (["5 m", "7 m"], [cell], "not a number")
+            for cell in ("3 min", "2h 5m", "1:02:03", "2 lakh", "5k", "5%", "$5")
+        ),
+        (["5 metres"], ["3 min"], "not a number"),
+        (["5 min"], ["3 metres"], "not a number"),
+        (["60 W"], ["3 days"], "not a number"),
+        (["3 weeks"], ["2 kW"], "not a number"),
+        (None, ["20:30", "1:02:03"], "20:30:00 or 0:20:30"),
+        (["0:59:10", "1:02:03"], ["20:30"], "minutes and seconds"),
+    ],
+)
+def test_a_cell_on_another_scale_does_not_pass(trained, cells, message):
+    with pytest.raises(ValueError, match=message):
+        typed(cells, trained)
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "expected"),
+    [
+        (["25%", "90%"], ["0.25", "30%", "1", "2500%", ""], [0.25, 0.3, 1, 25, np.nan]),
+        (["5 m", "7 m"], ["3 km", "2 metres", "4"], [3000, 2, 4]),
+        (["5 min"], ["3 m"], [3]),
+        (None, ["5 m"] * 9 + ["3 min"], [5] * 9 + [np.nan]),
+        (None, ["5 m"] * 9 + ["3%"], [5] * 9 + [np.nan]),
+        (None, ["30m"] * 40 + ["1h 30m"], [0.5] * 40 + [1.5]),
+        (None, ["30m", "15m", "2h"], [0.5, 0.25, 2]),
+        (["1.5m", "2.5m", "3.5m", "500k"], ["250k", "2m"], [0.25, 2]),
+        (None, ["20:30", "14:15:00", "09:45:00"], [20.5, 14.25, 9.75]),
+        (["20:30", "8:15"], ["1:30", "1:15:00"], [1.5, 1.25]),
+    ],
+)
+def test_a_cell_whose_scale_is_plain_is_read(trained, cells, expected):
+    np.testing.assert_allclose(typed(cells, trained).find("1").values, expected)
+
+
+@pytest.mark.parametrize("spelling", ["2023-W{:02}", "2023W{:02}", "2023-w{:02}"])
+def test_iso_weeks_are_their_mondays(spelling, path):
+    weeks = range(1, 53)
+    column = read_table(as_csv(path, map(spelling.format, weeks))).find("x")
+    assert column.kind == "date"
+    assert column.values.astype("M8[D]").tolist() == [datetime.date.fromisocalendar(2023, week, 1) for week in weeks]

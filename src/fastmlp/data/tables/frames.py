@@ -10,7 +10,7 @@ from fastmlp.data.tables.names import numbered, unique_names
 from fastmlp.data.tables.schema import match_columns
 from fastmlp.data.tables.table import Column, Schema, Table
 from fastmlp.data.tables.typing.assembly import infer_table, table_like
-from fastmlp.data.tables.typing.cells import Cells, array_cells, coded_cells
+from fastmlp.data.tables.typing.cells import Cells, array_cells, coded_cells, spelled_in_utc
 from fastmlp.data.tables.typing.raw import RawTable
 
 
@@ -159,8 +159,11 @@ def _pandas_cells(series: Any) -> Cells:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and not (len(series) and isinstance(series.iat[0], str)):
         return array_cells(series.to_numpy())
+    if dtype.kind == "M" and series.dt.tz:
+        moments = series.dt.tz_convert(None).to_numpy(f"M8[{series.dt.unit}]", na_value=None)
+        return array_cells(moments, spell=spelled_in_utc)
     if dtype.kind == "M":
-        return array_cells((series.dt.tz_convert(None) if series.dt.tz else series).to_numpy("M8[us]", na_value=None))
+        return array_cells(series.to_numpy("M8[us]", na_value=None))
     if dtype.kind == "m":
         return array_cells(series.to_numpy("m8[us]", na_value=None))
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
@@ -184,6 +187,8 @@ def _narwhals_cells(series: Any) -> Cells:
         return array_cells(
             series.fill_null(False if dtype == nw.Boolean else 0).to_numpy(), series.is_null().to_numpy()
         )
+    if dtype == nw.Datetime and dtype.time_zone:
+        return array_cells(series.to_numpy(), spell=spelled_in_utc)
     if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
         return array_cells(series.to_numpy())
     return array_cells(np.fromiter(series.to_list(), object, len(series)))

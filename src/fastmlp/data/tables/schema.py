@@ -17,6 +17,8 @@ COLUMN_FORM = {
     "unit": str | None,
     "currency": str | None,
     "percent": bool | None,
+    "largest": float | None,
+    "seconds": bool | None,
     "strays": bool | None,
 }
 SCHEMA_FORM = {"columns": [COLUMN_FORM], "header": bool, "target": str | None, "libsvm": dict | None}

@@ -17,7 +17,7 @@ from fastmlp.data.tables.formats.arrow_types import CATEGORY, PERIODS, TIME_UNIT
 from fastmlp.data.tables.limits import check_size
 from fastmlp.data.tables.names import unique_names
 from fastmlp.data.tables.request import NO_ROWS, NoRowsError, ReadRequest
-from fastmlp.data.tables.typing.cells import Cells, array_cells
+from fastmlp.data.tables.typing.cells import Cells, Speller, array_cells, spelled, spelled_in_utc
 from fastmlp.data.tables.typing.raw import RawTable
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ INDEX_NOTE = "The frame's index is not used. To use it, give it a name before sa
 CELL_MEMORY = 20
 WORD_MEMORY = 60
 MEASURED_ROWS = 2048
+ZONED = ("timestamp with time zone", "timestamptz_ns")
 EXACT_DIGITS = 15  # a float keeps so many
 
 
@@ -112,8 +113,9 @@ class Parquet:
         kind: str = self._types[at].id
         if kind in ("boolean", "float", "double") or kind.endswith(("int", "integer")):
             return column
+        if kind in ("timestamp_ns", "timestamptz_ns"):
+            return f"make_timestamp_ns(epoch_ns({column}))"
         if kind.startswith(("date", "timestamp")):
-            column += "::timestamptz" if kind == "timestamptz_ns" else ""
             return f"make_timestamp(epoch_us({column}))"  # in UTC, whatever the machine's time zone
         if kind == "interval":
             return f"(epoch({column}) * 1e6)::bigint"
@@ -127,12 +129,20 @@ class Parquet:
             values = values.view(f"m8[{kind}]")
         if at in self._periods and values.dtype == np.int64:
             values = PERIODS[self._periods[at]](values)
-        cells = array_cells(values, np.ma.getmaskarray(array))
+        cells = array_cells(values, np.ma.getmaskarray(array), self._speller(at))
         if kind == CATEGORY:
             return Cells(cells.spell, "category")
         if self._types[at].id == "decimal" and cells.values is None:
             cells.mark = "."
         return cells
+
+    def _speller(self, at: int) -> Speller:
+        """It restores what the array has lost: a decimal's trailing zeros, and that a time is in UTC."""
+        stored = self._types[at]
+        if stored.id == "decimal":
+            scale = dict(stored.children)["scale"]
+            return lambda value: f"{value:.{scale}f}"
+        return spelled_in_utc if stored.id in ZONED else spelled
 
 
 def _top_names(elements: list[tuple[Any, ...]]) -> list[str]:

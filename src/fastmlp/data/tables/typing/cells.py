@@ -17,6 +17,7 @@ from fastmlp.data.tables.table import Column, encode, text_column, without_unuse
 from fastmlp.data.tables.typing.numerals import plain_values
 
 Stored = Literal["words", "category", "number", "boolean", "date", "duration"]
+Speller = Callable[[Any], str]
 STORED_BY_DTYPE: dict[str, Stored] = {"b": "boolean", "M": "date", "m": "duration"}
 MICROSECONDS_A_DAY = 86_400e6
 PADDING = ", \0\t\n\r\x0b\x0c\x1c\x1d\x1e\x1f"
@@ -121,17 +122,27 @@ def spelled(value: Any) -> str:
         return str(value)
     if isinstance(value, bytes):
         return tidy(value.decode(errors="replace"))
+    if isinstance(value, np.datetime64) and value > value.astype("M8[us]"):  # Python's own have no nanoseconds
+        return str(value).replace("T", " ")
     if isinstance(value, np.datetime64 | np.timedelta64):
         return spelled(value.astype(f"{value.dtype.kind}8[us]").item())
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' own blanks
         return ""
-    if isinstance(value, numbers.Real | Decimal):
+    if isinstance(value, Decimal):
+        return "" if value.is_nan() else str(value)
+    if isinstance(value, numbers.Real):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, datetime.timedelta):
         return _clock(value)
     if isinstance(value, datetime.date | datetime.time):
         return str(value).removesuffix(" 00:00:00")
     raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def spelled_in_utc(moment: np.datetime64) -> str:
+    """A stored time that has a zone. Without the offset it would pass for a local time."""
+    word = spelled(moment)
+    return f"{word}+00:00" if " " in word else f"{word} 00:00:00+00:00"
 
 
 def _clock(duration: datetime.timedelta) -> str:
@@ -156,7 +167,7 @@ def is_fraction(value: Any) -> bool:
     return isinstance(value, float | np.floating | Decimal) and "." in spelled(value)
 
 
-def array_cells(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Cells:
+def array_cells(array: NDArray[Any], missing: NDArray[np.bool_] | None = None, spell: Speller = spelled) -> Cells:
     """Cells from a one-dimensional array of any dtype. Dates and durations are in days."""
     kind = array.dtype.kind
     if kind == "c":
@@ -166,14 +177,14 @@ def array_cells(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -
     values = _days(array) if kind in "Mm" else array.astype(np.float64, copy=False)
     if missing is not None:
         values = np.where(missing, np.nan, values)
-    return Cells(lambda: _spelled_array(array, np.isnan(values)), STORED_BY_DTYPE.get(kind, "number"), values)
+    return Cells(lambda: _spelled_array(array, np.isnan(values), spell), STORED_BY_DTYPE.get(kind, "number"), values)
 
 
-def _spelled_array(array: NDArray[Any], missing: NDArray[np.bool_]) -> Column:
+def _spelled_array(array: NDArray[Any], missing: NDArray[np.bool_], spell: Speller) -> Column:
     distinct, codes = np.unique(array[~missing], return_inverse=True)
     every = np.full(len(array), -1, np.int32)
     every[~missing] = codes
-    return text_column(every, [spelled(value) for value in distinct])
+    return text_column(every, [spell(value) for value in distinct])
 
 
 def _days(array: NDArray[Any]) -> NDArray[np.float64]:

@@ -22,6 +22,10 @@ MAX_SECTIONS = 100
 MANY_WORDS = 2000
 MAX_BANDS = 24
 GRADE = re.compile(r"\d?[A-Z][A-Za-z]+|\d\.5[A-Z][a-z]+")  # 4WD, 2XL, 1Story
+SHORT_CLOCK = re.compile(r"\d\d?:\d\d")
+FULL_CLOCK = re.compile(r"-?\d+:\d\d:[\d.]+")
+MAX_TIMED_HOURS = 5  # beside times that are mostly longer, 20:30 is not minutes
+PERCENT_REACH = 2  # a bare number is a fraction up to so many times the largest percentage
 UNIT_NAMES = {HOURS: "hours", MINUTES_AND_SECONDS: "minutes"}
 
 
@@ -124,9 +128,51 @@ class NumberParser(ColumnParser):
             raise ValueError(f"{where} is infinity; write a finite number or leave the cell empty")
         if entry["percent"] and not self.trained.get("percent"):
             self.notes["percent"] = f"Percentages in {shown(self.name)} are read as fractions: 12% is 0.12."
-        elif self.trained.get("percent") and not entry["percent"] and (np.abs(values) > 1).any():
-            self.notes["percent"] = f"{shown(self.name)} had percent signs in training and has none here: 12 is 1200%."
+        if (self.trained or entry).get("percent") and "%" not in (self._unit or ""):
+            self._check_bare_numbers(np.nan_to_num(np.abs(values)), entry)
         return values, entry
+
+    def _check_bare_numbers(self, sizes: NDArray[np.float64], entry: Entry) -> None:
+        """Among percentages, 0.25 is 25% as a spreadsheet stores it, but 25 has more likely lost its sign."""
+        signed = np.zeros(len(sizes), bool)
+        if entry["percent"]:
+            signed = np.array([*("%" in word for word in self.words.levels), False])[self.words.values]
+        entry["largest"] = float(sizes[signed].max(initial=0))
+        largest = (self.trained or entry).get("largest")
+        bare = np.where(signed, 0, sizes)
+        if bare.max(initial=0) <= 1:
+            return
+        row = int(bare.argmax())
+        cell = self.cells.word(row)
+        where = f"{self.raw.place(row)}, column {shown(self.name)}: {shown(cell)}"
+        others = "the column had in training" if self.trained else "other cells of the column have"
+        doubt = f"{where} has no percent sign, which {others}"
+        if bare[row] > max(1, PERCENT_REACH * (1 if largest is None else largest)):
+            raise ValueError(f"{doubt}, and would be {bare[row]:.0%}; write percentages like 25% or 0.25")
+        self.notes["bare"] = f"In {doubt}, so it is read as {bare[row]:.0%}."
+
+    def _check_clocks(self, values: NDArray[np.float64], entry: Entry) -> None:
+        """Beside 1:02:03, a stopwatch's 20:30 is minutes and seconds, and a timetable's is hours and minutes."""
+        levels = self.words.levels
+        if self._unit == MINUTES_AND_SECONDS or ":" not in "".join(levels):
+            return
+        short = np.array([bool(SHORT_CLOCK.fullmatch(word)) for word in levels])
+        full = np.array([*(bool(FULL_CLOCK.fullmatch(word)) for word in levels), False])[self.words.values]
+        is_time_of_day = any(":" in word and word.lower().endswith(("am", "pm")) for word in levels)
+        if not self.trained and full.any() and not is_time_of_day:
+            hours = values[full] * (factor(self._unit or HOURS, HOURS) or 1)
+            entry["seconds"] = bool(np.median(hours) < MAX_TIMED_HOURS)
+        # Those that are no hours, such as 45:30, were dealt with as strays.
+        doubted = np.append(short, False)[self.words.values] & (values > 0)
+        if not doubted.any():
+            return
+        row = int(doubted.argmax())
+        if (self.trained or entry).get("seconds"):
+            cell = self.cells.word(row)
+            doubt = "may be hours and minutes or minutes and seconds, in a column of times like 1:02:03"
+            raise ValueError(f"{self.where(row)} {doubt}; write all three parts, as in {cell}:00 or 0:{cell:0>5}")
+        if "seconds" in entry:
+            self.notes["clocks"] = f"In {shown(self.name)}, {self.cell(row)} is read as hours and minutes."
 
     def _parse_words(self, mark: str | None, usual: str | None, entry: Entry) -> NDArray[np.float64]:
         numerals, estimated = self._read
@@ -135,10 +181,11 @@ class NumberParser(ColumnParser):
         # Beside a unit, strays are mostly numbers in another unit, which a user can seldom correct.
         is_forgiving = bool(self.trained.get("strays") if self.trained else self._unit)
         values = self.by_row(numerals.under(mark), is_forgiving)
-        entry["percent"] = "%" in "".join(self.words.levels)
+        entry["percent"] = "%" in "".join(compress(self.words.levels, numerals.readable().tobytes()))
         if "strays" in self.notes:
             entry["strays"] = True
         self._check_currency(entry)
+        self._check_clocks(values, entry)
         if estimated.any():
             row = self.first_row(estimated)
             self.notes["estimates"] = (
@@ -231,9 +278,9 @@ class NumberParser(ColumnParser):
         if self._are_all_numerals and not self._unit:
             return self._numerals, estimated
         numerals = Numerals(self._numerals.point.copy(), self._numerals.comma.copy())
-        are_clocks = [bool(self._unit) and ":" in word for word in levels]  # as numerals they are hours
+        have_own_scale = [bool(self._unit and quantities.OWN_SCALE.search(word)) for word in levels]
         truths = ANSWERS if self.trained.get("boolean") else TRUTHS if self.trained else {}
-        for index in np.flatnonzero(~numerals.readable() | np.array(are_clocks, bool)):
+        for index in np.flatnonzero(~numerals.readable() | np.array(have_own_scale, bool)):
             word = levels[index]
             readings, estimated[index] = quantities.read_quantity(str(truths.get(word.lower(), word)), self._unit)
             numerals.point[index], numerals.comma[index] = readings

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 
 from fastmlp.data.tables.typing.dates import MONTHS
 from fastmlp.data.tables.typing.numerals import CURRENCY, UNREAD, Readings, is_number, is_read, read_numeral
-from fastmlp.data.tables.typing.units import HOURS, MINUTES_AND_SECONDS, TIME, factor, family_of, unit_key
+from fastmlp.data.tables.typing.units import (
+    HOURS,
+    MEANINGS,
+    MINUTES_AND_SECONDS,
+    MULTIPLES,
+    TIME,
+    factor,
+    family_of,
+    unit_key,
+)
 
 LONGEST_QUANTITY = 60  # characters
 MULTIPLIERS = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
@@ -30,6 +39,9 @@ RANGE = re.compile(r"(.*?\d\S*?)(?: ?[-–—~] ?| to )(.*\d.*)")
 BARE_RANGE = re.compile(r"\d+-\d+")  # such as 555-1234, which may as well be a code
 DIGIT = re.compile(r"\d")
 PADDED = re.compile(r"0\d")
+SIGNED = re.compile(rf"%|{CURRENCY}")
+OWN_SCALE = re.compile(rf":|{SIGNED.pattern}")  # numerals that may not be in their column's unit
+MIN_TELLING_SHARE = 0.05  # fewer cells in another unit may be mistakes
 
 
 def unit_of(word: str) -> str | None:
@@ -50,9 +62,26 @@ def commonest_unit(words: Sequence[str], counts: Sequence[int]) -> tuple[str | N
     unit = spellings.most_common(1)[0][0]
     if unit == MINUTES_AND_SECONDS:
         return unit, sum(count for word, count in zip(words, counts, strict=True) if ":" in word)
-    if unit == "m" and len(spellings) > 1 and family_of(spellings) is TIME:
-        unit = HOURS  # later rows could take an m for metres
+    if unit_key(unit) in MEANINGS:
+        unit = _meaning(unit, words, counts)
     return unit, sum(count for spelling, count in spellings.items() if factor(spelling, unit))
+
+
+def _meaning(letter: str, words: Sequence[str], counts: Sequence[int]) -> str:
+    """An m is metres, but minutes beside 2h and millions beside 500k. Who writes m for minutes does not write min."""
+    usual, *others = MEANINGS[unit_key(letter)]
+    telling = Counter[str]()
+    for word, count in zip(words, counts, strict=True):
+        own = "k" if MULTIPLE.fullmatch(word) else unit_of(word)
+        if own is None or unit_key(own) in (unit_key(letter), "min"):
+            continue
+        if count and own == HOURS and _read_compound(word)[1] and word.endswith(letter):  # as in 2h 50m
+            return HOURS
+        telling.update({meaning: count for meaning in (usual, *others) if factor(own, meaning)})
+    meaning = max(others, key=telling.__getitem__)
+    if telling[meaning] <= max(telling[usual], MIN_TELLING_SHARE * sum(counts)):
+        return letter
+    return HOURS if meaning == "min" else meaning
 
 
 def is_quantity(word: str) -> bool:
@@ -79,8 +108,17 @@ def read_quantity(word: str, unit: str | None) -> tuple[Readings, bool]:
     elif MULTIPLE.fullmatch(word) and factor("k", unit):  # 500k is half of a million
         readings = _scaled(readings, 1 / MULTIPLIERS["k"])
         own = "k"
+    elif _is_foreign(word, unit):
+        own = None
     scale = own and factor(own, unit)
     return (_scaled(readings, scale), is_estimate) if scale else (UNREAD, False)
+
+
+def _is_foreign(amount: str, unit: str) -> bool:
+    """$5 and 5% are no lengths, and the scale of 5k depends on whether m is a million."""
+    if MULTIPLE.fullmatch(amount) and unit_key(unit) == "m":
+        return True
+    return bool(SIGNED.search(amount)) and family_of([unit]) not in ({}, MULTIPLES)
 
 
 def read_amount(word: str) -> Readings:
