@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.pictures import PictureSet
 from fastmlp.formulas.augmentation import Augmentation
 from fastmlp.formulas.optimizers import AdamW
@@ -21,7 +22,8 @@ LINES = 400_000
 VARIANTS = 400
 EPOCHS = 3
 PLACED_LINES = 40_000
-BATCH_SIZE = 32
+DRILLED_LINES = 40_000
+OPTIONS: dict[str, Any] = {"batch_size": 32, "precision": "auto", "threads": 1}
 LAYERS = (
     Conv(16, pool=2, normalize=True),
     Conv(32, pool=2, normalize=True),
@@ -35,9 +37,11 @@ LAYERS = (
 
 
 def rebuild(source: str = "mnist") -> None:
+    mnist = PictureSet(source).read_labelled("train")
     rng = np.random.default_rng(0)
-    glyphs = Glyphs(rng, VARIANTS, *PictureSet(source).read_labelled("train"))
-    save(reader_of(trained(compose(rng, glyphs, LINES), EPOCHS)), SHIPPED_READER)
+    net = trained(compose(rng, Glyphs(rng, VARIANTS, *mnist), LINES), EPOCHS)
+    drill(net, *mnist)
+    save(reader_of(net), SHIPPED_READER)
 
 
 def trained(lines: ComposedLines, epochs: int) -> Network:
@@ -46,7 +50,7 @@ def trained(lines: ComposedLines, epochs: int) -> Network:
     placing = Network(sizes, loss="cross_entropy", input_scale=1 / 255, seed=0)
     first = slice(PLACED_LINES)
     optimizer = AdamW(3e-3, beta2=0.98, weight_decay=0.05)
-    options: dict[str, Any] = {"optimizer": optimizer, "batch_size": BATCH_SIZE, "precision": "auto", "threads": 1}
+    options = OPTIONS | {"optimizer": optimizer}
     train(placing, lines.strips[first], lines.columns[first], epochs=1, **options)
     net = Network(sizes, loss="ctc", input_scale=1 / 255, seed=0)
     net.variables = placing.variables
@@ -55,6 +59,16 @@ def trained(lines: ComposedLines, epochs: int) -> Network:
         net, lines.strips, lines.labels, epochs=epochs, schedule=lambda done: 1 - done, augmentation=shifts, **options
     )
     return net
+
+
+def drill(net: Network, pictures: Array, labels: Array) -> None:
+    """A short, gentle run on new lines, with more of the shapes that are easily confused."""
+    rng = np.random.default_rng(1)
+    glyphs = Glyphs(rng, VARIANTS, pictures, labels)
+    glyphs.add_drills(rng, 2 * VARIANTS)
+    lines = compose(rng, glyphs, DRILLED_LINES)
+    optimizer = AdamW(3e-4, beta2=0.98, weight_decay=0.05)
+    train(net, lines.strips, lines.labels, optimizer=optimizer, epochs=1, schedule="one_cycle", seed=1, **OPTIONS)
 
 
 if __name__ == "__main__":

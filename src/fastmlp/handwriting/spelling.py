@@ -15,6 +15,7 @@ VIEWS = (View(23), View(20, 1.1, 0.5), View(26, 0.9, -0.5), View(23, 1.25, 0, -0
 WIDTH_STEP = 32  # the engine plans anew for each width
 # The reader is shown these far more often than they are written, so that it learns them well.
 RARITY = {"?": 0.5, "/": 0.4, "+": 0.3}
+SHARPNESS = 1.4  # composed lines are harder than real ones, so the network's own probabilities are too modest
 BEAM = 12
 NEGLIGIBLE = 1e-3
 
@@ -43,7 +44,7 @@ def spell(clipping: Clipping, reader: Model, views: Sequence[View] = VIEWS) -> l
     assert reader.sequence is not None
     answers = column_probabilities([clipping.strip(view) for view in views], reader)
     labels = reader.sequence.labels
-    answers = [columns * [RARITY.get(label, 1) for label in labels] for columns in answers]
+    answers = [columns**SHARPNESS * [RARITY.get(label, 1) for label in labels] for columns in answers]
     return ranked([each for columns in answers for each in beam_search(columns, labels, clipping.places(len(columns)))])
 
 
@@ -65,6 +66,7 @@ def beam_search(columns: Array, labels: Sequence[str], places: Array) -> list[Tr
     """Sum over the paths that spell each text. A path's state is its text so far, and its last label."""
     beam = {("", ""): 1.0}
     where: dict[str, tuple[float, ...]] = {"": ()}
+    columns = columns / columns.sum(axis=1, keepdims=True)
     for column, place in zip(columns.tolist(), places.tolist(), strict=True):
         likely = [(label, chance) for label, chance in zip(labels, column, strict=True) if chance > NEGLIGIBLE]
         grown: dict[tuple[str, str], float] = defaultdict(float)

@@ -40,6 +40,10 @@ class Glyphs:
             self.thinned = {digit: _from_pictures(own, thin=True) for digit, own in by_digit.items()}
             self.bold = {digit: _from_pictures(own[::3], thin=False) for digit, own in by_digit.items()}
 
+    def add_drills(self, rng: Rng, variants: int) -> None:
+        for digit, ways in shapes.DRILLS.items():
+            self.written[digit] += _stock(rng, ways, variants)
+
 
 def any_of(rng: Rng, stock: Sequence[Array]) -> Array:
     return stock[int(rng.random() * len(stock))]
