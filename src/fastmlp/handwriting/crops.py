@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from fastmlp.core.arrays import Array
 from fastmlp.handwriting.finding import Page, marks_in
-from fastmlp.handwriting.framing import corners
+from fastmlp.handwriting.framing import border, corners
 from fastmlp.handwriting.ink import dark_on_light
 from fastmlp.handwriting.layout import Phrase, Stroke
 from fastmlp.handwriting.spelling import Transcript, ranked
@@ -16,6 +16,7 @@ MINIATURE_SIDES = range(5, 33)
 FAINTEST_INK = 0.06
 CLEAR_OF_NOISE = 3.5  # times the spread of the paper's shade
 STRONGEST_NOISE = 150  # grey levels
+BOLD = 0.3  # with this much ink, the commoner shade need not be the paper
 DARK = 0.55  # of the ink's shade
 OUTLYING = 0.015  # the share of the ink that may lie above the writing, and below it
 MIN_HEIGHT = 4
@@ -66,7 +67,9 @@ def is_one_line(page: Page, lines: list[list[Phrase]]) -> bool:
     rows = np.concatenate([stroke.points.imag for stroke in phrase.strokes])
     middle = phrase.top + phrase.height / 5, phrase.bottom - phrase.height / 5
     counts, _ = np.histogram(rows, np.arange(int(middle[0]), middle[1] + 1))
-    tallest = max((each.height for each in phrase.strokes if each.width > SLENDER * each.height), default=0)
+    widest = page.grey.width if len(phrase.strokes) < 4 else page.grey.width / 2  # a wider one is a ring or a frame
+    shaped = [each for each in phrase.strokes if SLENDER * each.height < each.width <= widest]
+    tallest = max((each.height for each in shaped), default=0)
     is_whole = tallest > WHOLE * phrase.height or counts.min() > VALLEY * counts.mean()
     return is_whole and phrase.height > SMALLEST_WRITING * page.grey.height
 
@@ -96,10 +99,11 @@ def _is_cut_off(box: tuple[int, int, int, int], picture: Image.Image) -> bool:
 
 def _has_light_ink(picture: Image.Image) -> bool:
     grey = np.asarray(picture.convert("L"), np.float32)
-    if is_miniature(picture):  # a digit may touch the border, but seldom fills the corners
-        border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-        return bool((border.mean() + 2 * corners(grey).mean()) / 3 < (grey.min() + grey.max()) / 2)
     darkest, usual, lightest = np.percentile(grey, [1, 50, 99])
+    light_share = np.mean(grey > (darkest + lightest) / 2)
+    is_bold = lightest - darkest > STRONGEST_NOISE and BOLD < light_share < 1 - BOLD
+    if is_miniature(picture) or is_bold:  # a digit may touch the border, but seldom fills the corners
+        return bool((border(grey).mean() + 2 * corners(grey).mean()) / 3 < (grey.min() + grey.max()) / 2)
     return bool(lightest - usual > 1.5 * (usual - darkest) and corners(grey).mean() < (darkest + lightest) / 2)
 
 

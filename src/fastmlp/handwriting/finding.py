@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from fastmlp.core.arrays import Array
 from fastmlp.handwriting.forms import drop_boxes
-from fastmlp.handwriting.framing import Sheets, with_margin
+from fastmlp.handwriting.framing import Sheets, with_margin, without_desk
 from fastmlp.handwriting.ink import Ink, dark_on_light, measure_ink
 from fastmlp.handwriting.marks import EIGHT_NEIGHBOURS, SOLID, Box, Mark, weighted_quantile
 from fastmlp.handwriting.pen import survey_pen
@@ -43,6 +43,8 @@ class Page(NamedTuple):
 def find_marks(original: Image.Image) -> Page:
     """Of an L or RGB picture."""
     picture, margin = with_margin(original)
+    if not margin:
+        picture = without_desk(picture)
     pen = survey_pen(picture, has_margin=margin > 0)
     grey = dark_on_light(picture, pen.is_light)
     ruled = measure_ink(grey, pen)

@@ -25,6 +25,7 @@ SAME_COLOUR = 0.07
 STROKE_IN_SKETCH = 5  # a median filter this wide wipes out ordinary writing
 OFF_SURFACE = 0.003
 DARK_DESK = 0.7  # of the sheet's brightness
+DESK_IN_BORDER = 0.2
 GRAINIER = 2  # times the sheet's grain, which a shadow does not raise
 
 
@@ -35,14 +36,16 @@ def without_desk(picture: Image.Image) -> Image.Image:
     dimmest, brightest = np.percentile(light, [5, 100 * (1 - SMALLEST_SHEET)])
     if dimmest >= DARK_DESK * brightest:
         return picture
-    is_sheet = ndimage.binary_fill_holes(ndimage.binary_opening(light > (2 * dimmest + brightest) / 3, iterations=3))
-    if not is_sheet.any() or corners(is_sheet).sum() > 2:
+    is_sheet = _broad_parts(light > (2 * dimmest + brightest) / 3)
+    height, width = light.shape
+    is_central = is_sheet[height // 3 : 2 * height // 3, width // 3 : 2 * width // 3].any()
+    if not is_central or border(is_sheet).mean() > 1 - DESK_IN_BORDER:
         return picture
     step = max(picture.width // sketch.width, 2)
     grey = np.asarray(picture.convert("L").reduce(step // 2), np.float32)
     grain = resized(np.abs(grey - ndimage.uniform_filter(grey, 5)), light.shape, Image.Resampling.NEAREST)
     is_grainy = np.median(grain[~is_sheet]) > GRAINIER * np.median(grain[is_sheet]) + 0.5
-    if not is_grainy and np.median(light[~is_sheet]) > DEEPEST_SHADOW * brightest:
+    if not is_grainy and np.median(light[~is_sheet]) > DEEPEST_SHADOW / 2 * brightest:
         return picture
     colour = np.median(np.asarray(sketch)[~is_sheet], axis=0).astype(int)
     mask = Image.fromarray(ndimage.binary_erosion(is_sheet, border_value=1)).convert("L")
@@ -50,6 +53,12 @@ def without_desk(picture: Image.Image) -> Image.Image:
     return Image.composite(
         picture, Image.new(picture.mode, picture.size, tuple(np.atleast_1d(colour).tolist())), smooth
     )
+
+
+def _broad_parts(is_bright: Array) -> Array:
+    """The bright patches that are somewhere broader than a stroke of chalk, with what they enclose."""
+    cores = ndimage.minimum_filter(is_bright, max(min(is_bright.shape) // 6, 1))
+    return np.asarray(ndimage.binary_fill_holes(ndimage.binary_propagation(cores, mask=is_bright)))
 
 
 def with_margin(picture: Image.Image) -> tuple[Image.Image, int]:
@@ -133,6 +142,10 @@ def _middle_weights(shape: tuple[int, ...]) -> Array:
 
 def _sketch(picture: Image.Image) -> Image.Image:
     return picture.reduce(-(-max(picture.size) // SKETCH_SIDE))
+
+
+def border(pixels: Array) -> Array:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
 def corners(pixels: Array) -> Array:

@@ -5,7 +5,6 @@ from PIL import Image
 
 from fastmlp.handwriting.crops import NARROW, as_one_line, is_miniature, is_one_line
 from fastmlp.handwriting.finding import Page, find_marks
-from fastmlp.handwriting.framing import without_desk
 from fastmlp.handwriting.layout import MIN_HEIGHT, Phrase, arrange
 from fastmlp.handwriting.spelling import VIEWS, spell
 from fastmlp.handwriting.strips import DIGITS, cut_out
@@ -29,7 +28,7 @@ def locate(picture: Image.Image) -> tuple[Page, list[list[Phrase]]]:
     crop = as_one_line(picture) if picture.height <= SMALL_PICTURE else None
     if crop and is_one_line(*crop):
         return crop
-    page = find_marks(without_desk(picture))
+    page = find_marks(picture)
     lines = arrange(page.marks, min(picture.size))
     is_filled = sum(max(phrase.height for phrase in line) for line in lines) > CROPPED * picture.height
     if is_filled and picture.height <= LARGEST_CROP:
