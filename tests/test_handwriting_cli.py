@@ -126,8 +126,8 @@ def labelled_folder(labels, header="file,text\n", sep=","):
 
 @pytest.mark.parametrize(("header", "sep"), [("file;text\n", ";"), ("", ";"), ("", "\t")])
 def test_labels_are_read_as_they_were_typed(header, sep):
-    labelled_folder({"1": "007", "2": "3,50", "3": "1.250", "4": "1/2/03"}, header, sep)
-    assert read_labels("lines").labels == ["007", "3,50", "1.250", "1/2/03"]
+    labelled_folder({"1": "007", "2": "3,50", "3": "1.250", "4": "1/2/03", "5": "6.0"}, header, sep)
+    assert read_labels("lines").labels == ["007", "3,50", "1.250", "1/2/03", "6.0"]
 
 
 def test_the_reader_learns_a_new_form_from_labels_without_signs_and_keeps_the_signs(cli):

@@ -8,7 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmlp.data.pictures.suffixes import FILE_SUFFIXES
-from fastmlp.data.tables import Column, ReadOptions, read_table, read_table_like
+from fastmlp.data.tables import Column, ReadOptions
+from fastmlp.data.tables.folders import naming
+from fastmlp.data.tables.formats.files import file_tables
+from fastmlp.data.tables.reading import PIECE_MEMORY
+from fastmlp.data.tables.request import ReadRequest
+from fastmlp.data.tables.typing.raw import joined_tables
 from fastmlp.handwriting.adapting import LOG, adapt_reader, has_no_signs, symbols_of, usual_epochs
 from fastmlp.handwriting.models import open_reader
 from fastmlp.handwriting.reader import read
@@ -93,19 +98,16 @@ def read_labels(path: str | os.PathLike[str], target: str | None = None) -> Labe
 
 def _columns_as_text(file: Path) -> dict[str, list[str]]:
     """The first row is the header, unless it names a picture."""
-    # The first reading only counts the columns, so no doubt about their kinds may stop it.
-    lenient = ReadOptions(header=False, decimal="point", dates="dmy", missing=["unreadable"])
-    names = read_table(file, lenient).names
-    schema = {"columns": [{"name": name, "kind": "text"} for name in names], "header": False}
-    table = read_table_like(file, schema, names, ReadOptions(header=False))
-    columns = {column.name: _cells(column) for column in table.columns}
-    if any(_is_picture(cells[0]) for cells in columns.values()):
+    with naming(file):  # untyped, as typing would turn 6.0 into 6
+        raw = joined_tables(list(file_tables(file, ReadRequest(ReadOptions(header=False), PIECE_MEMORY))))
+    columns = {name: _cells(cells.words) for name, cells in zip(raw.names, raw.cells, strict=True)}
+    if any(_is_picture(cell) for cells in columns.values() for cell in cells[:1]):
         return columns
-    return {cells[0]: cells[1:] for cells in columns.values()}
+    return {cells[0]: cells[1:] for cells in columns.values() if cells}
 
 
 def _cells(column: Column) -> list[str]:
-    return [column.levels[code] if code >= 0 else "" for code in column.values]
+    return [column.levels[code].strip() if code >= 0 else "" for code in column.values]
 
 
 def _is_picture(name: str) -> bool:
