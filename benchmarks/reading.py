@@ -49,7 +49,7 @@ def real_handwriting():
 
 def adapting():
     cheques = read_labels(HANDWRITING / "cheques")
-    folds = np.random.default_rng(0).permutation(len(cheques.labels)) % FOLDS
+    folds = np.random.default_rng(0).permutation(len(cheques.labels)).argsort() % FOLDS
     shares = []
     times = []
     for fold in range(FOLDS):

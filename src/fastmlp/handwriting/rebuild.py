@@ -50,7 +50,7 @@ def trained(lines: ComposedLines, epochs: int) -> Network:
     placing = Network(sizes, loss="cross_entropy", input_scale=1 / 255, seed=0)
     first = slice(PLACED_LINES)
     optimizer = AdamW(3e-3, beta2=0.98, weight_decay=0.05)
-    options = OPTIONS | {"optimizer": optimizer}
+    options: dict[str, Any] = OPTIONS | {"optimizer": optimizer}
     train(placing, lines.strips[first], lines.columns[first], epochs=1, **options)
     net = Network(sizes, loss="ctc", input_scale=1 / 255, seed=0)
     net.variables = placing.variables

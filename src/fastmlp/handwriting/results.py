@@ -139,7 +139,7 @@ def _annotate(draw: ImageDraw.ImageDraw, number: WrittenNumber, box: Box) -> Non
     colour = UNSURE_COLOUR if number.is_doubtful else SURE_COLOUR
     size = max(min(box.height, 3 * box.width) // 4, SMALLEST_FONT)
     font = ImageFont.load_default(size)
-    caption = f"{number.text}  {number.confidence:.0%}"
+    caption = f"{number.text}  {int(100 * number.confidence)}%"
     height = round(1.2 * size)
     top = max(box.top - height, 0)
     draw.rectangle(box, outline=colour, width=max(size // 8, 1))
