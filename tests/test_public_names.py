@@ -35,6 +35,8 @@ def examples_of(thing):
 
 
 EXAMPLES = {(each.filename, each.name): each for thing in PUBLIC for each in examples_of(thing)}
+WITH_PYTORCH = [each for each in EXAMPLES.values() if each.name.endswith("_torch")]  # among the system tests
+WITHOUT_PYTORCH = [each for each in EXAMPLES.values() if not each.name.endswith("_torch")]
 
 
 def takes_arguments(thing):
@@ -54,9 +56,13 @@ def test_help_gives_the_parameters_the_result_and_an_example(thing):
             assert re.search(r"^(Returns|Yields)\n-+$", text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("example", EXAMPLES.values(), ids=lambda example: example.name)
+@pytest.mark.parametrize("example", WITHOUT_PYTORCH, ids=lambda example: example.name)
 def test_an_example_runs_as_written(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    assert_runs(example)
+
+
+def assert_runs(example):
     report = []
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert not runner.run(example, out=report.append).failed, "".join(report)

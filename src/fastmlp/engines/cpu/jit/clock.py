@@ -18,7 +18,8 @@ def microseconds() -> Value:
 
 
 def _arm_register(name: str) -> Value:
-    return Value(builder().asm(ir.FunctionType(INT, []), f"mrs $0, {name}", "=r", [], side_effect=True))
+    register = program().module.add_metadata([name])
+    return Value(call_intrinsic("read_volatile_register", INT, register, overloads=(INT,)))
 
 
 def _processor_time() -> Value:
