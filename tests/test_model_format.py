@@ -66,7 +66,9 @@ class TableReader:
         self.z = np.column_stack([*self.z, self.learned()])
 
     def codes_of(self, name, levels):
-        cells = self.frame[name]
+        cells = self.frame[name].map(
+            lambda cell: float(np.float32(cell)) if isinstance(cell, float) and cell % 1 else cell
+        )
         return np.array([levels.index(cell) if cell in levels else len(levels) + pd.isna(cell) for cell in cells])
 
     def add_quantity(self, name, cycle, median, spread, flags_missing, low, high, period):

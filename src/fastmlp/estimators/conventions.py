@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from fastmlp.core import checks
 from fastmlp.core.threads import MAX_THREADS, allowed_threads
+from fastmlp.evaluation.record import TrainingRecord
 from fastmlp.model import Model, model_of
 from fastmlp.network.notebook import architectures_html
 from fastmlp.training.facts import Facts, plain, restored
@@ -88,6 +89,7 @@ class ModelEstimator(ShowsLayers, BaseEstimator):  # type: ignore[misc]
         """
         estimator = cls(**restored_parameters(model.metadata.get("parameters", {})))
         threads_for(estimator.n_jobs)  # predicting reads it
+        TrainingRecord.found_in(model)  # refuses a damaged one now, and not when it is first shown
         estimator.model_ = model
         return estimator
 

@@ -145,6 +145,7 @@ class TabularClassifier(ClassifierMixin, TabularBase):  # type: ignore[misc]
         super()._adopt(model)
         if _threshold_of(model) is not None:
             self.threshold = _threshold_of(model)
+        self._check_settings(list(model.head.classes))
 
     def _check_settings(self, classes: list[Array] | None = None) -> None:
         check_threshold(self.threshold, classes)
