@@ -1,5 +1,6 @@
 """python -m benchmarks [PART...]"""
 
+import logging
 import sys
 from importlib import import_module
 
@@ -33,6 +34,7 @@ PARTS = (
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"no such part: {', '.join(unknown)}. Choose from: {', '.join(PARTS)}")
+logging.getLogger("fastmlp").setLevel(logging.ERROR)  # notes on new rows would break up the tables
 print(f"{host().cpu}, {host().shapes.name}, {allowed_threads()} threads")
 for part in sys.argv[1:] or PARTS:
     print(f"\n## {part}\n", flush=True)

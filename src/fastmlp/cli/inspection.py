@@ -43,7 +43,7 @@ def _summary(model: Model) -> dict[str, Any]:
     if model.table:
         summary["targets"] = list(model.head.targets)
         summary |= {"columns": model.table.used, "left_out": model.table.encoder.left_out}
-    if model.head.classifies and model.kind != "Network":
+    if model.head.classifies and not model.is_bare:
         lists = [classes.tolist() for classes in model.head.classes]
         summary["classes"] = lists if len(lists) > 1 else lists[0]
     if isinstance(model.head, Classes) and model.head.threshold is not None:

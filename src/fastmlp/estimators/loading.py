@@ -29,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     model = load_model(path)
     if model.kind == "Model":
         return model
-    if model.kind == "Network":
+    if model.is_bare:
         return model.network
     # By name, so that a plain network does not wait for scikit-learn.
     estimator_class = getattr(import_module("fastmlp"), model.kind)

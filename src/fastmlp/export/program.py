@@ -82,7 +82,7 @@ def _blend(members: list[Member], traced: TracedTable | TracedRows) -> Node:
 
 
 def _answer(model: Model, target: int, blend: Node) -> Answer:
-    if model.kind == "Network":
+    if model.is_bare:
         return Answer("outputs", blend, model.network.shapes[-1])
     values = model.head.meaning(blend)
     match model.head:

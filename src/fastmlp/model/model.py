@@ -21,6 +21,7 @@ from fastmlp.network import Network
 from fastmlp.training.history import History
 
 LOG = logging.getLogger("fastmlp")
+BARE = "Network"  # the kind of a model that is nothing more
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,11 @@ class Model:
     def network(self) -> Network:
         """The only network, or the first of the main member."""
         return self.main_member.networks[0]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it only stands for a network, so that its head is a guess from the output's activation."""
+        return self.kind == BARE
 
     @property
     def table(self) -> TableInputs | None:
@@ -188,7 +194,7 @@ def model_of(source: ModelSource) -> Model:
     if isinstance(source, Model):
         return source
     if isinstance(source, Network):
-        return Model(RawInputs(), [Member([source])], _usual_head(source), "Network")
+        return Model(RawInputs(), [Member([source])], _usual_head(source), BARE)
     try:
         return source.model_
     except AttributeError as error:

@@ -48,8 +48,8 @@ PRESETS = {
     "fast": ImagePreset(
         ImageRecipe((192,), 1e-2, 256, 3, precision="float32", min_steps=600, calibrated=True),
         (
-            replace(FAST, hidden=(128,), batch_size=96, smoothing=0.2, weight_decay=0.1),
-            replace(FAST, hidden=(128,), epochs=2, smoothing=0.02, weight_decay=0.1),
+            replace(FAST, conv=(16, 16, 64), hidden=(128,), batch_size=96, smoothing=0.2, weight_decay=0.1),
+            replace(FAST, conv=(16, 16, 64), hidden=(128,), epochs=2, smoothing=0.02, weight_decay=0.1),
             replace(FAST, depth=2, epochs=3, shift=1 / 16),
         ),
         pilot_passes=3000,
@@ -57,7 +57,7 @@ PRESETS = {
     "default": ImagePreset(
         DENSE,
         (
-            replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=7, smoothing=0.2),
+            replace(CONVOLUTIONAL, conv=(16, 32, 64, 64), epochs=4, smoothing=0.2),
             replace(CONVOLUTIONAL, depth=2, epochs=11, smoothing=0.05, weight_decay=0.2),
             replace(CONVOLUTIONAL, conv=(32, 64, 128), depth=2, epochs=14, shift=1 / 16, weight_decay=0.2),
         ),

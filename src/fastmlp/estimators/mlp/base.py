@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.utils.metaestimators import available_if
@@ -159,7 +160,7 @@ class BaseMLP(TrainedMLP):
         return Examples(X, Y, self._row_weights(Y, weights, incremental))
 
     def _checked(self, X: Any, y: Any, reset: bool = False) -> tuple[Any, Any]:
-        options = {"accept_sparse": "csr", "dtype": self.INPUT_TYPES, "y_numeric": not hasattr(self, "class_weight")}
+        options = {"accept_sparse": "csr", "dtype": self.INPUT_TYPES, "y_numeric": is_regressor(self)}
         X, y = validate_data(self, X, y, multi_output=True, reset=reset, **options)
         return X, column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
