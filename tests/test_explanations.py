@@ -10,6 +10,8 @@ from models import fitted, frame, shop_rows
 
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
+from fastmlp.core.threads import allowed_threads
+from fastmlp.evaluation import explanations
 from fastmlp.evaluation.attribution import ColumnAttribution, mean_inputs
 from fastmlp.evaluation.explanations import explain, with_reference
 from fastmlp.evaluation.permutation import importances
@@ -165,3 +167,11 @@ def test_a_plain_networks_importances_follow_its_weights(rng):
     net.weights = [[[0, 0, 9], [1, 2, 0]]]
     rises = importances(model_of(net), X, [net(X)[:, 1]], target=1)
     assert rises == pytest.approx({"2": 8, "1": 2, "3": 0}, rel=0.1)
+
+
+def test_explaining_uses_the_threads_that_are_allowed(monkeypatch, rng):
+    X, asked, share_out = rng.random((40, 2)), [], explanations.share_out
+    model = fastmlp.TabularRegressor("fast", epochs=1, random_state=0).fit(X, X[:, 0])
+    monkeypatch.setattr(explanations, "share_out", lambda *given: (asked.append(given[2]), share_out(*given)))
+    model.explain(X)
+    assert asked == [allowed_threads()]

@@ -17,7 +17,7 @@ from fastmlp.evaluation.secants import MIN_PROBABILITY
 from fastmlp.model import Classes, Model, TableInputs
 from fastmlp.model.inputs import DataCheck
 
-VALUES_AT_ONCE = 2**19  # inputs, so that the passes over them stay in cache
+VALUES_AT_ONCE = 2**20  # inputs, so that the passes over them stay in cache
 MIN_ROWS_AT_ONCE = 32
 MAX_ROWS_AT_ONCE = 512
 CENTRING_ROWS = 1024  # for all outputs together
@@ -250,8 +250,9 @@ def _contributions(
         chosen = np.arange(start, min(start + size, rows.rows))
         parts[chosen] = attribution(rows.take(chosen), outputs[chosen])
 
+    threads = threads or allowed_threads()  # first, as the limit on BLAS would count as the user's own
     with single_threaded_blas:
-        share_out(fill, range(0, rows.rows, size), threads or allowed_threads())
+        share_out(fill, range(0, rows.rows, size), threads)
     centres = reference.centres[ensemble][outputs]
     changes = scores - reference.baselines[ensemble][outputs] + centres.sum(axis=1)
     return np.asarray(_completed(parts, changes) - centres)
