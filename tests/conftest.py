@@ -25,7 +25,7 @@ def cli(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr("sys.argv", ["fastmlp", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit_:
             main()
-        return (exit_.value.code or 0, *capsys.readouterr())
+        return (exit_.value.code or 0, *(text.replace(os.linesep, "\n") for text in capsys.readouterr()))
 
     return run
 

@@ -1,11 +1,10 @@
 import gzip
 import json
-import subprocess
-import sys
 import tempfile
 
 import numpy as np
 import pytest
+from helpers import run_python
 
 from fastmlp import FileFormatError
 from fastmlp.data.tables import ReadOptions, read_table, read_table_like
@@ -364,5 +363,5 @@ def test_twenty_thousand_columns(file, rng):
 
 def test_importing_and_reading_arrays_loads_no_heavy_library():
     code = "import sys, fastmlp.data.tables as t; t.table_from_frame([[1, 'a']]); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = run_python(code).stdout.split()
     assert not {"duckdb", "sklearn", "pandas", "chardet", "clevercsv", "python_calamine"} & set(loaded)
