@@ -1,5 +1,6 @@
 import copy
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -100,6 +101,20 @@ def test_a_formula_that_cannot_be_followed_is_named(value, cause, tmp_path):
 def test_text_is_read_as_the_model_reads_it(session_of):
     model, _ = fitted("TabularRegressor")
     assert_same_answers(session_of(model), model, respelled_rows())
+
+
+def test_words_take_no_memory_for_each_term_or_letter_of_each_row(tmp_path):
+    model, X = fitted("every kind of input")
+    X = X.assign(notes=["not good " * 30, *X.notes[1:]])
+    to_onnx(model, tmp_path / "m.onnx")
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling = True
+    options.profile_file_prefix = str(tmp_path / "profile")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx", options)
+    assert_same_answers(session, model, X)
+    steps = [event["args"] for event in json.loads(Path(session.end_profiling()).read_text())]
+    sizes = [int(step["output_size"]) for step in steps if step.get("op_name") in ("Tokenizer", "TfIdfVectorizer")]
+    assert 0 < max(sizes) < 20_000
 
 
 def test_extreme_and_missing_numbers_agree(session_of):

@@ -34,7 +34,7 @@ def onnx_model(program: TracedModel) -> ModelProto:
             outputs.append(_described(graph.apply("Identity", value, output=name), dtype, shape))
     reads_text = any(node.dtype == object for node in program.inputs)
     opsets = {"": OPSET_FOR_TEXT if reads_text else OPSET}
-    opsets |= {node.domain: OTHER_DOMAINS[node.domain] for node in graph.nodes if node.domain}
+    opsets |= {domain: OTHER_DOMAINS[domain] for domain in sorted(graph.domains)}
     opset_ids = [helper.make_opsetid(*each) for each in opsets.items()]
     model = helper.make_model(
         helper.make_graph(graph.nodes, program.kind, inputs, outputs, list(graph.constants.values())),

@@ -46,7 +46,7 @@ def _step(graph: Graph, node: Node, *operands: str) -> str:
         case "code":
             return graph.cast(level_code(graph, node.detail, operands[0]), node.dtype)
         case "words":
-            return word_values(graph, node.detail, graph.apply("Reshape", operands[0], graph.constant([-1], np.int64)))
+            return word_values(graph, node.detail, operands[0])
     assert node.operation == "look_up"
     rows = graph.apply("Gather", graph.constant(node.detail), graph.cast(operands[0], np.int64))
     return graph.apply("Flatten", rows, axis=1)

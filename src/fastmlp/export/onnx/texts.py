@@ -13,7 +13,6 @@ from fastmlp.export.tracing import utf8
 from fastmlp.features.words import fold_letter
 
 NOT_FOUND = -1
-PADDING = "no letter"  # after the shorter texts of a batch
 
 
 def level_code(graph: Graph, spellings: Spellings, texts: str) -> str:
@@ -34,19 +33,28 @@ def word_values(graph: Graph, terms: WordReading, texts: str) -> str:
     words = terms.words
     is_present = _is_not_found(graph, _numbered(graph, texts, dict.fromkeys(terms.missing, 0)))
     texts = graph.apply("Where", is_present, texts, graph.constant([b""], object))
-    holds = graph.apply("Sign", _term_counts(graph, words.terms, texts))
-    sums = graph.apply("MatMul", holds, graph.constant(words.rarities[:, None] * words.table))
-    squares = graph.apply("MatMul", holds, graph.constant(words.rarities[:, None] ** 2))
+    shares = np.column_stack([words.rarities[:, None] * words.table, words.rarities**2])
+
+    def summed(text: str) -> str:
+        counts = _term_counts(graph, words.terms, text)
+        held = graph.apply("NonZero", graph.apply("Reshape", counts, graph.constant([-1], np.int64)))
+        rows = graph.apply("Gather", graph.constant(shares), held)
+        return graph.apply("ReduceSum", rows, graph.constant([0, 1], np.int64), keepdims=0)
+
+    # All rows at once would need a count for each of up to 100,000 terms in each row.
+    totals = graph.for_each_row(summed, texts, shares.shape[1])
+    sums = graph.apply("Gather", totals, graph.constant(range(len(words.outputs)), np.int64), axis=1)
+    squares = graph.apply("Gather", totals, graph.constant([-1], np.int64), axis=1)
     norms = graph.apply("Sqrt", graph.apply("Max", squares, graph.constant(np.finfo(np.float32).tiny)))
     return graph.apply("Div", sums, norms)
 
 
-def _term_counts(graph: Graph, terms: list[str], texts: str) -> str:
+def _term_counts(graph: Graph, terms: list[str], text: str) -> str:
     """Only ONNX Runtime's own Tokenizer can cut a text into letters."""
     space = graph.constant([b" "], object)
-    padded = graph.apply("StringConcat", graph.apply("StringConcat", space, texts), space)
+    padded = graph.apply("StringConcat", graph.apply("StringConcat", space, text), space)
     letters = graph.apply(
-        "Tokenizer", padded, domain="com.microsoft", mark=0, mincharnum=1, pad_value=PADDING, separators=[""]
+        "Tokenizer", padded, domain="com.microsoft", mark=0, mincharnum=1, pad_value="", separators=[""]
     )
     alphabet = set("".join(terms))
     points = {letter: ord(letter) for letter in sorted(alphabet)}
