@@ -12,6 +12,7 @@ import fastmlp
 from fastmlp.data.tables import table_from_frame
 from fastmlp.features import Encoder, left_out_sentences, survey
 from fastmlp.model import NewDataWarning, TableInputs
+from fastmlp.workflow import write_predictions
 
 
 def customers(rows, seed=0):
@@ -54,7 +55,7 @@ def test_rows_like_trainings_get_no_warning(trained, rows):
         assert checked(inputs, customers(rows, seed + 100)).warnings() == []
 
 
-@pytest.mark.parametrize(("factor", "new"), [(1 / 12, "0 to 6 here"), (30, "0 to 2,160 here")])
+@pytest.mark.parametrize(("factor", "new"), [(1 / 12, "0 to 6 here"), (30, "0 to 2160 here")])
 def test_another_unit_is_warned_of_with_both_ranges(inputs, factor, new):
     X = customers(600, 1)
     (warning,) = checked(inputs, X.assign(tenure=X.tenure * factor)).warnings()
@@ -82,7 +83,7 @@ def test_a_column_that_has_lost_its_values_is_refused_but_not_one_piece_of_it(in
         checked(inputs, emptied, emptied).warnings()
     assert "100 of 200 rows are empty" in checked(inputs, emptied, X).warnings()[0]
     assert checked(inputs, emptied[:1]).warnings() == []
-    assert f"'{column}', 1 of 1 row is empty" in checked(inputs, emptied[:1]).notes()[0]
+    assert f"'{column}', the row is empty" in checked(inputs, emptied[:1]).notes()[0]
 
 
 def test_pieces_get_the_messages_of_the_whole(inputs):
@@ -102,6 +103,52 @@ def test_later_dates_are_only_noted_and_one_far_number_is_warned_of():
     assert any("300 of 300 rows are outside training's range, 2020-01-01 to 2022-06" in note for note in later.notes())
     (warning,) = checked(inputs, X[:1].assign(tenure=290)).warnings()
     assert "290 here, and 0 to 72 in training" in warning
+
+
+def survey_answers(rows, seed):
+    """Many columns, each with some rare values and a long tail, as real tables have."""
+    rng = np.random.default_rng(seed)
+    columns = {f"size {number}": rng.lognormal(3, 0.3, rows) for number in range(30)}
+    columns |= {f"kind {number}": [f"k{level}" for level in rng.geometric(0.6, rows)] for number in range(30)}
+    return pd.DataFrame(columns | {"built": rng.integers(1880, 2011, rows)})
+
+
+def test_ordinary_rows_of_a_wide_table_get_one_short_note_of_each_kind():
+    check = checked(inputs_of(survey_answers(1000, 0)), survey_answers(500, 1))
+    assert check.warnings() == []
+    assert len(check.notes()) == 2
+    assert all(len(note) < 240 and "more columns" in note for note in check.notes())
+
+
+def test_a_far_value_leads_the_note_and_a_year_has_no_comma():
+    X = survey_answers(500, 1)
+    X.loc[7, "built"] = 2707
+    note = checked(inputs_of(survey_answers(1000, 0)), X).notes()[-1]
+    assert note.startswith("In 'built', 1 of 500 rows is outside training's range, 1880 to 2010, as far as 2707;")
+
+
+def test_every_column_of_a_typed_row_is_named():
+    row = customers(1).assign(tenure=80, age=95, contract="Ten year", town="Nowhere", spent=np.nan)
+    notes = " ".join(checked(inputs_of(customers(2000)), row).notes())
+    assert all(f"'{name}'" in notes for name in ("tenure", "age", "contract", "town", "spent"))
+
+
+def test_many_warnings_are_all_named_and_are_not_among_the_notes():
+    X = survey_answers(500, 1)
+    changed = [f"size {number}" for number in range(14)]
+    X[changed] *= 100
+    check = checked(inputs_of(survey_answers(1000, 0)), X)
+    assert all(f"'{name}'" in " ".join(check.warnings()) for name in changed)
+    assert not any(f"'{name}'" in " ".join(check.notes()) for name in changed)
+
+
+def test_of_several_files_a_message_names_its_own(tmp_path):
+    X = customers(300)
+    model = fastmlp.TabularRegressor("fast", epochs=1).fit(X, X.spent)
+    X.to_csv(tmp_path / "good.csv", index=False)
+    X.assign(tenure=X.tenure / 12).to_csv(tmp_path / "years.csv", index=False)
+    with pytest.warns(NewDataWarning, match=r"years\.csv: In 'tenure'"):
+        write_predictions(model, [tmp_path / "good.csv", tmp_path / "years.csv"], tmp_path / "out.csv")
 
 
 def test_python_warns_and_logs(caplog):

@@ -7,6 +7,7 @@ import pytest
 import scipy.ndimage
 
 from fastmlp.features.pixels import ImageSpec
+from fastmlp.model.pixel_inputs import PixelCheck
 
 
 def strokes(count=40, seed=0):
@@ -40,7 +41,7 @@ def test_the_usual_scales_are_converted(make, trained, given):
     spec = ImageSpec.learn(training)
     found = spec.rows(SCALES[given](make()))
     np.testing.assert_allclose(found.rows * spec.input_scale, spec.encode(training) * spec.input_scale, atol=1e-5)
-    assert bool(found.notes) == (np.ptp(training) != np.ptp(SCALES[given](make())))
+    assert bool(found.rescaled_from) == (np.ptp(training) != np.ptp(SCALES[given](make())))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_a_dark_photo_and_a_blank_picture_are_on_no_other_scale():
 def test_no_training_picture_is_ever_rescaled(rng):
     pictures = rng.random((60, 6, 6)) * np.geomspace(0.5, 60_000, 60)[:, None, None]
     spec = ImageSpec.learn(pictures)
-    assert not any(spec.rows(picture[None]).notes for picture in pictures)
+    assert not any(spec.rows(picture[None]).rescaled_from for picture in pictures)
 
 
 @pytest.mark.parametrize("light", [False, True])
@@ -76,7 +77,12 @@ def test_each_picture_of_the_other_polarity_is_inverted(light):
     mixed[::2] = 255 - mixed[::2]
     found = spec.rows(mixed)
     np.testing.assert_allclose(found.rows, strokes(seed=1).reshape(40, -1), atol=1e-3)
-    assert "20 of 40" in found.notes[0]
+    check = PixelCheck(spec)
+    for picture in mixed:
+        check.add(picture[None])
+    (note,) = check.notes()
+    assert "20 of 40" in note
+    assert check.warnings() == []
 
 
 def test_grey_paper_becomes_the_background_of_training():
@@ -95,9 +101,10 @@ def test_photos_are_never_inverted(channels, lift):
 
 def test_coloured_things_on_another_background_get_a_warning():
     pictures = np.stack([strokes(seed=seed) for seed in range(3)], axis=-1)
-    found = ImageSpec.learn(pictures).rows(255 - pictures)
-    np.testing.assert_array_equal(found.rows, 255 - pictures.reshape(40, -1))
-    assert "light background" in found.warnings[0]
+    check = PixelCheck(ImageSpec.learn(pictures))
+    np.testing.assert_array_equal(check.add(255 - pictures), 255 - pictures.reshape(40, -1))
+    assert "light background" in check.warnings()[0]
+    assert check.notes() == []
 
 
 def test_a_set_of_both_polarities_keeps_them():

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
+from fastmlp.core.wording import counted
 from fastmlp.data.tables import Table
 from fastmlp.data.tables.names import listed, shown
 from fastmlp.features.encoder import Encoder
@@ -20,9 +22,21 @@ FAR = 8  # times the distance from the outermost mark to the end of the range: t
 MIN_FAR_SHARE = 0.05
 OTHER_UNIT = 2  # a range so many times narrower than training's may be in one
 MANY_ROWS = 20  # from here on, a column that is wholly empty is a mistake in the file
-MAX_NAMED = 10  # columns in the messages of one kind
+MAX_WARNINGS = 10  # of one kind, with a line each
+MAX_NAMED_IN_NOTE = 3  # further columns
 COMPARED_AT_ONCE = 2**16  # values
 ASSUMED_ROWS = 200  # behind an encoder that has no profile
+
+
+class Finding(NamedTuple):
+    column: str
+    text: str
+    is_warning: bool
+    weight: float  # orders the notes of one kind
+
+    @property
+    def sentence(self) -> str:
+        return f"In {shown(self.column)}, {self.text}"
 
 
 class Expectations:
@@ -68,7 +82,7 @@ class NewRowsCheck:
     >>> check = NewRowsCheck(Expectations(encoder, dates=()))
     >>> check.add(table_from_frame([[50.0], [104.0]]))
     >>> check.notes()
-    ["In '1', 1 of 2 rows is outside training's range, 0 to 100; the answers level off out there."]
+    ["In '1', 1 of 2 rows is outside training's range, 0 to 100, as far as 104; predictions level off there."]
     """
 
     def __init__(self, expected: Expectations) -> None:
@@ -119,8 +133,14 @@ class NewRowsCheck:
             self.examples[place] = f"{value:.15g}" if categories.is_numeric else shown(column.levels[value])
 
     def notes(self) -> list[str]:
-        """What is worth knowing, but usual."""
-        return self._messages(are_warnings=False)
+        """What is worth knowing, but usual: a line for each kind, which starts with the most notable column."""
+        notes = []
+        for findings in self._findings():
+            usual = sorted((each for each in findings if not each.is_warning), key=lambda each: -each.weight)
+            if usual:
+                others = f" This also occurs in {_columns(usual[1:], MAX_NAMED_IN_NOTE)}." if usual[1:] else ""
+                notes.append(usual[0].sentence + others)
+        return notes
 
     def warnings(self) -> list[str]:
         """What chance does not explain. A column that has lost all its values raises a `ValueError`.
@@ -135,52 +155,65 @@ class NewRowsCheck:
                     f"{names} is empty in all {self.rows:,} rows, and never was in training; "
                     "fill it in, or train a model without it"
                 )
-        return self._messages(are_warnings=True)
+        warnings = []
+        for findings in self._findings():
+            odd = [each for each in findings if each.is_warning]
+            warnings += [each.sentence for each in odd[:MAX_WARNINGS]]
+            if odd[MAX_WARNINGS:]:
+                warnings.append(f"The same kind of warning holds for {_columns(odd[MAX_WARNINGS:], MAX_WARNINGS)}.")
+        return warnings
 
-    def _messages(self, are_warnings: bool) -> list[str]:
-        messages = []
-        for findings in (self._about_missing(), self._about_levels(), self._about_numbers()):
-            chosen = [(name, text) for name, is_warning, text in findings if is_warning == are_warnings]
-            messages += [f"In {shown(name)}, {text}" for name, text in chosen[:MAX_NAMED]]
-            if len(chosen) > MAX_NAMED:
-                messages.append(f"The like holds for {listed([name for name, _ in chosen[MAX_NAMED:]])}.")
-        return messages
+    def _findings(self) -> list[Iterator[Finding]]:
+        return [self._about_missing(), self._about_levels(), self._about_numbers()]
 
-    def _about_missing(self) -> Iterator[tuple[str, bool, str]]:
-        """Each finding's column, whether it is a warning, and its words."""
+    def _about_missing(self) -> Iterator[Finding]:
         for place in self.missing.nonzero()[0]:
+            count = self.missing[place]
             usual = self.expected.profile.missing[place]
-            has_risen = self._has_risen(self.missing[place], usual)
+            has_risen = self._has_risen(count, usual)
             if has_risen or usual == 0:
-                text = f"{self._rows(self.missing[place], 'is', 'are')} empty, against {_share(usual)} in training."
-                yield self.expected.used[place], has_risen, text + " Check how they were exported." * has_risen
+                text = f"{self._rows(count, 'is', 'are')} empty, against {_share(usual)} in training."
+                if has_risen:
+                    text += " Check how they were exported."
+                yield Finding(self.expected.used[place], text, has_risen, count)
 
-    def _about_levels(self) -> Iterator[tuple[str, bool, str]]:
+    def _about_levels(self) -> Iterator[Finding]:
         for place, example in sorted(self.examples.items()):
+            count = self.unknown[place]
             usual = self.expected.profile.unknown[place]
-            has_risen = self._has_risen(self.unknown[place], usual)
-            text = f"{self._rows(self.unknown[place], 'has', 'have')} a value that the model has not learned"
-            text += f", such as {example}."
+            has_risen = self._has_risen(count, usual)
+            text = f"{self._rows(count, 'has', 'have')} a value that the model has not learned, such as {example}."
             if has_risen:
                 text += " That is more than chance explains: if a value was renamed, give it its old name."
-            yield self.expected.encoder.categories[place].column, has_risen, text
+            column = self.expected.encoder.categories[place].column
+            yield Finding(column, text, has_risen, count - usual * self.rows)
 
-    def _about_numbers(self) -> Iterator[tuple[str, bool, str]]:
+    def _about_numbers(self) -> Iterator[Finding]:
         expected = self.expected
-        are_odd = self._have_shifted() | (self.far > MIN_FAR_SHARE * self.rows)
-        are_odd &= ~expected.is_date  # new rows are expected to be later ones
+        far = np.where(expected.is_date, 0, self.far)  # new rows are expected to be later ones
+        are_odd = (self._have_shifted() & ~expected.is_date) | (far > MIN_FAR_SHARE * self.rows)
         for place in (are_odd | (self.outside > 0)).nonzero()[0].tolist():
             name = expected.measured[place]
+            count = self.outside[place]
             training = self._range(place, expected.low[place], expected.high[place])
-            outside = f"{self._rows(self.outside[place], 'is', 'are')} outside training's range"
+            outside = f"{self._rows(count, 'is', 'are')} outside training's range"
             carries_on = expected.encoder.linear or name in expected.trended
-            effect = "the answers follow a trend out there" if carries_on else "the answers level off out there"
-            if not are_odd[place]:
-                yield name, False, f"{outside}, {training}; {effect}."
-                continue
-            new = self._range(place, self.lowest[place], self.highest[place])
-            text = f"the values are unlike training's: {new} here, and {training} in training.{self._shift(place)}"
-            yield name, True, text + f" {outside}; {effect}." * bool(self.outside[place])
+            effect = "predictions there follow the trend" if carries_on else "predictions level off there"
+            if are_odd[place]:
+                new = self._range(place, self.lowest[place], self.highest[place])
+                text = f"the values are unlike training's: {new} here, and {training} in training.{self._shift(place)}"
+                if count:
+                    text += f" {outside[0].upper()}{outside[1:]}; {effect}."
+            else:
+                text = f"{outside}, {training}, as far as {self._farthest(place)}; {effect}."
+            # One far value is likelier to be a mistake than many that are just outside.
+            yield Finding(name, text, are_odd[place], count + far[place] * self.rows)
+
+    @np.errstate(over="ignore")
+    def _farthest(self, place: int) -> str:
+        below = self.expected.low[place] - self.lowest[place]
+        above = self.highest[place] - self.expected.high[place]
+        return self._value(place, self.lowest[place] if below > above else self.highest[place])
 
     def _shift(self, place: int) -> str:
         """Where the ranges alone show little, the largest move across a mark shows it."""
@@ -193,7 +226,7 @@ class NewRowsCheck:
         usual = np.r_[expected.profile.below[place], expected.profile.above[place]]
         largest = int((shares - usual).argmax())
         is_above, mark = divmod(largest, len(shares) // 2)
-        where = f"{'above' if is_above else 'below'} {expected.profile.marks[place, mark]:,.6g}"
+        where = f"{'above' if is_above else 'below'} {self._value(place, expected.profile.marks[place, mark])}"
         return f" {shares[largest]:.0%} of them are {where}, against {usual[largest]:.0%} in training."
 
     def _has_risen(self, count: int, usual: float) -> bool:
@@ -219,14 +252,29 @@ class NewRowsCheck:
         return np.asarray(np.maximum(more_below, more_above).max(axis=1) > np.maximum(MIN_SHIFT, by_chance))
 
     def _rows(self, count: int, singular: str, plural: str) -> str:
-        return f"{count:,} of {self.rows:,} row{'s' * (self.rows > 1)} {singular if count == 1 else plural}"
+        if self.rows == 1:
+            return f"the row {singular}"
+        return f"{count:,} of {self.rows:,} rows {singular if count == 1 else plural}"
 
     def _range(self, place: int, low: float, high: float) -> str:
         if np.isnan(low):
-            return f"around {self.expected.profile.marks[place, 0]:,.6g}"
+            return f"around {self._value(place, self.expected.profile.marks[place, 0])}"
+        if low == high:
+            return self._value(place, low)
+        return f"{self._value(place, low)} to {self._value(place, high)}"
+
+    def _value(self, place: int, value: float) -> str:
         if self.expected.is_date[place]:
-            return " to ".join(str(np.datetime64(int(np.clip(days, -1e9, 1e9)), "D")) for days in (low, high))
-        return f"{low:,.7g}" if low == high else f"{low:,.7g} to {high:,.7g}"
+            return str(np.datetime64(int(np.clip(value, -1e9, 1e9)), "D"))
+        separator = "," if abs(value) >= 10_000 else ""  # four digits may be a year
+        digits = 15 if abs(value) >= 1e7 and value % 1 == 0 else 7
+        return f"{value:{separator}.{digits}g}"
+
+
+def _columns(findings: list[Finding], most: int) -> str:
+    names = ", ".join(shown(each.column) for each in findings[:most])
+    further = len(findings) - most
+    return f"{names} and {counted(further, 'more column', 'more columns')}" if further > 0 else names
 
 
 def _share(share: float) -> str:

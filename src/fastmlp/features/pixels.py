@@ -34,8 +34,8 @@ FORM = {
 
 class PixelRows(NamedTuple):
     rows: Array
-    notes: list[str]  # what was adapted
-    warnings: list[str]  # what differs from training, and could not be adapted
+    rescaled_from: tuple[float, float] | None = None  # the range of their values, if that was on another scale
+    opposite: int = 0  # how many had a background of the other polarity; grey ones are inverted
 
 
 @dataclass(frozen=True)
@@ -167,26 +167,17 @@ class ImageSpec:
     def adapted(self, X: Any) -> PixelRows:
         """As `rows`, but not yet encoded."""
         rows = self._flat(checks.numbers("X", X))
-        notes: list[str] = []
-        warnings: list[str] = []
         low = float(rows.min()) if len(rows) else math.nan
         high = float(rows.max()) if len(rows) else math.nan
         if not math.isfinite(high - low):  # the network names the place
-            return PixelRows(rows, notes, warnings)
-        if self._is_other_scale(rows, low, high):
+            return PixelRows(rows)
+        is_other_scale = self._is_other_scale(rows, low, high)
+        if is_other_scale:
             rows = self._rescaled(rows, low, high)
-            notes.append(f"{self._both_ranges(low, high)}, so they were brought to that scale.")
         opposite, levels = self._with_opposite_background(rows)
-        if len(opposite):
-            theirs, ours = ("dark", "light") if self.light_background else ("light", "dark")
-            found = f"{len(opposite):,} of {len(rows):,} pictures have a {theirs} background"
-            found += f", where the training pictures had a {ours} one"
-            if self.colour:
-                warnings.append(f"{found}. Their answers may be wrong; train on pictures of both kinds.")
-            else:
-                rows = self._with_negatives(rows, opposite, levels)
-                notes.append(f"{found}, so they were inverted.")
-        return PixelRows(rows, notes, warnings)
+        if len(opposite) and not self.colour:
+            rows = self._with_negatives(rows, opposite, levels)
+        return PixelRows(rows, (low, high) if is_other_scale else None, len(opposite))
 
     def _flat(self, pictures: Array) -> Array:
         grey = self.shape[:2]
@@ -222,12 +213,13 @@ class ImageSpec:
         # Standardised pictures do not say where black and white were.
         is_known = self.black == 0 or math.isclose(-self.black, self.white, rel_tol=0.05)
         if given is None or not is_known or given == (self.black, self.white):
-            raise ValueError(f"{self._both_ranges(low, high)}; give arrays that are scaled as those were")
+            raise ValueError(f"{self.both_ranges(low, high)}; give arrays that are scaled as those were")
         black, white = given
         gain = (self.white - self.black) / (white - black)
         return (rows.astype(np.float32) - black) * gain + self.black
 
-    def _both_ranges(self, low: float, high: float) -> str:
+    def both_ranges(self, low: float, high: float) -> str:
+        """The start of a sentence about new pictures with this range of values."""
         trained = f"up to {self.high:g}" if self.low is None else f"from {self.low:g} to {self.high:g}"
         return f"The pictures have values from {low:g} to {high:g}, and the training pictures had values {trained}"
 

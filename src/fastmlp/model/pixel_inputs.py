@@ -20,20 +20,36 @@ class PixelCheck:
 
     def __init__(self, spec: ImageSpec) -> None:
         self.spec = spec
-        self._notes: list[str] = []
-        self._warnings: list[str] = []
+        self.pictures = 0
+        self.opposite = 0
+        self.rescaled_ends: list[float] = []
 
     def add(self, rows: Array) -> Array:
         found = self.spec.adapted(rows)
-        self._notes += found.notes
-        self._warnings += found.warnings
+        self.pictures += len(rows)
+        self.opposite += found.opposite
+        self.rescaled_ends += found.rescaled_from or ()
         return found.rows
 
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(self._notes))
+        notes = []
+        if self.rescaled_ends:
+            ranges = self.spec.both_ranges(min(self.rescaled_ends), max(self.rescaled_ends))
+            notes.append(f"{ranges}, so they were brought to that scale.")
+        if self.opposite and not self.spec.colour:
+            notes.append(f"{self._about_backgrounds()}, so such pictures are inverted.")
+        return notes
 
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(self._warnings))
+        if self.opposite and self.spec.colour:
+            return [f"{self._about_backgrounds()}. The answers may be wrong; train on pictures of both kinds."]
+        return []
+
+    def _about_backgrounds(self) -> str:
+        theirs, ours = ("dark", "light") if self.spec.light_background else ("light", "dark")
+        pictures = "The picture" if self.pictures == 1 else f"{self.opposite:,} of {self.pictures:,} pictures"
+        verb = "has" if self.opposite == 1 else "have"
+        return f"{pictures} {verb} a {theirs} background, where the training pictures had a {ours} one"
 
 
 @dataclass(frozen=True, eq=False)

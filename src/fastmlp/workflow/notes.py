@@ -20,10 +20,11 @@ class Notes:
             if self.listener:
                 self.listener(sentence)
 
-    def of_check(self, check: DataCheck) -> None:
+    def of_check(self, check: DataCheck, prefix: str = "") -> None:
         """With nobody listening, a warning is also raised as one."""
-        self(*check.notes())
+        for note in check.notes():
+            self(prefix + note)
         for warning in check.warnings():
-            self(f"Warning: {warning}")
+            self(f"Warning: {prefix}{warning}")
             if not self.listener:
-                warnings.warn(warning, NewDataWarning, stacklevel=4)
+                warnings.warn(prefix + warning, NewDataWarning, stacklevel=4)

@@ -67,12 +67,15 @@ def schema_for(model: Model, source: Any, targets: list[str], options: ReadOptio
 
 
 def checked_rows(model: Model, sources: Sequence[Any], options: ReadOptions, notes: Notes) -> Iterator[NewRows]:
-    """Each source is checked by itself, as a sound one would hide a faulty one."""
-    for source in sources:
+    """Each table is checked by itself, as a sound one would hide a faulty one. Pictures are only counted."""
+    groups = [sources] if model.pixels else [[source] for source in sources]
+    for group in groups:
         check = model.new_check()
-        for piece in _new_rows(model, source, options, notes):
-            yield piece._replace(X=model.checked(piece.X, check))
-        notes.of_check(check)
+        for source in group:
+            for piece in _new_rows(model, source, options, notes):
+                yield piece._replace(X=model.checked(piece.X, check))
+        is_named = len(groups) > 1 and is_path(group[0])
+        notes.of_check(check, f"{os.fspath(group[0])}: " if is_named else "")
 
 
 def _new_rows(model: Model, source: Any, options: ReadOptions, note: Note) -> Iterator[NewRows]:
