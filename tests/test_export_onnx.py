@@ -105,7 +105,7 @@ def test_text_is_read_as_the_model_reads_it(session_of):
 
 def test_words_take_no_memory_for_each_term_or_letter_of_each_row(tmp_path):
     model, X = fitted("every kind of input")
-    X = X.assign(notes=["not good " * 30, *X.notes[1:]])
+    X = X.assign(notes=["not good " * 30 + "a", *X.notes[1:]])
     to_onnx(model, tmp_path / "m.onnx")
     options = onnxruntime.SessionOptions()
     options.enable_profiling = True
