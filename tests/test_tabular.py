@@ -12,8 +12,9 @@ import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.tables import table_from_frame
 from fastmlp.estimators.tabular import blending, presets
-from fastmlp.features.bins import Binning, fit_bins
-from fastmlp.features.encoder import Encoder
+from fastmlp.features.bins import Binning, Bins, fit_bins
+from fastmlp.features.encoder import Encoded, Encoder
+from fastmlp.features.numbers import squashed
 from fastmlp.model import members
 
 QUICK = {"preset": "fast", "random_state": 0}
@@ -164,6 +165,31 @@ def test_bins_interpolate_and_level_off_beyond_the_data(seed):
     ramps = fit_bins(z, [Binning("ramps", 9)], 99)
     assert (np.diff(ramps.of(probe), axis=0) >= 0).all()
     np.testing.assert_allclose(ramps.of(z).mean(axis=0), 0, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_compiled_inputs_are_those_of_the_formulas(seed):
+    rng = np.random.default_rng(seed)
+    quantities = int(rng.integers(1, 9))
+    z = rng.standard_t(2, (200, quantities)).round(seed % 4).astype(np.float32)
+    bins = fit_bins(z, [Binning("ramps", 1 + seed), Binning("hats", 5), Binning("values", 9)][seed % 3 :], 99)
+    z[:2] = [[-1e30], [1e30]]
+    levels = 3000 if seed % 2 else 20
+    places = rng.integers(0, levels // 2, (200, 2)) + np.array([0, levels // 2])
+    places[::7, 0] = -1
+    flags = rng.random((200, 2)) < 0.3
+    X = Encoded(np.asfortranarray(z), flags, places, z[:, :0], levels).inputs(bins)
+    assert isinstance(X, np.ndarray) == (levels == 20)
+    one_hots = (places[:, :, None] == np.arange(levels)).any(axis=1)
+    expected = np.hstack([squashed(z), flags, bins.of(z), one_hots])
+    np.testing.assert_allclose(X if levels == 20 else X.toarray(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("source", [-1, 2])
+def test_bins_of_a_quantity_that_is_not_there_are_refused(source):
+    bins = Bins(np.array([source]), *np.ones((6, 1), np.float32))
+    with pytest.raises(ValueError, match="do not fit"):
+        bins.fill(np.zeros((3, 2), np.float32), np.zeros((3, 1), np.float32))
 
 
 def test_the_blend_finds_the_mix_whose_errors_cancel(rng):

@@ -1,4 +1,4 @@
-"""Piecewise-linear bins let a plain network bend where trees would split (Gorishniy et al., 2022)."""
+"""Where the piecewise-linear bins of each quantity lie."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.formulas.namespace import Numbers
+from fastmlp.engines.bins import fill_bins
+from fastmlp.formulas.bins import binned
+from fastmlp.formulas.namespace import NUMPY, Numbers
 
 FAR = 1e36  # beyond every standardised value
 MAX_SAMPLED = 100_000
@@ -24,7 +26,7 @@ class Binning(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """Input j is clip(min((z − start)·rise, (end − z)·fall), 0, 1)·gain − centre, with z = quantity `source[j]`."""
+    """Input j is `binned` of the quantity `source[j]`, in the shape that the other fields give."""
 
     source: Array
     start: Array
@@ -36,9 +38,11 @@ class Bins(NamedTuple):
 
     @np.errstate(over="ignore")
     def of(self, z: Numbers) -> Numbers:
-        spread = z[:, self.source]
-        heights = np.minimum((spread - self.start) * self.rise, (self.end - spread) * self.fall)
-        return heights.clip(0, 1) * self.gain - self.centre
+        """The exporters trace this."""
+        return binned(NUMPY, z[:, self.source], self[1:])
+
+    def fill(self, z: Array, out: Array) -> None:
+        fill_bins(z, self.source, self[1:], out)
 
 
 def fit_bins(z: Array, binnings: Sequence[Binning], most: int) -> Bins:
@@ -67,8 +71,16 @@ def _bins_of(values: Array, counts: Array, binning: Binning, count: int) -> Arra
     # Ramps are scaled so that their sum of squares does not grow with their number.
     gain = 2 * binning.gain / np.sqrt(len(edges) - 1)
     rise = 1 / np.diff(edges)
-    means = counts @ ((values[:, None] - edges[:-1]) * rise).clip(0, 1) / counts.sum()
-    return np.array(np.broadcast_arrays(edges[:-1], rise, FAR, 1.0, gain, gain * means))
+    return np.array(np.broadcast_arrays(edges[:-1], rise, FAR, 1.0, gain, gain * _ramp_means(values, counts, edges)))
+
+
+def _ramp_means(values: Array, counts: Array, edges: Array) -> Array:
+    """A ramp is 1 for the rows above its bin, and in proportion for those inside. The edges span all the values."""
+    starts = np.searchsorted(values, edges[:-1])
+    lower_edges = np.repeat(edges[:-1], np.diff(starts, append=len(values)))
+    inside = np.add.reduceat(counts * (values - lower_edges), starts) / np.diff(edges)
+    above = counts.sum() - np.add.reduceat(counts, starts).cumsum()
+    return np.asarray((inside + above) / counts.sum())
 
 
 def _hats(edges: Array, gain: float) -> Array:

@@ -20,7 +20,7 @@ from fastmlp.formulas.namespace import Numbers
 
 MAX_LEVEL_INPUTS = 5000  # of all categories together
 MIN_LEVEL_ALLOWANCE = 100  # of one
-ENCODED_AT_ONCE = 2**17  # values, so that the passes over them stay in cache
+ENCODED_AT_ONCE = 2**16  # values, so that the passes over them stay in cache
 MAX_GROWTH = 10.0  # the logarithm of the largest factor by which a trend changes an answer
 
 
@@ -57,23 +57,36 @@ class Encoded(NamedTuple):
 
     def inputs(self, bins: Bins) -> Inputs:
         """Squashed quantities, flags, bins, then one-hot levels. Sparse if the levels far outnumber the rest."""
-        numeric = self.z.shape[1] + self.flags.shape[1] + len(bins.source)
-        sparse = self.levels > 4 * (numeric + self.places.shape[1]) + 256
-        X = np.zeros((len(self.z), max(1, numeric + (0 if sparse else self.levels))), np.float32)
-        size = max(1, ENCODED_AT_ONCE // max(1, numeric))
+        quantities = self.z.shape[1]
+        plain = quantities + self.flags.shape[1]
+        numeric = plain + len(bins.source)
+        categories = self.places.shape[1]
+        is_sparse = self.levels > 4 * (numeric + categories) + 256
+        X = np.zeros((len(self.z), max(1, numeric + (categories if is_sparse else self.levels))), np.float32)
+        size = max(1, ENCODED_AT_ONCE // max(1, quantities))
         for start in range(0, len(X), size):
-            part = slice(start, start + size)
-            z = self.z[part]
-            X[part, :numeric] = np.hstack([z if self.linear else squashed(z), self.flags[part], bins.of(z)])
+            z = self.z[start : start + size]
+            X[start : start + size, :quantities] = z if self.linear else squashed(z)
+        X[:, quantities:plain] = self.flags
+        bins.fill(self.z, X[:, plain:numeric])
+        if is_sparse:
+            return self._sparse(X, numeric)
         rows, columns = np.nonzero(self.places >= 0)
-        if not sparse:
-            X[rows, numeric + self.places[rows, columns]] = 1
-            return X
+        X[rows, numeric + self.places[rows, columns]] = 1
+        return X
+
+    def _sparse(self, values: Array, numeric: int) -> Inputs:
+        """`values` holds the `numeric` inputs, and then a spare column for each category."""
         import scipy.sparse  # it takes longer to import than a small prediction takes
 
-        entries = np.ones(len(rows), np.float32), (rows, self.places[rows, columns])
-        blocks = [scipy.sparse.csr_array(X[:, :numeric]), scipy.sparse.csr_array(entries, (len(X), self.levels))]
-        return scipy.sparse.hstack(blocks, format="csr")
+        values[:, numeric : numeric + self.places.shape[1]] = self.places >= 0
+        columns = np.empty(values.shape, np.int32)
+        columns[:, :numeric] = np.arange(numeric)
+        columns[:, numeric:] = numeric + self.places.clip(0)
+        starts = np.arange(len(values) + 1) * values.shape[1]
+        X = scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), numeric + self.levels))
+        X.eliminate_zeros()
+        return X
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,7 @@ class Library(MachineCode):
         self.predict = self.function("predict", ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
         self.predict_with_pool = self.function("predict_with_pool", *self.predict.argtypes)
         self.stand_by = self.function("stand_by", *self.train.argtypes)
+        self.fill_bins = self.function("fill_bins", *[ctypes.py_object] * 3, ctypes.c_int64, ctypes.py_object)
 
 
 _libraries: dict[tuple[Target, str, bool], Library] = {}

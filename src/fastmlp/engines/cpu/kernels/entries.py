@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmlp.engines.cpu.fields import Int, Untyped
+from fastmlp.engines.cpu.fields import Int, Integers, Reals, Untyped
 from fastmlp.engines.cpu.jit.flow import export
 from fastmlp.engines.cpu.jit.program import Program
-from fastmlp.engines.cpu.kernels import pool, prediction, training
+from fastmlp.engines.cpu.kernels import bins, pool, prediction, training
 from fastmlp.engines.cpu.kernels.conv import prediction as conv_prediction
 from fastmlp.engines.cpu.kernels.conv import training as conv_training
 from fastmlp.engines.cpu.layout import MemoryPlan, PoolRecord, StepJob
@@ -24,4 +24,5 @@ def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False, 
         with_pool = conv_prediction.predict_with_pool if convolutions else pool.predict_with_pool
         export(with_pool, PoolRecord, Untyped, Untyped)
         export(pool.stand_by, PoolRecord, Int)
+        export(bins.fill_bins, Untyped, Integers, Reals, Int, Untyped)
     return written
