@@ -1,5 +1,6 @@
 """Data that is streamed. The limits are lowered, so that small files count as large."""
 
+import gc
 import json
 import tempfile
 import tracemalloc
@@ -9,11 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import bars
+from test_features import sentences
 from test_tabular import houses
 
 import fastmlp
-from fastmlp.data.tables import reading
-from fastmlp.estimators.tabular import preparation
+from fastmlp.data.tables import read_table, reading
+from fastmlp.data.tables.formats import bulk
+from fastmlp.estimators.tabular import member_training, preparation, selection
 from fastmlp.training import stream
 
 
@@ -133,6 +136,60 @@ def test_the_commands_stream_and_agree_with_a_whole_reading(form, target, large,
         assert streamed == (cli("evaluate", "m", form)[1], cli("predict", "m", form, "--keep", "town")[1])
     assert len(streamed[1].splitlines()) == 6001
     assert not list(Path("temporary").iterdir())
+
+
+@pytest.mark.parametrize("kind", ["numbers", "categories", "codes and text"])
+def test_a_table_in_memory_never_has_all_its_inputs_there(kind, monkeypatch, rng):
+    """Bins and levels make a row's inputs many times as large as the row."""
+    rows = 20_000
+    X = pd.DataFrame(rng.random((rows, 8))).add_prefix("x")
+    y = np.sin(6 * X.x0) + 0.1 * rng.standard_normal(rows)
+    if kind != "numbers":
+        levels = rng.integers(0, 200 if kind == "categories" else 2000, (3, rows))
+        X = X.assign(**{f"c{number}": np.char.add("level ", each.astype(str)) for number, each in enumerate(levels)})
+        y += np.sin(levels[0])
+    if kind == "codes and text":
+        notes, moods = sentences(rows, rng)
+        X = X.assign(note=notes.note)
+        y += moods
+    peaks = []
+    run = selection.ModelSelection.run
+
+    def measured_run(self):
+        tracemalloc.start()
+        ensemble = run(self)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        return ensemble
+
+    def fit():
+        return fastmlp.TabularRegressor("fast", hidden=16, epochs=3, random_state=0, n_jobs=2).fit(X, y)
+
+    monkeypatch.setattr(selection.ModelSelection, "run", measured_run)
+    monkeypatch.setattr(stream, "PIECE_BYTES", 2**19)
+    unbounded = fit()
+    monkeypatch.setattr(member_training, "MAX_TRAINING_BYTES", 2**20)
+    monkeypatch.setattr(member_training, "MAX_VALIDATION_BYTES", 2**19)
+    bounded = fit()
+    assert peaks[1] < 0.5 * peaks[0]
+    assert bounded.score(X, y) > max(0.8, unbounded.score(X, y) - 0.03)
+
+
+def test_a_table_that_is_read_whole_does_not_keep_its_text_in_memory(monkeypatch, rng):
+    monkeypatch.setattr(reading, "PIECE_MEMORY", 2e6)
+    monkeypatch.setattr(bulk, "MIN_CELLS", 1000)
+    monkeypatch.setattr(bulk, "SPOOLED_FROM", 1000)
+    X = rng.random((30_000, 5))
+    np.savetxt("t.csv", X, "%.18f", ",", header="a,b,c,d,e", comments="")
+    read_table("t.csv")  # its imports
+    tracemalloc.start()
+    table = read_table("t.csv")
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 2 * X.nbytes
+    typed = table.as_typed("c")
+    assert [typed.levels[code] for code in typed.values] == [f"{value:.18f}" for value in X[:, 2]]
 
 
 def test_a_class_that_the_sample_misses_is_still_learned(large, cli, rng):

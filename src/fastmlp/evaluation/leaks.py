@@ -10,6 +10,7 @@ from fastmlp.data.tables import Column
 GIVEAWAY_SHARE = 0.03
 MIN_ROWS_TO_TELL = 30
 MAX_ROWS_TO_TELL = 30_000
+MAX_SUMMED_ROWS = 2000
 MAX_VALUES_TO_TELL = 2**20
 MAX_TERMS = 24
 ROUNDING = 0.02  # of the target's standard deviation
@@ -39,7 +40,7 @@ def summands(columns: Sequence[Column], target: Array) -> dict[str, int]:
     numbers = [column for column in columns if column.kind == "number"]
     if len(numbers) < 2 or len(target) < MIN_ROWS_TO_TELL:
         return {}
-    count = np.clip(MAX_VALUES_TO_TELL // len(numbers), MIN_ROWS_TO_TELL, MAX_ROWS_TO_TELL)
+    count = np.clip(MAX_VALUES_TO_TELL // len(numbers), MIN_ROWS_TO_TELL, MAX_SUMMED_ROWS)
     rows = np.random.default_rng(0).permutation(len(target))[:count]
     X = np.nan_to_num(np.column_stack([column.values[rows] for column in numbers]), posinf=0, neginf=0)
     y = target[rows]

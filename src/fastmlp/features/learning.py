@@ -15,7 +15,15 @@ from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
 from fastmlp.features.encoder import Encoder, one_hot
 from fastmlp.features.lookups import Lookup, pair_keys
 from fastmlp.features.numbers import Quantity, squashed
-from fastmlp.features.signals import AdditiveModel, curves, level_guesses, order_strength, significance, word_guesses
+from fastmlp.features.signals import (
+    MAX_FITTED_ROWS,
+    AdditiveModel,
+    curves,
+    level_guesses,
+    order_strength,
+    significance,
+    word_guesses,
+)
 from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics
 from fastmlp.features.surveying import NO_SIGNAL, Survey
 from fastmlp.features.trends import MAX_QUANTITIES, with_ranges, with_trends
@@ -49,10 +57,7 @@ def learn_encoder(
 
     `numbers` holds the targets of a regression. A `linear` encoder reads every number as a plain quantity.
     """
-    selection = _Selection(table, found, supervision)
-    if not linear:
-        selection.find_codes()
-    encoder, summarised = selection.encoder(linear)
+    encoder, summarised = _Selection(table, found, supervision).encoder(linear)
     encoder = encoder.with_profile(columns)
     if not linear:
         encoder = with_ranges(encoder)
@@ -63,8 +68,9 @@ def learn_encoder(
     if linear:
         return fitted
     Y = supervision.channels[:, :MAX_TESTED_CHANNELS] if numbers is None else numbers
-    encoded = fitted.encode(table, supervision.folds)
-    return replace(fitted, encoder=with_trends(fitted.encoder, encoded, Y, found.dates, numbers is None))
+    rows = np.arange(0, table.rows, table.rows // MAX_FITTED_ROWS + 1)
+    encoded = fitted.encode(table.take(rows), supervision.folds[rows])
+    return replace(fitted, encoder=with_trends(fitted.encoder, encoded, Y[rows], found.dates, numbers is None))
 
 
 class _Selection:
@@ -91,7 +97,7 @@ class _Selection:
         residuals = squashed(model.residuals / self.spread)  # a few wild rows decide nothing
         self.residuals = residuals - residuals.mean(axis=0)
 
-    def find_codes(self) -> None:
+    def _find_codes(self) -> None:
         """Numbers that recur, and whose values tell more than a curve through them does.
 
         The others are tested again with those codes taken off the residuals, where a weaker one can show.
@@ -168,6 +174,8 @@ class _Selection:
 
     def encoder(self, linear: bool) -> tuple[Encoder, int]:
         """Its tables are yet to be filled. Also the number of its first lookups that give counts and means."""
+        if not linear:
+            self._find_codes()
         allowance = int(np.clip(self.table.rows // ROWS_FOR_AN_INPUT, LEVEL_INPUTS, MAX_LEVEL_INPUTS))
         min_rows = [COMMON_ROWS * (len(each.levels) > ALL_WITH_INPUTS) for each in self.levels]
         categories: list[Categories] = []

@@ -1,5 +1,7 @@
 """Whether a column tells something about the target, judged on rows that were held out."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,18 @@ MUCH_SMALLER = 0.25  # a share of the squared error that counts however few the 
 ORDERED = 2.0  # standard errors
 
 
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The terms of a line with a few bends, (rows, segments). They are worked out only as rows are asked for."""
+
+    values: Array
+    edges: Array
+
+    def __getitem__(self, rows: slice) -> Array:
+        ramps = (self.values[rows] - self.edges[:-1, None]) / np.diff(self.edges)[:, None]
+        return np.asarray(ramps.clip(0, 1).T)
+
+
 class AdditiveModel(NamedTuple):
     """A sum of one simple function of each column, fitted by least squares. It is the yardstick for the rest."""
 
@@ -26,9 +40,9 @@ class AdditiveModel(NamedTuple):
     residuals: Array
 
     @classmethod
-    def fit(cls, blocks: list[Array], Y: Array) -> "AdditiveModel":
+    def fit(cls, blocks: Sequence[Array | Curve], Y: Array) -> "AdditiveModel":
         """With too many terms for the rows, nothing is fitted."""
-        widths = [block.shape[1] for block in blocks]
+        widths = [block[:0].shape[1] for block in blocks]
         Y = Y - Y.mean(axis=0)
         if not 0 < sum(widths) <= min(2 * MAX_TERMS, len(Y) / 2):
             return cls([np.zeros_like(Y)] * len(blocks), Y)
@@ -41,20 +55,17 @@ class AdditiveModel(NamedTuple):
         coefficients = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), design.T @ Y[::stride])
         bounds = np.cumsum(widths)[:-1]
         parts = zip(blocks, np.split(coefficients, bounds), np.split(centres, bounds), strict=True)
-        effects = [(block @ own - centre @ own).astype(Y.dtype) for block, own, centre in parts]
+        effects = [(block[:] @ own - centre @ own).astype(Y.dtype) for block, own, centre in parts]
         # Residuals of the rows that were fitted are smaller than those of new rows.
         return cls(effects, (Y - sum(effects)) / (1 - sum(widths) / len(design)))
 
 
-def curves(z: Array) -> list[Array]:
-    """For each quantity, the terms of a line with a few bends."""
+def curves(z: Array) -> list[Array | Curve]:
+    """One for each quantity."""
     terms = min(MAX_TERMS, len(z) // ROWS_FOR_A_TERM, 2**25 // len(z))
     segments = int(np.clip(terms // max(1, z.shape[1]), 1, MAX_SEGMENTS))
-    blocks = []
-    for values in z.T:
-        edges = np.unique(np.quantile(values, np.linspace(0, 1, segments + 1), method="nearest"))
-        blocks.append(((values[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1))
-    return blocks
+    places = np.rint(np.linspace(0, 1, segments + 1) * (len(z) - 1)).astype(int)
+    return [Curve(values, np.unique(np.sort(values)[places])) for values in z.T]
 
 
 def significance(guesses: Array, residuals: Array) -> float:

@@ -60,7 +60,7 @@ class CrossFitted:
     def encode(self, table: Table, folds: Array) -> Encoded:
         """Training rows, each through the version without its fold."""
         plain, (learned,) = self.encode_for_folds(table, folds, [folds])
-        return plain._replace(z=np.hstack([plain.z, learned]))
+        return plain._replace(z=np.hstack([plain.z, learned])) if learned.size else plain
 
     def encode_for_folds(self, table: Table, folds: Array, others: Sequence[Array | int]) -> tuple[Encoded, Array]:
         """The plain encoding, and the learned quantities with each of the `others` folds left out as well."""

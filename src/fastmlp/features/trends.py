@@ -15,7 +15,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import shown
 from fastmlp.features.encoder import Encoded, Encoder, Trend
 from fastmlp.features.numbers import YEAR, Quantity
-from fastmlp.features.signals import MAX_FITTED_ROWS, AdditiveModel, curves, lead
+from fastmlp.features.signals import AdditiveModel, Curve, curves, lead
 
 MAX_QUANTITIES = 300  # a wider table has too many ways to find a trend by chance
 MAX_LEVELS = 50  # of a category that the trends allow for
@@ -56,9 +56,7 @@ def with_trends(encoder: Encoder, encoded: Encoded, Y: Array, dates: Collection[
     """`Y` holds the targets, or for a classifier the classes' channels. Those get seasons, but no trend."""
     if encoder.n_quantities > MAX_QUANTITIES or (classifies and not dates):
         return encoder
-    stride = len(Y) // MAX_FITTED_ROWS + 1
-    encoded = encoded.take(slice(None, None, stride))
-    Y = Y[::stride].astype(np.float64)
+    Y = Y.astype(np.float64)
     model = AdditiveModel.fit(_blocks(encoder, encoded, dates), Y)
     quantities = list(encoder.quantities)
     drifts = {}
@@ -81,7 +79,7 @@ def with_trends(encoder: Encoder, encoded: Encoded, Y: Array, dates: Collection[
     return replace(encoder, quantities=quantities, trend=_trend(quantities, drifts), notes=[*encoder.notes, *notes])
 
 
-def _blocks(encoder: Encoder, encoded: Encoded, dates: Collection[str]) -> list[Array]:
+def _blocks(encoder: Encoder, encoded: Encoded, dates: Collection[str]) -> list[Array | Curve]:
     """A date gets a straight line and smooth seasons, so that other columns are not credited with those."""
     blocks = curves(encoded.z)
     for place, quantity in enumerate(encoder.quantities):

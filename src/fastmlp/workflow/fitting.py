@@ -191,7 +191,7 @@ class TrainingRun:
             model = self._fit(fit, f"fold {number}" if number else "first")
             tallied.add(model, split)
             if not number or self.plan.sampled:
-                shown = next(iter(self.dealt.held.values()), self.dealt.learned)
+                shown = next(iter(self.dealt.held.values())) if self.dealt.held else self.dealt.learned
                 self.scored = (type(self.estimator).from_model(model), shown)
         self.scores = tallied.scores()
         if self.dealt.test:

@@ -4,8 +4,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+import threading
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +52,28 @@ def temporary_file(content: bytes) -> Iterator[str]:
         yield path
     finally:
         Path(path).unlink()
+
+
+class Spool:
+    """Bytes that are seldom needed again, in a temporary file with no name."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, content: bytes) -> Callable[[], bytes]:
+        """The result reads them back."""
+        with self._lock:
+            start = self._file.seek(0, os.SEEK_END)
+            self._file.write(content)
+            self._file.flush()
+        return partial(self._read, start, len(content))
+
+    def _read(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
 
 
 def literal(text: object) -> str:

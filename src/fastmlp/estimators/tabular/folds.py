@@ -1,8 +1,7 @@
 """Which rows each network of an ensemble learns from, and which validate it."""
 
 import math
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,9 +16,8 @@ from fastmlp.estimators.tabular.rows import TrainingRows
 from fastmlp.estimators.tabular.targets import TargetTraits
 from fastmlp.features.bins import fit_bins
 from fastmlp.model import Member
-from fastmlp.training.batches import rows_of
 
-MAX_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more memory
+MAX_BIN_VALUES = 2**27  # rows × bins, so that more rows get fewer bins and not more work
 TRIAL_ROWS = 30_000
 TRIAL_VALUES = 2**23
 LARGE_BINS = 600
@@ -55,11 +53,19 @@ class FoldOrder(NamedTuple):
 
 
 class StoredExamples(NamedTuple):
-    """Rows to be streamed."""
+    """Rows whose inputs are made as they are read, as bins and levels can take a hundred times a row's memory."""
 
     read: Callable[[Array], Examples]
     rows: int
     stored_bytes: int
+    is_large: bool = False  # whether they are streamed however small the inputs are
+
+    def spaced(self, most: int) -> Examples:
+        return self.read(np.arange(0, self.rows, -(-self.rows // most)))
+
+    def pieces(self, size: int) -> Iterator[Examples]:
+        for start in range(0, self.rows, size):
+            yield self.read(np.arange(start, min(start + size, self.rows)))
 
 
 class Folds:
@@ -70,8 +76,6 @@ class Folds:
         self.rows = rows._replace(targets=[rows.targets[goal.target]])
         self.goal = goal
         self.traits = goal.traits
-        self.lock = threading.Lock()
-        self._latest: tuple[TableRecipe, Examples] | None = None
         self.sample, self.held, self.max_bins = self._divide()
         self.spread = self.sample.targets[0].std(axis=0)
 
@@ -110,25 +114,22 @@ class Folds:
             return replace(recipe, loss="poisson"), member._replace(scale=mean, offset=np.zeros_like(mean))
         return replace(recipe, loss="quadratic"), member._replace(scale=self.spread, offset=mean)
 
-    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[Examples | StoredExamples, Examples]:
+    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[StoredExamples, StoredExamples]:
         """What to learn from, and the held-out examples."""
         if fold == NO_FOLD:
-            whole = self.examples(self.sample, recipe, member)
-            return whole, rows_of(whole, slice(1))
-        is_kept = np.ones(self.rows.size, bool)
-        is_kept[self.held[fold]] = False
-        kept = np.flatnonzero(is_kept)
-        if self.rows.learned is not None:
-            rows = self.rows.for_fold(self._version(fold))
-            return self.examples(rows.take(kept), recipe, member), self.examples(rows.take(~is_kept), recipe, member)
-        with self.lock:  # a recipe's folds come in turn, and share its inputs
-            if self._latest is None or self._latest[0] != recipe:
-                self._latest = recipe, self.examples(self.rows, recipe, member)
-            whole = self._latest[1]
-        return rows_of(whole, kept), rows_of(whole, self.held[fold])
+            return self._stored(self.sample, recipe, member), self._stored(self.sample, recipe, member, np.arange(1))
+        rows = self.rows.only_fold(list(self.held).index(fold))
+        kept = np.delete(np.arange(rows.size), self.held[fold])
+        return self._stored(rows, recipe, member, kept), self._stored(rows, recipe, member, self.held[fold])
 
-    def _version(self, fold: int) -> int:
-        return list(self.held).index(fold)
+    def _stored(
+        self, rows: TrainingRows, recipe: TableRecipe, member: Member, chosen: Array | None = None
+    ) -> StoredExamples:
+        def read(places: Array) -> Examples:
+            return self.examples(rows.take(places if chosen is None else chosen[places]).for_fold(-1), recipe, member)
+
+        row_bytes = sum(each[:1].nbytes for each in rows.arrays)
+        return StoredExamples(read, rows.size if chosen is None else len(chosen), row_bytes)
 
     def validation_rows(self, fold: int) -> TrainingRows:
         rows = self.rows.take(self.held[fold]).for_fold(-1)
@@ -193,19 +194,19 @@ class LargeFolds(Folds):
     def rounds(self) -> FoldOrder:
         return FoldOrder([TRIAL], [0])
 
-    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[Examples | StoredExamples, Examples]:
-        held = self.examples(self.rows.take(self.held[max(fold, TRIAL)]), recipe, member)
+    def split(self, recipe: TableRecipe, member: Member, fold: int) -> tuple[StoredExamples, StoredExamples]:
+        held = self._stored(self.rows, recipe, member, self.held[max(fold, TRIAL)])
         if fold == TRIAL:
-            return self.examples(self.sample, recipe, member), held
+            return self._stored(self.sample, recipe, member), held
+        whole = self._stored(self.rows, recipe, member)
         skipped = self.unlearned[: 0 if fold == NO_FOLD else None]
         gaps = skipped - np.arange(len(skipped))
 
         def read(places: Array) -> Examples:
             """The places count only the rows that are learned from."""
-            return self.examples(self.rows.take(places + np.searchsorted(gaps, places, side="right")), recipe, member)
+            return whole.read(places + np.searchsorted(gaps, places, side="right"))
 
-        row_bytes = sum(each[:1].nbytes for each in self.rows.arrays)
-        return StoredExamples(read, self.rows.size - len(gaps), row_bytes), held
+        return StoredExamples(read, whole.rows - len(gaps), whole.stored_bytes, is_large=True), held
 
     def max_work(self, fold: int) -> float:
         factor = np.clip(self.rows.size / ROWS_FOR_USUAL_WORK, 1, MAX_WORK_FACTOR)

@@ -32,7 +32,6 @@ from fastmlp.training import (
     advance,
     named_optimizer,
 )
-from fastmlp.training.batches import rows_of
 from fastmlp.training.checkpoints import NO_CHECKPOINT, CheckpointRecord
 from fastmlp.training.precision import apply_precision
 
@@ -44,6 +43,10 @@ CALMING = 4  # divides the rate of a network that has diverged
 OUTPUT_START = 0.1  # small first outputs: the network starts near the plain mean
 MIN_SECONDS = 1e-3
 SOLVED_AT_ONCE = 2**22  # input values
+# Of one network's inputs, as each thread trains a network.
+MAX_TRAINING_BYTES = 2**26
+MAX_VALIDATION_BYTES = 2**25
+MIN_VALIDATION_ROWS = 500
 
 
 class Trained(NamedTuple):
@@ -100,7 +103,11 @@ def fit_network(
 def _attempt(folds: Folds, task: NetworkTask, stop: threading.Event | None, checkpoint: Checkpoint) -> Trained | None:
     began = time.monotonic()
     training, held = folds.split(task.recipe, task.member, task.fold)
-    net = task.network(held.X.shape[1])
+    first = training.read(np.arange(1))
+    is_bounded = folds.goal.preset.supervised  # a run of format 1 carries on as it began
+    at_once = max(MIN_VALIDATION_ROWS, MAX_VALIDATION_BYTES // _input_bytes(first)) if is_bounded else held.rows
+    validation = held.spaced(at_once)
+    net = task.network(first.X.shape[1])
     if not task.recipe.reads_levels:  # their inputs are 0 in training, so these weights stay 0
         net.weights[0][:, net.sizes[0] - folds.rows.encoded.levels :] = 0
     finished = True
@@ -109,17 +116,19 @@ def _attempt(folds: Folds, task: NetworkTask, stop: threading.Event | None, chec
             history = History([linear.solve(net, lambda: _pieces(training, net, stop))])
     else:
         seconds = None if task.seconds is None else max(MIN_SECONDS, task.seconds - (time.monotonic() - began))
-        state = TrainingState(net, _config(task, net, training, folds.max_work(task.fold), seconds))
-        monitor = Monitor(held, VALIDATIONS, task.recipe.keeps_best, checkpoint=checkpoint, stop=stop)
-        finished = _advance(state, _batches(training, held, state.config), monitor)
+        config = _config(task, net, training.rows, checks.is_sparse(first.X), folds.max_work(task.fold), seconds)
+        state = TrainingState(net, config)
+        monitor = Monitor(validation, VALIDATIONS, task.recipe.keeps_best, checkpoint=checkpoint, stop=stop)
+        finished = _advance(state, _batches(training, _input_bytes(validation), config, is_bounded), monitor)
         history = state.history
         if not state.steps and not finished:
             return None
     if task.fold == NO_FOLD:
         return Trained(net, history, np.empty((0, 1)))
     if task.recipe.log_target:
-        net = _exponential(net, task, held)
-    answers = task.member.answer(net, held.X, threads=1)
+        net = _exponential(net, task, validation)
+    pieces = [validation] if held.rows <= at_once else held.pieces(at_once)
+    answers = np.vstack([task.member.answer(net, piece.X, threads=1) for piece in pieces])
     return Trained(net, history, blending.out_of_fold(answers, folds.truth(task.fold)[0], folds.spread), finished)
 
 
@@ -134,16 +143,14 @@ def _advance(state: TrainingState, batches: InMemory | Stream, monitor: Monitor)
 
 
 def _config(
-    task: NetworkTask, net: Network, training: Examples | StoredExamples, max_work: float, seconds: float | None
+    task: NetworkTask, net: Network, rows: int, is_sparse: bool, max_work: float, seconds: float | None
 ) -> RunConfig:
     recipe = task.recipe
-    rows = training.rows if isinstance(training, StoredExamples) else len(training.Y)
-    first = training.read(np.arange(1)) if isinstance(training, StoredExamples) else training
     batch = _batch_size(recipe, rows)
     return RunConfig(
         named_optimizer(recipe.optimizer, recipe.rate, recipe.weight_decay),
         batch,
-        _epochs(recipe, net, rows, batch, checks.is_sparse(first.X), max_work),
+        _epochs(recipe, net, rows, batch, is_sparse, max_work),
         one_cycle,
         (recipe.dropout,) * len(recipe.hidden),
         seed=task.seed,
@@ -172,23 +179,23 @@ def _epochs(recipe: TableRecipe, net: Network, rows: int, batch: int, is_sparse:
     return int(min(wanted, max(1 if steps > 1000 else 2, max_work / epoch_work)))
 
 
-def _batches(training: Examples | StoredExamples, held: Examples, config: RunConfig) -> InMemory | Stream:
-    if isinstance(training, Examples):
-        return InMemory(training, RandomOrder(config.seed))
-    input_bytes = (held.X.nbytes if isinstance(held.X, np.ndarray) else 4 * held.X.data.nbytes) // len(held.Y)
-    return Stream(*training, input_bytes, config.batch_size, config.seed)
+def _input_bytes(examples: Examples) -> int:
+    """Of a row. Sparse ones take more while they are made than afterwards."""
+    X = examples.X
+    return max(1, (X.nbytes if isinstance(X, np.ndarray) else 4 * X.data.nbytes) // len(examples.Y))
 
 
-def _pieces(training: Examples | StoredExamples, net: Network, stop: threading.Event | None) -> Iterator[Examples]:
-    size = SOLVED_AT_ONCE // net.sizes[0] + 1
-    rows = training.rows if isinstance(training, StoredExamples) else len(training.Y)
-    for start in range(0, rows, size):
+def _batches(training: StoredExamples, input_bytes: int, config: RunConfig, is_bounded: bool) -> InMemory | Stream:
+    if training.is_large or (is_bounded and training.rows * input_bytes > MAX_TRAINING_BYTES):
+        return Stream(training.read, training.rows, training.stored_bytes, input_bytes, config.batch_size, config.seed)
+    return InMemory(training.spaced(training.rows), RandomOrder(config.seed))
+
+
+def _pieces(training: StoredExamples, net: Network, stop: threading.Event | None) -> Iterator[Examples]:
+    for piece in training.pieces(SOLVED_AT_ONCE // net.sizes[0] + 1):
         if stop and stop.is_set():
             raise KeyboardInterrupt
-        if isinstance(training, StoredExamples):
-            yield training.read(np.arange(start, min(start + size, rows)))
-        else:
-            yield rows_of(training, slice(start, start + size))
+        yield piece
 
 
 def _exponential(net: Network, task: NetworkTask, held: Examples) -> Network:

@@ -37,6 +37,10 @@ class TrainingRows(NamedTuple):
     def take(self, chosen: Any) -> "TrainingRows":
         return self.with_arrays([each[chosen] for each in self.arrays])
 
+    def only_fold(self, fold: int) -> "TrainingRows":
+        """Without the other folds' learned quantities. Nothing is copied."""
+        return self if self.learned is None else self._replace(learned=self.learned[:, fold : fold + 1])
+
     def for_fold(self, fold: int) -> "TrainingRows":
         """With learned quantities that owe nothing to this fold's targets. The last stand for no fold."""
         if self.learned is None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp.data.tables.database import connect, literal, temporary_file
+from fastmlp.data.tables.database import Spool, connect, literal, temporary_file
 from fastmlp.data.tables.formats.blocks import TextBlock
 from fastmlp.data.tables.layout.grid import Grid, Row
 from fastmlp.data.tables.layout.header import Top
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 MIN_CELLS = 200_000  # below this, starting DuckDB costs more than it saves
 MAX_COLUMNS = 150  # DuckDB has a cost for each column, so past this it gets one cell to a line
 SPELLED_SINGLY = 4
+SPOOLED_FROM = 2**22  # bytes of a block; a folder of small files would otherwise hold one open for each
 MARKED_WORDS = 2000
 NUMERAL = re.compile(rf" *({PLAIN['.'].pattern}|{PLAIN[','].pattern}) *", re.ASCII)
 SPACED_QUOTE = re.compile('"(?: |(?<=  "))')  # DuckDB reads it otherwise than Python's csv
@@ -49,6 +50,7 @@ class BulkCutter:
         self.width = top.width
         self.sep = sep
         self.gappy: set[int] = set()  # a bare cast is much quicker, so only these columns are searched for gaps
+        self.is_whole = request.is_whole
         self._first_rows = first_rows
         self._users_mark = request.options.mark
         target = request.target or (request.schema or {}).get("target")
@@ -77,6 +79,10 @@ class BulkCutter:
             grid.positions = grid.lines - np.cumsum(continued)[starts]
             block.continued = int(continued.sum())
         return grid
+
+    @cached_property
+    def spool(self) -> Spool:
+        return Spool()
 
     @cached_property
     def plan(self) -> tuple[str | None, dict[int, list[str]]]:
@@ -109,7 +115,8 @@ class BulkBlock:
         self._width = cutter.width
         self._mark, self._wordy = cutter.plan
         self._is_wide = cutter.width > MAX_COLUMNS
-        self._content = (_one_cell_a_line(text, cutter.sep, cutter.width) if self._is_wide else text).encode()
+        content = (_one_cell_a_line(text, cutter.sep, cutter.width) if self._is_wide else text).encode()
+        self._content: Callable[[], bytes] = lambda: content
         self._words: dict[int, Column] = {}
         self._asked = 0
         # DuckDB would take 1_000, +-1 and nan(1) for numbers. The quick search comes first.
@@ -124,6 +131,8 @@ class BulkBlock:
             if numbers is None:
                 return None
             self._fetch_words([at for at in range(self._width) if at not in numbers and at not in self._words])
+            if self._cutter.is_whole and len(self._content()) >= SPOOLED_FROM:  # it is larger than its numbers
+                self._content = self._cutter.spool.keep(self._content())
         except (duckdb.Error, csv.Error, OSError):
             return None  # Python's csv needs no temporary file, and names the line of a fault
         if any(max(map(len, words.levels), default=0) > MAX_CELL_CHARACTERS for words in self._words.values()):
@@ -203,11 +212,12 @@ class BulkBlock:
             arrays = self._query({f"word{at}": f"c{at}" for at in columns}).values()
             self._words.update(zip(columns, map(_words, arrays), strict=True))
         elif columns:
-            breaks = np.flatnonzero(np.frombuffer(self._content, np.uint8) == ord("\n"))
+            content = self._content()
+            breaks = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
             for at in columns:
                 ends = np.arange(at, len(breaks), self._width)
                 spans = zip(np.where(ends, breaks[ends - 1] + 1, 0).tolist(), breaks[ends].tolist(), strict=True)
-                cells = (self._content[start:end].decode() for start, end in spans)
+                cells = (content[start:end].decode() for start, end in spans)
                 rows = csv.reader(cells, delimiter=self._cutter.sep, skipinitialspace=True)
                 self._words[at] = cut_words(*encode(list(map("".join, rows))))
 
@@ -216,7 +226,7 @@ class BulkBlock:
             return {}
         types = {f"c{at}": "VARCHAR" for at in range(1 if self._is_wide else self._width)}
         outputs = ", ".join(f"{value} as {name}" for name, value in selected.items())
-        with temporary_file(self._content) as path, _connection().cursor() as cursor:
+        with temporary_file(self._content()) as path, _connection().cursor() as cursor:
             source = READ.format(path=literal(glob.escape(path)), sep=literal(self._cutter.sep), columns=types)
             return dict(cursor.execute(f"select {outputs} from {source}").fetchnumpy())
 

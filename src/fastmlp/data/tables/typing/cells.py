@@ -84,7 +84,7 @@ def joined_cells(parts: Sequence[Cells]) -> Cells:
     """One part below the other. They keep their values if no part needs its words to be understood."""
     if len(parts) == 1:
         return parts[0]
-    spell = partial(_joined_words, parts)
+    spell = partial(_joined_words, [part.spell for part in parts])  # the parts' own values are let go
     marks = {part.mark for part in parts} - {None}
     mark = min(marks, key=str) if len(marks) == 1 else None
     kinds = {part.stored for part in parts} - {"words"}
@@ -105,12 +105,13 @@ def _plain(words: Column, stored: Stored, mark: str | None) -> NDArray[np.float6
     return None if values is None else np.append(values, np.nan)[words.values]
 
 
-def _joined_words(parts: Sequence[Cells]) -> Column:
+def _joined_words(spellers: Sequence[Callable[[], Column]]) -> Column:
     words: list[str] = []
     codes = []
-    for part in parts:
-        codes.append(np.where(part.words.values < 0, -1, part.words.values + len(words)))
-        words += part.words.levels
+    for spell in spellers:
+        part = spell()
+        codes.append(np.where(part.values < 0, -1, part.values + len(words)))
+        words += part.levels
     return text_column(np.concatenate(codes), words)
 
 
