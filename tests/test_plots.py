@@ -1,6 +1,7 @@
 """Each figure holds the right numbers, and can be drawn."""
 
 import io
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -53,6 +54,18 @@ def classifier(frame):
 @pytest.fixture(scope="module")
 def pictures():
     return fastmlp.ImageClassifier(hidden=(4,), epochs=3, random_state=0).fit(*bars(60))
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 7e5, 3e9])
+def test_the_labels_of_predicted_against_true_do_not_run_into_each_other(scale):
+    truth = np.linspace(0.1, 1, 50) * scale
+    net = fastmlp.Network([1, 1], init="zeros")
+    net.weights[0] = [[0.8]]
+    ax = drawn(plot.predicted_against_true(net, truth[:, None], truth))
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+    assert ax.get_xlim() == ax.get_ylim()
+    assert ax.get_xlim()[0] < 0.08 * scale < scale < ax.get_xlim()[1]
 
 
 def test_learning_curves_put_each_validation_at_its_epoch():

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from fastmlp.evaluation import permutation
 from fastmlp.insight.datasets import some_rows
@@ -19,6 +20,7 @@ from fastmlp.training import History
 
 MAX_POINTS = 5000
 MAX_BARS = 25
+ROUND_STEPS = [1, 2, 5, 10]
 
 
 def learning_curves(model: ModelSource | History, *, ax: Axes | None = None) -> Figure:
@@ -50,7 +52,12 @@ def learning_curves(model: ModelSource | History, *, ax: Axes | None = None) -> 
         ax.plot(epochs or range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker=marker, ms=4)
     spans_decades = 0 < 10 * min(history.loss) < max(history.loss)
     ax.set(title="Learning curves", xlabel="epoch", ylabel="loss", yscale="log" if spans_decades else "linear")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=ROUND_STEPS))
+    if spans_decades:
+        is_narrow = max(history.loss) < 1000 * min(history.loss)
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
+        ax.yaxis.set_major_formatter(_plain_numbers())
+        ax.yaxis.set_minor_formatter(NullFormatter())
     ax.grid(alpha=0.25)
     ax.legend()
     return figure
@@ -128,7 +135,10 @@ def predicted_against_true(model: ModelSource, X: Any, y: Any, *, target: int = 
     ax.axline((verdict.truth.mean(),) * 2, slope=1, color="grey", linewidth=1, linestyle="--")
     scores = verdict.scores
     ax.set(title=f"RMSE {scores['rmse']:,.5g}, R² {scores['r2']:.3f}", xlabel="true", ylabel="predicted")
-    ax.set_aspect("equal", "datalim")
+    low, high = np.sort([*ax.get_xlim(), *ax.get_ylim()])[[0, -1]]
+    ax.set(xlim=(low, high), ylim=(low, high), aspect="equal")
+    _few_plain_ticks(ax.xaxis)
+    _few_plain_ticks(ax.yaxis)
     return figure
 
 
@@ -184,4 +194,15 @@ def importances(ranking: Mapping[str, float], measure: str, *, ax: Axes | None =
     ax.invert_yaxis()
     columns = "each column" if len(shown) == len(ranking) else f"the top {len(shown)} of {len(ranking):,} columns"
     ax.set(title=f"Importance of {columns}", xlabel=measure)
+    _few_plain_ticks(ax.xaxis)
     return figure
+
+
+def _few_plain_ticks(axis: Axis) -> None:
+    """Prices have long labels, which would run into each other or hide a factor in the corner."""
+    axis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))
+    axis.set_major_formatter(_plain_numbers())
+
+
+def _plain_numbers() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: Formatter.fix_minus(f"{value:z,.12g}"))

@@ -140,7 +140,7 @@ def cost_surface(
     bands = ax.contourf(land.smooth_logarithms(), BANDS, cmap="viridis", origin="upper", extent=plane.extent)
     figure.colorbar(bands, ax=ax, label="cost", format=FuncFormatter(lambda height, _: f"{10**height:.2g}"))
     if points is None:
-        ax.set(title="Cost around the model", xlabel="a random direction", ylabel="another")
+        ax.set(title="Cost around the model", xlabel="a random direction", ylabel="another random direction")
     else:
         ax.plot(*plane.path.T, color="white", linewidth=1.3)
         ax.plot(*plane.path[0], "o", color="white", markeredgecolor="black", label="start")
