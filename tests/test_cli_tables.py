@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import run_python, write_idx_folder
 from test_tabular import houses
 
 import fastmlp
+from fastmlp.cli.commands import app
 from fastmlp.data.tables import read_table
 
 FAST = ("--preset", "fast", "-o", "m")
@@ -32,7 +35,34 @@ def test_train_says_what_it_understood_and_scores_unseen_rows(cli, sheet):
     assert report["test"]["rmse"] < report["baseline"]["rmse"] / 2
     for words in ("150 rows", "1 date", "(as asked): built", "(an id): 'House ID'", "regression on price", "all 150"):
         assert words in err
-    assert "House ID=an id" in cli("inspect", "m")[1]
+    assert "House ID (an id)" in cli("inspect", "m")[1]
+
+
+def test_a_number_that_stands_for_no_value_is_pointed_out_and_the_advice_works(cli, rng):
+    level = rng.normal(10, 2, 200).round(2)
+    frame = pd.DataFrame({"level": level, "rain": np.where(level > 9, 0, level + 50), "y": level * 2})
+    frame.loc[:19, ["level", "y"]] = -200
+    frame.to_csv("a.csv", index=False)
+    command = ("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)
+    (note,) = [line for line in cli(*command)[2].splitlines() if "stands for no value" in line]
+    assert note.startswith("-200 is common in y, level, and far")
+    assert "stands for no value" not in cli(*command, *note.rstrip(".").split()[-2:])[2]
+
+
+def test_export_takes_its_format_from_the_files_name(cli, tmp_path):
+    fastmlp.save(fastmlp.Network([2, 1]), "m")
+    assert cli("export", "m", "-o", "m.c")[0] == 0
+    assert "m_predict" in (tmp_path / "m.c").read_text(encoding="utf-8")
+    assert "end it in .onnx or .c" in cli("export", "m", "-o", "m.out")[2]
+
+
+@pytest.mark.parametrize("name", list(app.commands))
+def test_help_names_every_option_once(cli, name):
+    status, out, _ = cli(name, "--help")
+    assert status == 0
+    for option in app.commands[name].params:
+        if option.opts[0].startswith("--"):
+            assert len(re.findall(rf"^  (?:-\w, )?{option.opts[0]} ", out, re.MULTILINE)) == 1
 
 
 def test_a_named_test_file_is_scored_as_evaluate_would(cli, sheet, tmp_path):

@@ -10,17 +10,13 @@ from click import argument, option
 
 import fastmlp
 from fastmlp.cli import options
+from fastmlp.cli.help import InOrderOfUse
 from fastmlp.cli.output import say
 from fastmlp.cli.training import train
 
 if TYPE_CHECKING:
     from fastmlp.data.tables import ReadOptions
     from fastmlp.model import Model
-
-
-class InOrderOfUse(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
 
 
 @click.group(
@@ -37,19 +33,22 @@ def app(context: click.Context) -> None:
         print(context.get_help())
 
 
-@app.command(epilog=options.DATA)
+@app.command()
 @options.model_file
 @argument("data")
-@options.targets
+@option(
+    "--target", "targets", metavar="COL", multiple=True, help="The right answers' column, if MODEL does not know it."
+)
 @options.threshold
 @options.reads_tables
 @options.as_json
 def evaluate(
     model: Path, data: str, targets: Sequence[str], threshold: float | None, reading: "ReadOptions", as_json: bool
 ) -> None:
-    """Score a model on labelled data.
+    """Score a model on data whose right answers are known.
 
-    Of a set of pictures, the test part is scored, if it has one.
+    MODEL is a file that `fastmlp train` saved, and DATA is anything that it takes. If a set of pictures has a test
+    part, that part is scored.
     """
     from fastmlp import workflow
 
@@ -57,20 +56,32 @@ def evaluate(
     print(json.dumps(found.scores) if as_json else found)
 
 
-@app.command(epilog=options.DATA)
+@app.command()
 @options.model_file
 @argument("data", nargs=-1, required=True, callback=options.with_patterns_expanded)
-@option("--output", "-o", type=options.PATH, metavar="FILE", help="Write a .csv, .parquet or .xlsx file.")
-@option("--probabilities", is_flag=True, help="Add a column for each class.")
+@option("--output", "-o", type=options.PATH, metavar="FILE", help="Write a .csv, .parquet or .xlsx file instead.")
+@option("--probabilities", is_flag=True, help="Add a column with each class's probability.")
 @options.threshold
-@option("--interval", type=float, metavar="P", help="Add low and high, which hold the truth with this probability.")
-@option("--reasons", type=click.IntRange(min=0), metavar="N", default=0, help="Add each row's N strongest reasons.")
+@option(
+    "--interval", type=float, metavar="P", help="Add bounds that hold the true number with probability P, such as 0.9."
+)
+@option(
+    "--reasons",
+    type=click.IntRange(min=0),
+    metavar="N",
+    default=0,
+    help="Add the N columns that move each answer the most.",
+)
 @option("--keep", metavar="COL", multiple=True, help="Copy an input column. Repeatable.")
 @options.reads_tables
 def predict(
     model: Path, data: list[str], output: Path | None, threshold: float | None, reading: "ReadOptions", **columns: Any
 ) -> None:
-    """Print one CSV line for each row or picture."""
+    """Print the answer for each row or picture, as CSV.
+
+    MODEL is a file that `fastmlp train` saved. DATA is a table with the model's columns, a picture, or a folder of
+    either.
+    """
     from fastmlp.workflow import check_output, write_predictions
 
     if output:
@@ -87,14 +98,17 @@ def _load(path: Path, threshold: float | None) -> "Model":
     return model if threshold is None else model.with_threshold(threshold)
 
 
-@app.command(epilog="DATA is a table file or a folder of tables. It needs no target.")
+@app.command()
 @options.model_file
 @argument("data")
 @option("--plot", "-o", type=options.PATH, metavar="FILE", help="Draw the chart into a .png, .svg or .pdf file.")
 @options.reads_tables
 @options.as_json
 def explain(model: Path, data: str, plot: Path | None, reading: "ReadOptions", as_json: bool) -> None:
-    """Rank a table's columns by how far they move the answers."""
+    """Rank a table's columns by how far they move the answers.
+
+    MODEL is a model of tables. DATA is a table file or a folder of tables, and needs no target column.
+    """
     from fastmlp.cli import explaining
 
     explaining.explain(model, data, reading, plot, as_json)
@@ -105,7 +119,9 @@ def explain(model: Path, data: str, plot: Path | None, reading: "ReadOptions", a
 @option(
     "--model", type=options.PATH, metavar="FILE", help="Your own reader or digit model, instead of the shipped one."
 )
-@option("--annotate", type=options.PATH, help="Write the picture with its numbers drawn in; for several, a folder.")
+@option(
+    "--annotate", type=options.PATH, help="Draw the numbers into a copy of the picture. For several, name a folder."
+)
 @option("--csv", "as_csv", is_flag=True, help="Print numbers that stand in rows and columns as a table.")
 @option("--json", "as_json", is_flag=True, help="Print each number's box and confidence, as JSON.")
 def read(pictures: list[str], model: Path | None, annotate: Path | None, as_csv: bool, as_json: bool) -> int:
@@ -125,9 +141,9 @@ def inspect(model: Path, as_json: bool) -> None:
     inspection.show(model, as_json)
 
 
-@app.command(epilog=options.DATA)
+@app.command()
 @argument("model", type=options.PATH, required=False)
-@option("--data", metavar="DATA", help="Data to train on, or to try the model on.")
+@option("--data", metavar="DATA", help="Data to train on or to try MODEL on, as `train` takes it.")
 @options.targets
 @option("--port", type=click.IntRange(0, 65535), metavar="N", default=0, help="The port, instead of any free one.")
 @option("--browser/--no-browser", default=True, help="Whether to open the page.")
@@ -135,7 +151,10 @@ def inspect(model: Path, as_json: bool) -> None:
 def explore(
     model: Path | None, data: str | None, targets: Sequence[str], port: int, browser: bool, reading: "ReadOptions"
 ) -> None:
-    """Open a local page that shows how a network learns."""
+    """Open a local page that shows how a network learns.
+
+    MODEL is a saved model to look into. Without one, the page shows the shipped digit networks.
+    """
     from fastmlp.cli import exploring
 
     exploring.explore(model, data, list(targets), reading, port, browser)
@@ -143,12 +162,16 @@ def explore(
 
 @app.command()
 @options.model_file
-@option("--to", metavar="onnx|c", required=True, help="The format.")
-@option("--output", "-o", type=options.PATH, metavar="FILE", required=True, help="The file to write.")
-def export(model: Path, to: str, output: Path) -> None:
-    """Write a model for use without fastmlp.
+@option("--output", "-o", type=options.PATH, metavar="FILE", required=True, help="The file to write. Required.")
+@option("--to", metavar="onnx|c", help="The format. By default the file's ending decides.")
+def export(model: Path, to: str | None, output: Path) -> None:
+    """Write a model as ONNX or C, for use without fastmlp.
 
     The file holds the model's preprocessing and labels too.
+
+    \b
+    Example:
+      fastmlp export price.safetensors -o price.onnx
     """
     from fastmlp.cli import exporting
 

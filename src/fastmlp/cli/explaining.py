@@ -32,5 +32,6 @@ def _draw(ranking: ColumnRanking, chart: Path) -> None:
 
     for number, (target, sizes) in enumerate(ranking.targets.items(), 1):
         path = chart.with_stem(f"{chart.stem}-{number}") if len(ranking.targets) > 1 else chart
-        write_figure(path, partial(plot.importances, sizes, f"mean contribution to {ranking.measures[target]}"))
+        measure = f"how far the column moves {ranking.measures[target]}, on average"
+        write_figure(path, partial(plot.importances, sizes, measure))
         say(f"Wrote {path}.")

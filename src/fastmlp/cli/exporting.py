@@ -12,9 +12,12 @@ WRITERS = {"onnx": to_onnx, "c": to_c}
 SUFFIXES = {to_onnx: [".onnx"], to_c: [".c", ".h"]}
 
 
-def export(model: Path, to: str, output: Path) -> None:
-    write = checks.choose("format", to, WRITERS)
-    if WRITERS.get(output.suffix[1:].lower(), write) is not write:
+def export(model: Path, to: str | None, output: Path) -> None:
+    named = next((write for write, suffixes in SUFFIXES.items() if output.suffix.lower() in suffixes), None)
+    write = named if to is None else checks.choose("format", to, WRITERS)
+    if write is None:
+        raise ValueError(f"the name {output} tells no format; end it in .onnx or .c, or give --to")
+    if named not in (None, write):
         raise ValueError(f"--to {to} does not fit the name {output}; change one of them")
     check_output(output, [model], SUFFIXES[write])
     write(load_model(model), output)

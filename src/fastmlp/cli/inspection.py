@@ -23,7 +23,9 @@ def show(path: Path, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary | {"scores": scores, "networks": list(map(_describe, model.networks))}))
         return
-    lines = [f"{name.replace('_', ' '):<12} {_in_words(value)}" for name, value in summary.items()]
+    if model.table:
+        summary["left_out"] = [f"{name} ({reason.split(':')[0]})" for name, reason in summary["left_out"].items()]
+    lines = [f"{name.replace('_', ' '):<12} {_in_words(value) or 'none'}" for name, value in summary.items()]
     if scores:
         lines += ["", *score_lines(scores)]
     for member in model.members:
@@ -91,7 +93,7 @@ def _network_lines(network: dict[str, Any]) -> Iterator[str]:
 
 def _in_words(value: Any) -> str:
     if isinstance(value, dict):
-        return listed([f"{name}={item}" for name, item in value.items()], MAX_LISTED) or "none"
+        return listed([f"{name}={item}" for name, item in value.items()], MAX_LISTED)
     if isinstance(value, tuple):
         return "×".join(map(str, value))
     if isinstance(value, list):

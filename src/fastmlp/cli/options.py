@@ -11,28 +11,29 @@ import click
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it names the fault
-DATA = (
-    "DATA is a table file, a folder of tables or of pictures, an IDX or .npz file, or digits, mnist or fashion-mnist."
-)
 
 model_file = click.argument("model", type=PATH)
 targets = click.option(
-    "--target", "targets", metavar="COL", multiple=True, help="The column to predict, by name or position. Repeatable."
+    "--target", "targets", metavar="COL", multiple=True, help="The column to predict. Repeat it for several."
 )
 threshold = click.option(
-    "--threshold", type=float, metavar="P", help="Of two classes, flag the positive one from this probability on."
+    "--threshold", type=float, metavar="P", help="Of two classes, predict the positive one from this probability up."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 READING = {
     "--sheet": {"metavar": "NAME", "help": "The Excel sheet, by name or position."},
-    "--sep": {"metavar": "CHAR", "help": "The separator, if the one that is found is wrong."},
+    "--sep": {"metavar": "CHAR", "help": "The character between cells."},
     "--encoding": {"metavar": "NAME", "help": "The text encoding, such as cp1250."},
     "--header/--no-header": {"default": None, "help": "Whether the first row holds names."},
-    "--decimal": {"metavar": "point|comma", "help": "The decimal mark, if 1,234 or 1.234 is in doubt."},
-    "--dates": {"metavar": "dmy|mdy|ymd", "help": "The order of a date, if 01/02/24 is in doubt."},
+    "--decimal": {"metavar": "point|comma", "help": "The decimal mark of numbers such as 1,234."},
+    "--dates": {"metavar": "dmy|mdy|ymd", "help": "The order of day, month and year in dates such as 01/02/24."},
     "--missing": {"metavar": "WORD", "multiple": True, "help": "A word that means an empty cell. Repeatable."},
-    "--not-missing": {"metavar": "WORD", "multiple": True, "help": "A word such as NA that is a value. Repeatable."},
+    "--not-missing": {
+        "metavar": "WORD",
+        "multiple": True,
+        "help": "A word such as NA that is a real value. Repeatable.",
+    },
 }
 
 

@@ -12,6 +12,7 @@ import click
 from click import option
 
 from fastmlp.cli import options
+from fastmlp.cli.help import WithHeadings
 from fastmlp.cli.output import say
 
 if TYPE_CHECKING:
@@ -21,41 +22,54 @@ MODEL_SUFFIX = ".safetensors"
 COUNT = click.IntRange(min=1)
 
 
-@click.command(epilog=options.DATA)
+@click.command(cls=WithHeadings)
 @click.argument("data", default="digits")
 @options.targets
-@option("--output", "-o", type=options.PATH, metavar="FILE", help="Where to save the model. [default: a new name]")
-@option("--test", metavar="DATA", help="Score on this data, not on held-out rows.")
-@option("--time", metavar="COL", help="The column that dates the rows, or 'none'. [default: noticed]")
-@option("--group", metavar="COL", help="The id that groups the rows, or 'none'. [default: noticed]")
-@option("--folds", type=int, metavar="N", help="Cross-validate with so many folds.")
-@option("--drop", metavar="COL", multiple=True, help="Leave a column out. Repeatable.")
-@option("--categorical", metavar="COL", multiple=True, help="A column whose values are codes. Repeatable.")
-@option("--text", metavar="COL", multiple=True, help="A column of free text. Repeatable.")
-@option("--weight", metavar="COL", help="A column that says how much each row counts.")
+@option("--output", "-o", type=options.PATH, metavar="FILE", help="Where to save the model. By default DATA names it.")
+@option(
+    "--preset",
+    metavar="NAME",
+    default="default",
+    help="How much work to spend: fast, default or best. For pictures, classic is the textbooks' small network.",
+)
+@option("--time-limit", type=float, metavar="SECONDS", help="Train for about this long, in all.")
 @option(
     "--task",
     metavar="NAME",
-    help="classification, regression, or reading for lines of handwriting. [default: inferred]",
+    help="classification, regression, or reading (of handwritten lines). By default the target decides.",
 )
 @options.threshold
-@option("--size", type=COUNT, metavar="N", help="For picture files: the longer side, in pixels.")
-@option("--time-limit", type=float, metavar="SECONDS", help="Train for about this long, in all.")
-@option("--preset", metavar="NAME", default="default", help="fast, default or best; for pictures also classic.")
-@option("--conv", metavar="N,N", callback=options.sizes, help="For pictures: the convolutions' channels, or 'none'.")
+@option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    metavar="N",
+    default=0,
+    help="The same seed gives the same model. The default is 0.",
+)
+@option("--resume", is_flag=True, help="Carry on a run that was stopped.")
+@option("--plots", type=options.PATH, metavar="DIR", help="Write charts of the model and its results into this folder.")
+@option("--drop", metavar="COL", multiple=True, help="Leave a column out. Repeatable.")
+@option("--categorical", metavar="COL", multiple=True, help="Read a column as categories, such as codes. Repeatable.")
+@option("--text", metavar="COL", multiple=True, help="Read a column as free text. Repeatable.")
+@option("--weight", metavar="COL", help="A column that says how much each row counts.")
+@option("--test", metavar="DATA", help="Score on this data, and not on rows that are held out of training.")
+@option("--time", metavar="COL", help="The column that dates the rows, or 'none'. By default one is looked for.")
+@option(
+    "--group", metavar="COL", help="The id that rows share, as a patient's, or 'none'. By default one is looked for."
+)
+@option("--folds", type=int, metavar="N", help="Cross-validate: train N times, holding other rows out each time.")
 @option("--hidden", metavar="N,N", callback=options.sizes, help="The hidden layers' sizes, or 'none'.")
 @option("--activation", metavar="NAME", help="Such as relu, silu, tanh or sigmoid.")
-@option("--loss", metavar="NAME", help="For pictures: cross_entropy or quadratic.")
 @option("--optimizer", metavar="NAME", help="sgd, momentum, nesterov, adam or adamw.")
-@option("--rate", type=float, help="The learning rate at its peak.")
-@option("--batch-size", type=COUNT, metavar="N", help="Rows in a step.")
-@option("--epochs", type=COUNT, metavar="N", help="Passes over the data.")
-@option("--distortion", type=float, help="For pictures: 0 for none, 1 for handwriting.")
-@option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="The same seed gives the same model.")
-@option("--resume", is_flag=True, help="Carry on a run that was stopped.")
-@option("--plots", type=options.PATH, metavar="DIR", help="Write pictures of the model and its results.")
-@option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster.")
-@option("--device", metavar="NAME", default="cpu", help="cpu, or cuda for a GPU.")
+@option("--rate", type=float, metavar="RATE", help="The learning rate at its peak.")
+@option("--batch-size", type=COUNT, metavar="N", help="The number of rows in a step.")
+@option("--epochs", type=COUNT, metavar="N", help="The number of passes over the data.")
+@option("--size", type=COUNT, metavar="N", help="Resize picture files to N pixels on the longer side.")
+@option("--conv", metavar="N,N", callback=options.sizes, help="Each convolutional layer's filters, or 'none'.")
+@option("--loss", metavar="NAME", help="cross_entropy or quadratic.")
+@option("--distortion", type=float, metavar="STRENGTH", help="Warp the pictures: 0 for never, 1 for handwriting.")
+@option("--scheduler", metavar="ADDRESS", help="Train on the Dask cluster at this address.")
+@option("--device", metavar="NAME", default="cpu", help="cpu (the default), or cuda for a GPU.")
 @options.reads_tables
 @options.as_json
 def train(
@@ -77,7 +91,13 @@ def train(
 ) -> None:
     """Train a model, score it and save it.
 
-    The options from --conv to --distortion override the preset.
+    DATA is a table file (CSV, Excel, Parquet, JSON and others), a folder of tables or of pictures, an IDX or .npz file
+    of pictures, or one of the names digits, mnist and fashion-mnist.
+
+    \b
+    Examples:
+      fastmlp train houses.csv --target price
+      fastmlp train my-pictures --time-limit 60
     """
     from fastmlp.cluster import connected
     from fastmlp.data.dataset import open_dataset
@@ -110,7 +130,8 @@ def train(
         if plots:
             with _without_checks():
                 written = plotting.write_plots(plots, *report.scored)
-            say(f"Wrote {len(written)} plots into {plots}{' (before the refit)' if report.tests else ''}.")
+            which = " They show the model that was scored, before the refit on all rows." if report.tests else ""
+            say(f"Wrote {len(written)} plots into {plots}.{which}")
 
 
 @contextmanager

@@ -191,7 +191,11 @@ def _lines_of(scores: Scores, rows: str) -> Iterator[str]:
     yield f"On {rows}: {scores_in_words(scores)}"
     further = scores_in_words(scores, FURTHER_SCORES)
     if further:
-        yield f"For the class {scores['positive']}: {further}" if "positive" in scores else f"On average: {further}"
+        yield (
+            f"For the class {scores['positive']}: {further}"
+            if "positive" in scores
+            else f"Mean over the classes: {further}"
+        )
     if "targets" in scores:
         yield "Those are means over the targets:"
         yield from (f"  {name}: {scores_in_words(own)}" for name, own in scores["targets"].items())
@@ -208,7 +212,12 @@ def _lines_of(scores: Scores, rows: str) -> Iterator[str]:
 def _model_in_words(model: Model) -> str:
     size = f"({sum(net.n_parameters for net in model.networks):,} parameters)"
     if model.table:
-        return f"a blend of {len(model.networks)} networks {size}"
-    layers = "-".join("×".join(map(str, shape)) for shape in model.network.architecture.shapes)
+        count = len(model.networks)
+        return f"a blend of {count} networks {size}" if count > 1 else f"one network {size}"
+    architecture = model.network.architecture
+    kind = "convolutional" if architecture.convolutions else "dense"
+    layers = counted(len(architecture.layers), "layer", "layers")
     epochs = counted(len(model.history.loss), "epoch", "epochs")
-    return f"{layers} {size} for {epochs}, with distortion {model.metadata.get('distortion', 0):g},"
+    distortion = model.metadata.get("distortion")
+    distorted = f", with distortion {distortion:g}," if distortion else ""
+    return f"a {kind} network of {layers} {size} for {epochs}{distorted}"

@@ -13,6 +13,11 @@ from fastmlp.data.tables import Column
 from fastmlp.evaluation.leaks import giveaways, summands
 from fastmlp.features import Survey, left_out_sentences
 
+SAMPLED_CELLS = 5000
+MIN_OTHER_VALUES = 20  # fewer may be codes
+MIN_PLACEHOLDERS = 5
+MIN_PLACEHOLDER_SHARE = 0.01
+
 
 def picture_summary(dataset: Dataset) -> Iterator[str]:
     rows = dataset.rows
@@ -33,6 +38,36 @@ def table_summary(dataset: Dataset, surveyed: Survey) -> Iterator[str]:
             yield f"Task: classify {name} into {_classes_in_words(y)}."
         else:
             yield f"Task: regression on {name}, from {y.min():,.6g} to {y.max():,.6g}."
+    yield from _placeholder_notes(dataset, surveyed)
+
+
+def _placeholder_notes(dataset: Dataset, surveyed: Survey) -> Iterator[str]:
+    """Instruments and surveys write a number such as -200 or 9999 where they have no value."""
+    columns = {name: dataset.rows.X.find(name).values for name, kind in surveyed.kinds.items() if kind == "number"}
+    if not dataset.classifies:
+        columns = dict(zip(dataset.targets, dataset.rows.y, strict=True)) | columns
+    names_by_value = defaultdict(list)
+    for name, values in columns.items():
+        for value in _placeholders(values[:: max(1, len(values) // SAMPLED_CELLS)]):
+            names_by_value[value].append(name)
+    for value, names in names_by_value.items():
+        yield (
+            f"{value:.15g} is common in {listed(names, 4)}, and far from all other values. "
+            f"If it stands for no value, pass --missing {value:.15g}."
+        )
+
+
+def _placeholders(values: Array) -> Iterator[float]:
+    """The least or greatest value, if it is whole, recurs, and lies further from the others than those spread."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) < MIN_OTHER_VALUES:
+        return
+    for end, nearest, furthest in ((0, 1, -1), (-1, -2, 0)):
+        value = float(distinct[end])
+        is_common = counts[end] >= max(MIN_PLACEHOLDERS, MIN_PLACEHOLDER_SHARE * len(values))
+        is_apart = abs(value - float(distinct[nearest])) > abs(float(distinct[furthest]) - float(distinct[nearest]))
+        if value and value.is_integer() and is_common and is_apart:
+            yield value
 
 
 def _classes_in_words(labels: Array) -> str:
