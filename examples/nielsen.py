@@ -6,14 +6,16 @@ Usage: python examples/nielsen.py [FOLDER_OF_IDX_FILES]
 import sys
 
 import fastmlp
-from fastmlp.data.pictures.sets import PictureSet
+from fastmlp.data.pictures import PictureSet
 
 
 def run(source, seed):
     """The test accuracy after each epoch."""
     mnist = PictureSet(source)
-    (images, labels), (test_images, test_labels) = mnist.read_labelled("train"), mnist.read_labelled("test")
-    X, X_test = images.reshape(-1, 784)[:50_000], test_images.reshape(-1, 784)
+    images, labels = mnist.read_labelled("train")
+    test_images, test_labels = mnist.read_labelled("test")
+    X = images.reshape(-1, 784)[:50_000]
+    X_test = test_images.reshape(-1, 784)
     net = fastmlp.Network(
         [784, 30, 10], "sigmoid", output_activation="sigmoid", init="normal", seed=seed, input_scale=1 / 255
     )

@@ -33,27 +33,29 @@ def run_commands(cli, lines):
     return printed
 
 
+def copy_supplied_files():
+    """Those that the pages name by their place in a clone."""
+    for folder in ("examples", "docs/images"):
+        shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True)
+
+
 def write_tables():
     X, price = houses(60)
-    table = X.rename(columns={"remarks": "address"}).assign(price=price, fare=price / 100)
-    table.to_excel("houses.xlsx", index=False)
+    table = X.assign(fare=price / 100)
     Path("trips").mkdir()
-    for name in ("next-month.csv", "sold.csv"):
-        table.to_csv(name, index=False)
     for name in ("trips/november.parquet", "december.parquet"):
         table.to_parquet(name)
 
 
 def write_pictures():
     write_idx_folder(Path("mnist"))  # a path wins over a name, so nothing is downloaded
-    shutil.copytree(ROOT / "docs" / "images", "docs/images")
     jotted([["12.5", "-7"], ["", "3,75"]], pitch=5).save("table.jpg")
     Path("my-lines").mkdir()
     jotted([["12.50"]]).save("my-lines/0001.png")
     jotted([["007"]]).save("my-lines/0002.png")
     Path("my-lines/labels.csv").write_text("file,text\n0001.png,12.50\n0002.png,007\n")
     page, note = write("20481 97365"), write("7")
-    for name in ("page.jpg", "photo.jpg", "my-pictures/pages/0.png", "my-pictures/pages/1.png"):
+    for name in ("page.jpg", "my-pictures/pages/0.png", "my-pictures/pages/1.png"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         page.save(name)
     for name in ("note.png", "new/0.png", "my-pictures/notes/0.png", "my-pictures/notes/1.png"):
