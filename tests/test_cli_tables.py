@@ -153,7 +153,7 @@ def test_sums_beside_the_table_are_not_needed_to_predict(cli, tmp_path):
     beside = {0: "Mean,101", 1: "Most,200"}
     (tmp_path / "a.csv").write_text("x,y,,\n" + "".join(f"{n},{2 * n},{beside.get(n, ',')}\n" for n in range(100)))
     err = cli("train", "a.csv", "--target", "y", "--epochs", 1, *FAST)[2]
-    assert "Columns used: 1 number (x)." in err
+    assert "Columns used: 1 numeric (x)." in err
     assert "(nearly empty): 'unnamed (2)'" in err
     (tmp_path / "b.csv").write_text("x\n3\n")
     assert cli("predict", "m", "b.csv")[0] == 0

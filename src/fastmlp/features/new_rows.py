@@ -28,7 +28,7 @@ COMPARED_AT_ONCE = 2**16  # values
 ASSUMED_ROWS = 200  # behind an encoder that has no profile
 
 
-class Finding(NamedTuple):
+class ColumnFinding(NamedTuple):
     column: str
     text: str
     is_warning: bool
@@ -163,10 +163,10 @@ class NewRowsCheck:
                 warnings.append(f"The same kind of warning holds for {_columns(odd[MAX_WARNINGS:], MAX_WARNINGS)}.")
         return warnings
 
-    def _findings(self) -> list[Iterator[Finding]]:
+    def _findings(self) -> list[Iterator[ColumnFinding]]:
         return [self._about_missing(), self._about_levels(), self._about_numbers()]
 
-    def _about_missing(self) -> Iterator[Finding]:
+    def _about_missing(self) -> Iterator[ColumnFinding]:
         for place in self.missing.nonzero()[0]:
             count = self.missing[place]
             usual = self.expected.profile.missing[place]
@@ -175,9 +175,9 @@ class NewRowsCheck:
                 text = f"{self._rows(count, 'is', 'are')} empty, against {_share(usual)} in training."
                 if has_risen:
                     text += " Check how they were exported."
-                yield Finding(self.expected.used[place], text, has_risen, count)
+                yield ColumnFinding(self.expected.used[place], text, has_risen, count)
 
-    def _about_levels(self) -> Iterator[Finding]:
+    def _about_levels(self) -> Iterator[ColumnFinding]:
         for place, example in sorted(self.examples.items()):
             count = self.unknown[place]
             usual = self.expected.profile.unknown[place]
@@ -186,9 +186,9 @@ class NewRowsCheck:
             if has_risen:
                 text += " That is more than chance explains: if a value was renamed, give it its old name."
             column = self.expected.encoder.categories[place].column
-            yield Finding(column, text, has_risen, count - usual * self.rows)
+            yield ColumnFinding(column, text, has_risen, count - usual * self.rows)
 
-    def _about_numbers(self) -> Iterator[Finding]:
+    def _about_numbers(self) -> Iterator[ColumnFinding]:
         expected = self.expected
         far = np.where(expected.is_date, 0, self.far)  # new rows are expected to be later ones
         are_odd = (self._have_shifted() & ~expected.is_date) | (far > MIN_FAR_SHARE * self.rows)
@@ -207,7 +207,7 @@ class NewRowsCheck:
             else:
                 text = f"{outside}, {training}, as far as {self._farthest(place)}; {effect}."
             # One far value is likelier to be a mistake than many that are just outside.
-            yield Finding(name, text, are_odd[place], count + far[place] * self.rows)
+            yield ColumnFinding(name, text, are_odd[place], count + far[place] * self.rows)
 
     @np.errstate(over="ignore")
     def _farthest(self, place: int) -> str:
@@ -271,7 +271,7 @@ class NewRowsCheck:
         return f"{value:{separator}.{digits}g}"
 
 
-def _columns(findings: list[Finding], most: int) -> str:
+def _columns(findings: list[ColumnFinding], most: int) -> str:
     names = ", ".join(shown(each.column) for each in findings[:most])
     further = len(findings) - most
     return f"{names} and {counted(further, 'more column', 'more columns')}" if further > 0 else names

@@ -13,6 +13,7 @@ from fastmlp.data.tables import Column
 from fastmlp.evaluation.leaks import giveaways, summands
 from fastmlp.features import Survey, left_out_sentences
 
+ADJECTIVES = {"number": "numeric", "category": "categorical"}
 SAMPLED_CELLS = 5000
 MIN_OTHER_VALUES = 20  # fewer may be codes
 MIN_PLACEHOLDERS = 5
@@ -28,7 +29,7 @@ def table_summary(dataset: Dataset, surveyed: Survey) -> Iterator[str]:
     by_kind = defaultdict(list)
     for name, kind in surveyed.kinds.items():
         by_kind[kind].append(name)
-    counted = ", ".join(f"{len(names):,} {kind} ({listed(names)})" for kind, names in by_kind.items())
+    counted = ", ".join(f"{len(names):,} {ADJECTIVES.get(kind, kind)} ({listed(names)})" for kind, names in by_kind.items())
     yield f"{len(dataset.rows):,} rows. Columns used: {counted}."
     if dataset.dropped:
         yield f"Left out (as asked): {listed(sorted(dataset.dropped), 100)}."
