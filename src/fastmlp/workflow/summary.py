@@ -28,8 +28,8 @@ def picture_summary(dataset: Dataset) -> Iterator[str]:
 def table_summary(dataset: Dataset, surveyed: Survey) -> Iterator[str]:
     by_kind = defaultdict(list)
     for name, kind in surveyed.kinds.items():
-        by_kind[kind].append(name)
-    counted = ", ".join(f"{len(names):,} {ADJECTIVES.get(kind, kind)} ({listed(names)})" for kind, names in by_kind.items())
+        by_kind[ADJECTIVES.get(kind, kind)].append(name)
+    counted = ", ".join(f"{len(names):,} {kind} ({listed(names)})" for kind, names in by_kind.items())
     yield f"{len(dataset.rows):,} rows. Columns used: {counted}."
     if dataset.dropped:
         yield f"Left out (as asked): {listed(sorted(dataset.dropped), 100)}."
