@@ -89,7 +89,8 @@ def test_every_input_row_gets_its_output_row(cli, tmp_path):
     assert table[0][3:] == ["probability_+1", "probability_=cmd()"]
     assert len(rows_of(cli("predict", "m", "b.csv", "b.csv")[1])) == 7
     for name in ("p.xlsx", "p.parquet"):
-        assert cli("predict", "m", "b.csv", "-o", name)[0] == 0
+        status, _, err = cli("predict", "m", "b.csv", "-o", name)
+        assert (status, err.splitlines()[-1]) == (0, f"Wrote {name}.")
         assert read_table(name).as_typed("prediction").levels == ("+1", "=cmd()")
 
 

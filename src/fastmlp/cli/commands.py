@@ -87,6 +87,8 @@ def predict(
     if output:
         check_output(output, [model])
     write_predictions(_load(model, threshold), data, output, options=reading, note=say, **columns)
+    if output:
+        say(f"Wrote {output}.")
 
 
 def _load(path: Path, threshold: float | None) -> "Model":
