@@ -1,6 +1,7 @@
 """An explorer on a thread, and two ways to visit it: a bare WebSocket, and Chromium."""
 
 import base64
+import io
 import json
 import shutil
 import threading
@@ -8,6 +9,8 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
 from websockets.sync.client import connect
 
 from fastmlp.explorer import Explorer
@@ -23,6 +26,8 @@ DESIGN = {
     "rate": 0.01,
     "batch_size": 50,
 }
+REGRESSION = {"output": "identity", "loss": "huber"}
+TARGET = 'it\'s "kind"\\'
 DROP = """(element, [name, content]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
@@ -86,6 +91,28 @@ def last_point(ask, view="train"):
 def uploaded(ask, frame, name="rows.csv"):
     """Gives the table's key."""
     return ask("upload", **packed(name, frame.to_csv(index=False).encode()))["key"]
+
+
+def download(ask, path, view="train"):
+    path.write_bytes(base64.b64decode(ask("takeaway", view=view, with_file=True)["file"]))
+    return path
+
+
+def sales():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 150)).round(3)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=150), "D")
+    columns = {"x": x, "noise": noise, "town": rng.choice(["Ayr", "Ely"], 150), "day": days}
+    return pd.DataFrame(columns | {"price": 100 + 10 * x, TARGET: np.where(x > 0, "high", "low")})
+
+
+def photo_of(strokes):
+    photo = Image.new("RGB", (400, 300), "ivory")
+    for stroke in strokes:
+        ImageDraw.Draw(photo).line((40 + 150 * np.array(stroke)).ravel().tolist(), "navy", 9)
+    content = io.BytesIO()
+    photo.save(content, "jpeg")
+    return content.getvalue()
 
 
 def packed(name, content):

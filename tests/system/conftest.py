@@ -13,6 +13,22 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from explorers import chromium
+
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, explorer):
+    from visits import visits
+
+    with visits(browser, explorer) as open_tab:
+        yield open_tab
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
