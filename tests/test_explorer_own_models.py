@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from explorers import (
     SEVEN,
@@ -11,10 +13,13 @@ from explorers import (
     visiting,
 )
 from helpers import bars, write_idx_folder
+from PIL import Image
 from sklearn.datasets import load_digits
 
 import fastmlp
-from fastmlp.insight import datasets
+from fastmlp.insight import datasets, drawing
+from fastmlp.model import TableInputs, load_model
+from fastmlp.workflow import evaluate
 
 
 @pytest.mark.parametrize(
@@ -80,3 +85,45 @@ def test_a_fault_in_the_arguments_comes_before_any_address(cli, arguments, reaso
     status, out, err = cli("explore", "--no-browser", *arguments)
     assert (bool(status), out) == (True, "")
     assert reason in err
+
+
+@pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")
+def test_pictures_of_the_other_polarity_get_the_scores_that_evaluate_gives(tmp_path):
+    pictures, labels = drawing.enlarged_digits()
+    model = fastmlp.ImageClassifier(hidden=(20,), epochs=5, distortion=0, random_state=0)
+    fastmlp.save(model.fit(pictures[:900], labels[:900]), tmp_path / "model")
+    for number in range(900, 960):
+        folder = tmp_path / "paper" / str(labels[number])
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(255 - pictures[number]).save(folder / f"{number}.png")
+    with serving(tmp_path / "model", tmp_path / "paper") as explorer, visiting(explorer) as ask:
+        review = ask("review", model="own 0")
+    accuracy = evaluate(model, tmp_path / "paper").scores["accuracy"]
+    assert review["scores"]["test"]["accuracy"] == np.trace(review["counts"]) / 60 == accuracy > 0.6
+
+
+def test_grouped_rows_are_predicted_once_and_get_the_margins_that_evaluate_gives(cli, tmp_path, monkeypatch):
+    sales().assign(shop=[f"shop {row // 10}" for row in range(150)]).to_csv(tmp_path / "rows.csv", index=False)
+    cli("train", "rows.csv", "--target", "town", "--group", "shop", "--preset", "fast", "--epochs", 2, "-o", "model")
+    expected = evaluate(load_model("model"), "rows.csv").scores
+    calls = []
+    outputs = TableInputs.outputs
+    monkeypatch.setattr(TableInputs, "outputs", lambda *given: calls.append(given) or outputs(*given))
+    with serving("model", "rows.csv") as explorer, visiting(explorer) as ask:
+        assert ask("review", model="own 0")["scores"]["test"]["margins"] == expected["margins"]
+        ask("review", model="own 0", threshold=0.3)
+        ask("examples", model="own 0", threshold=0.3)
+    assert len(calls) == 1
+
+
+def test_of_large_data_the_first_rows_are_tried_and_a_note_says_so(tmp_path, monkeypatch):
+    frame = pd.concat([sales()] * 20)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    fastmlp.save(fastmlp.TabularRegressor("fast", epochs=1).fit(frame[["x"]], frame.price), tmp_path / "model")
+    monkeypatch.setattr("fastmlp.data.tables.reading.LARGE_MEMORY", 0)
+    monkeypatch.setattr("fastmlp.data.tables.reading.PIECE_MEMORY", 5e4)
+    monkeypatch.setattr("fastmlp.data.tables.formats.blocks.HEAD_CHARACTERS", 100)
+    with serving(tmp_path / "model", tmp_path / "rows.csv") as explorer, visiting(explorer) as ask:
+        tried = ask("review", model="own 0")["scores"]["test"]["rows"]
+        assert tried < len(frame)
+        assert f"Only the first {tried:,} rows" in str(ask("open_review", model="own 0")["notes"])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fastmlp.explorer.choices import ChosenData
 from fastmlp.features import ImageSpec
 from fastmlp.insight import datasets, drawing, mistakes, neurons
 from fastmlp.model import Model, RawInputs
+from fastmlp.workflow import score
 
 PROBES = 200  # pictures that tell what kind a model takes
 MAX_KEPT_ACTIVATIONS = 10**7
@@ -32,7 +33,7 @@ class ModelView:
     notes: Sequence[str] = ()
     target: int = 0
     data_key: str = ""  # tells apart the data that a network of the Train view has had
-    _answers: dict[str, Array] = field(default_factory=dict, init=False)
+    answered: dict[Labelled, list[Array]] = field(default_factory=dict)  # which views of one model's targets share
 
     @property
     def identity(self) -> str:
@@ -61,12 +62,23 @@ class ModelView:
         rows = self.rows(split)
         return rows.take(np.array([checks.whole_number("the row", number, least=0, most=len(rows) - 1)]))
 
+    def answers(self, split: str | None = None) -> list[Array]:
+        """For every target. They are worked out once, and all that Mistakes shows comes from them."""
+        rows = self.rows(split)
+        if rows not in self.answered:
+            self.answered[rows] = self.model.answers(rows.X, check=self.model.new_check())
+        return self.answered[rows]
+
     def verdict(self, split: str | None = None, threshold: float | None = None) -> mistakes.Verdict:
-        name = self.split_name(split)
-        if name not in self._answers:
-            self._answers[name] = self.model.answers(self.rows(name).X, check=self.model.new_check())[self.target]
-        model = self.model if threshold is None else self.model.with_threshold(threshold)
-        return mistakes.verdict_on(model, self._answers[name], self.rows(name).y[self.target], self.target)
+        given = self.answers(split)[self.target]
+        return mistakes.verdict_on(self._with(threshold), given, self.rows(split).y[self.target], self.target)
+
+    def scores(self, split: str, threshold: float | None) -> dict[str, Any]:
+        scores = score(self._with(threshold), self.rows(split), self.answers(split))
+        return list(scores["targets"].values())[self.target] if "targets" in scores else scores
+
+    def _with(self, threshold: float | None) -> Model:
+        return self.model if threshold is None else self.model.with_threshold(threshold)
 
 
 class PictureView(ModelView):

@@ -26,10 +26,14 @@ def own_views(
         return [_bare_on_digits(name, model) if is_bare else view_type(model)(name, model)]
     if isinstance(model.inputs, RawInputs) and not model.inputs.columns:
         model = _with_column_names(model, file, targets)
-    rows = next(read_for(model, file.name, targets, options=file.options))  # of large data, the first piece
-    notes = evaluate(model, file.name, targets, options=file.options).notes
-    labels = [name] if len(rows.y) == 1 else [f"{name}: {target}" for target in targets or model.head.targets]
+    notes: list[str] = []
+    pieces = read_for(model, file.name, targets, options=file.options, note=notes.append)
+    rows = next(pieces)
+    if next(pieces, None):
+        notes.append(f"Only the first {len(rows):,} rows are tried here. `fastmlp evaluate` scores them all.")
     view = view_type(model)(name, model, {"test": rows}, file.label, notes=notes)
+    evaluate(model, rows, note=notes.append, answers=view.answers())
+    labels = [name] if len(rows.y) == 1 else [f"{name}: {target}" for target in targets or model.head.targets]
     return [replace(view, label=label, target=target) for target, label in enumerate(labels)]
 
 

@@ -10,7 +10,7 @@ from fastmlp.evaluation import explain, importances, predict_interval
 from fastmlp.explorer import reading, wire
 from fastmlp.explorer.model_views import ModelView, PictureView
 from fastmlp.insight import datasets, mistakes
-from fastmlp.workflow import score, stored_scores
+from fastmlp.workflow import stored_scores
 
 PAGE = 60  # examples
 MAX_POINTS = 3000
@@ -53,9 +53,7 @@ def overview(view: ModelView, split: str | None, threshold: float | None) -> wir
 
 
 def _scores(view: ModelView, split: str, threshold: float | None) -> wire.Reply:
-    model = view.model if threshold is None else view.model.with_threshold(threshold)
-    scores = score(model, view.rows(split))
-    own = list(scores["targets"].values())[view.target] if "targets" in scores else scores
+    own = view.scores(split, threshold)
     return {name: value for name, value in own.items() if name != "classes"} | {"question": view.questions.get(split)}
 
 
@@ -84,7 +82,7 @@ def examples(
     start = checks.whole_number("the first example", start, least=0)
     shown = rows[start : start + PAGE]
     page = view.rows(split).take(shown)
-    columns = _typed_columns(view, page.X)[:LISTED_COLUMNS] if isinstance(page.X, Table) else []
+    columns = _typed_columns(view, page.X, LISTED_COLUMNS) if isinstance(page.X, Table) else []
     listed = []
     for place, row in enumerate(shown.tolist()):
         entry = {"row": row, "truth": _truth(view, page.y[view.target][place])} | _outcome(verdict, row)
@@ -105,8 +103,8 @@ def _outcome(verdict: mistakes.Verdict, row: int) -> wire.Reply:
     return {"predicted": str(verdict.classes[predicted]), "share": verdict.given[row, predicted]}
 
 
-def _typed_columns(view: ModelView, table: Table) -> list[Column]:
-    return [table.as_typed(name) for name in view.columns[:EDITED_COLUMNS]]
+def _typed_columns(view: ModelView, table: Table, most: int) -> list[Column]:
+    return [table.as_typed(name) for name in view.columns[:most]]
 
 
 def _cell(typed: Column, row: int) -> str:
@@ -123,7 +121,7 @@ def row_form(view: ModelView, split: str | None, row: int) -> wire.Reply:
     own = view.row(row, split)
     fields = [
         {"name": typed.name, "value": _cell(typed, 0), "levels": _commonest(view.rows(split).X.find(typed.name))}
-        for typed in _typed_columns(view, own.X)
+        for typed in _typed_columns(view, own.X, EDITED_COLUMNS)
     ]
     return {"truth": _truth(view, own.y[view.target][0]), "fields": fields}
 
@@ -146,7 +144,8 @@ def what_if(view: ModelView, split: str | None, row: int, changes: dict[str, str
         notes = table.notes
     check = model.new_check()
     (given,) = model.answers(table, check=check)[view.target]
-    facts = {"notes": [*notes, *check.warnings(), *check.notes()], "reasons": _reasons(view, table)}
+    warnings = [f"Warning: {warning}" for warning in check.warnings()]
+    facts = {"notes": [*notes, *warnings, *check.notes()], "reasons": _reasons(view, table)}
     if not model.head.classifies:
         return facts | {"number": given, "interval": _interval(view, table)}
     likeliest = np.sort(np.argsort(-given, kind="stable")[:LIKELIEST])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fastmlp.core.arrays import Array
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.dataset.pictures import labelled_pictures
 from fastmlp.data.dataset.rows import Note
@@ -29,6 +30,7 @@ def evaluate(
     *,
     options: ReadOptions = INFERRED,
     note: Note | None = None,
+    answers: Sequence[Array] | None = None,
 ) -> Evaluation:
     """Score a model on labelled data of any size, as `fastmlp evaluate` does.
 
@@ -39,6 +41,7 @@ def evaluate(
     target : the columns with the right answers, if the model does not know their names.
     options : how to read a table file, if what is inferred is wrong.
     note : is called with each note and warning as it comes.
+    answers : for `Labelled` rows, what `Model.answers` gives for them, if that is at hand.
 
     Returns
     -------
@@ -55,19 +58,23 @@ def evaluate(
     """
     model = model_of(model)
     notes = Notes(note)
-    pieces = [source] if isinstance(source, Labelled) else read_for(model, source, target, options=options, note=notes)
+    if isinstance(source, Labelled):
+        return Evaluation(score_new_rows(model, [source], notes, answers), notes.sentences)
+    pieces = read_for(model, source, target, options=options, note=notes)
     return Evaluation(score_new_rows(model, pieces, notes), notes.sentences)
 
 
-def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Scores:
-    """They are checked against the training data, and may even be it."""
+def score_new_rows(
+    model: Model, pieces: Iterable[Labelled], notes: Notes, answers: Sequence[Array] | None = None
+) -> Scores:
+    """They are checked against the training data, and may even be it. `answers` are those for a lone piece."""
     record = TrainingRecord.found_in(model)
     check = model.new_check()
     tally = Tally(model.head)
     sketch = Sketch()
     for rows in pieces:
         checked = replace(rows, X=model.checked(rows.X, check), time=None)
-        _add_answers(tally, model, with_groups(checked, record.group if record else None))
+        _add_answers(tally, model, with_groups(checked, record.group if record else None), answers)
         if record:
             sketch.add(record.hashes(model, rows.X))
     notes.of_check(check)
@@ -81,7 +88,10 @@ def score_new_rows(model: Model, pieces: Iterable[Labelled], notes: Notes) -> Sc
     return scores
 
 
-def _add_answers(tally: Tally, model: Model, rows: Labelled) -> None:
+def _add_answers(tally: Tally, model: Model, rows: Labelled, answers: Sequence[Array] | None) -> None:
+    if answers is not None:
+        tally.add(answers, rows)
+        return
     for part in in_blocks(model, len(rows)):
         block = rows if len(part) == len(rows) else rows.take(part)
         tally.add(model.unchecked_answers(block.X), block)
@@ -94,13 +104,14 @@ def _unknown_classes(scores: Scores) -> Iterator[str]:
             yield f"{unknown:,} rows have a class that the model does not know, and count as wrong."
 
 
-def score(model: ModelSource, rows: Labelled) -> Scores:
+def score(model: ModelSource, rows: Labelled, answers: Sequence[Array] | None = None) -> Scores:
     """Score a model on rows in memory that need no check, such as those of `hold_out`.
 
     Parameters
     ----------
     model : a `Model`, a network or a fitted estimator.
     rows : `Labelled` rows. The margins respect their groups and their time.
+    answers : what `Model.answers` gives for them, if that is at hand.
 
     Returns
     -------
@@ -117,8 +128,12 @@ def score(model: ModelSource, rows: Labelled) -> Scores:
     """
     model = model_of(model)
     record = TrainingRecord.found_in(model)
+    if record and rows.groups is None:
+        rows = with_groups(rows, record.group)
+    if rows.time is not None:
+        rows = replace(rows, time=periods_of(rows.time, rows.time))
     tally = Tally(model.head)
-    _add_answers(tally, model, rows if rows.time is None else replace(rows, time=periods_of(rows.time, rows.time)))
+    _add_answers(tally, model, rows, answers)
     return tally.scores(record.baseline if record else None)
 
 
