@@ -4,6 +4,9 @@ import { button, h } from "./dom.js";
 
 const capitalised = (message) => message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
 
+/** One of the library's notes, which only stands out if it is a warning. */
+export const remark = (text) => h(text.startsWith("Warning: ") ? "p.alert" : "p.note", text);
+
 /** The alert for one kind of action. It stays until it is dismissed, or until that kind of action is taken again. */
 export function alertIn(panel) {
   let box = null;

@@ -1,5 +1,6 @@
 // For a table model: the importance of each column, and a row whose values can be edited, with its reasons.
 
+import { remark } from "../alerts.js";
 import { ask } from "../connection.js";
 import { button, field, fill, h } from "../dom.js";
 import { coalesced } from "../turns.js";
@@ -77,10 +78,7 @@ export function rowEditor(rows, kept) {
   const predict = coalesced(async () => {
     const reply = await ask("what_if", { ...rows, row: kept.row, changes: kept.changes }).catch((error) => ({ error }));
     [answer, reasons].forEach((element) => element.classList.toggle("stale", Boolean(reply.error)));
-    fill(
-      remarks,
-      (reply.notes ?? [reply.error.message]).map((text) => h("p.alert", text)),
-    );
+    fill(remarks, reply.error ? h("p.alert", reply.error.message) : reply.notes.map(remark));
     if (reply.error) return;
     fill(answer, prediction(reply));
     fill(reasons, reply.reasons && reasonsPart(reply.reasons));

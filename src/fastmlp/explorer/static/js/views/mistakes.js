@@ -1,6 +1,6 @@
 // Mistakes: where a model is wrong, and the examples behind each figure.
 
-import { alertIn } from "../alerts.js";
+import { alertIn, remark } from "../alerts.js";
 import { modelOptions } from "../catalog.js";
 import { ask } from "../connection.js";
 import { card, field, fill, h, key, lede, offer } from "../dom.js";
@@ -49,10 +49,7 @@ export function mistakesView(panel) {
     source.textContent = facts.has_rows
       ? `Tried on ${facts.rows_label}. Each ± is a 95% margin.`
       : "To try this model on rows, start the explorer with --data.";
-    fill(
-      notes,
-      facts.notes.map((note) => h("p.alert", note)),
-    );
+    fill(notes, facts.notes.map(remark));
     fill(
       saved,
       facts.saved.length > 0 && [
