@@ -15,7 +15,7 @@ from fastmlp.evaluation import explanations
 from fastmlp.evaluation.attribution import ColumnAttribution, mean_inputs
 from fastmlp.evaluation.explanations import explain, with_reference
 from fastmlp.evaluation.permutation import importances
-from fastmlp.model import model_of
+from fastmlp.model import Model, model_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")
 
@@ -175,3 +175,17 @@ def test_explaining_uses_the_threads_that_are_allowed(monkeypatch, rng):
     monkeypatch.setattr(explanations, "share_out", lambda *given: (asked.append(given[2]), share_out(*given)))
     model.explain(X)
     assert asked == [allowed_threads()]
+
+
+def test_a_wide_tables_importances_take_few_rows_and_a_wider_ones_are_refused(monkeypatch, rng):
+    X = rng.normal(size=(1000, 600)).astype(np.float32)
+    net = fastmlp.Network([600, 1], init="zeros")
+    net.weights[0][0, [7, 599]] = [1, 2]
+    predicted = []
+    answers = Model.unchecked_answers
+    monkeypatch.setattr(Model, "unchecked_answers", lambda *given: predicted.append(given[1].rows) or answers(*given))
+    rises = importances(model_of(net), X, [X[:, 7] + 2 * X[:, 599]])
+    assert {name: rise for name, rise in rises.items() if rise} == pytest.approx({"600": 8, "8": 2}, rel=0.3)
+    assert sum(predicted) < 300 * 650
+    with pytest.raises(ValueError, match="up to 5,000 columns"):
+        importances(model_of(fastmlp.Network([5001, 1])), np.ones((3, 5001)), [np.ones(3)])

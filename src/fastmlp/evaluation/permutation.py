@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.data.tables import Column, Table, table_from_frame
+from fastmlp.data.tables import Table, table_from_frame
 from fastmlp.data.targets import class_indices
 from fastmlp.evaluation.scores import log_losses
 from fastmlp.model import Model
@@ -15,6 +15,10 @@ from fastmlp.model.inputs import DataCheck
 
 SCORED_ROWS = 10_000  # more are sampled, and fewer are shuffled several times
 MAX_REPEATS = 10
+# Each column costs a prediction from all columns, so a wide table gets fewer rows.
+MAX_VALUES = 10**8  # rows × columns²
+MIN_ROWS = 200
+MAX_COLUMNS = 5000
 
 
 def importances(
@@ -48,6 +52,8 @@ def importances(
     ['2', '1']
     """
     table, names, used = _columns(model, X, check)
+    if len(used) > MAX_COLUMNS:
+        raise ValueError(f"importances take up to {MAX_COLUMNS:,} columns, not {len(used):,}; `explain` takes more")
     count = len(model.head.classes) or model.main_member.outputs
     targets = list(range(count)) if target is None else [target]
     truth = _truth(model, y, targets, table.rows)
@@ -55,19 +61,29 @@ def importances(
     if len(known) < 2:
         raise ValueError("importances need two or more rows whose target is a number, or a class that the model knows")
     rng = np.random.default_rng(0)
-    repeats = int(np.clip(SCORED_ROWS // len(known), 1, MAX_REPEATS))
-    chosen = np.tile(rng.permutation(known)[:SCORED_ROWS], repeats)
-    table = table.take(chosen)
+    scored = int(np.clip(MAX_VALUES // max(len(used), 1) ** 2, MIN_ROWS, SCORED_ROWS))
+    repeats = int(np.clip(scored // len(known), 1, MAX_REPEATS))
+    chosen = np.tile(rng.permutation(known)[:scored], repeats)
+    # One prediction serves several columns, each of which is shuffled in a copy of the rows of its own.
+    at_once = max(1, min(SCORED_ROWS // scored, len(used)))
+    table = table.take(np.tile(chosen, at_once))
     columns = {name: table.find(name) for name in used}
+    copies = np.arange(table.rows).reshape(at_once, -1)
 
-    def loss(changed: dict[str, Column]) -> float:
-        answers = model.unchecked_answers(replace(table, columns=list((columns | changed).values())), threads)
-        return _loss([answers[each] for each in targets], truth[chosen], model.head.classifies)
+    def losses(shuffled: Sequence[str]) -> list[float]:
+        changed = dict(columns)
+        for name, own in zip(shuffled, copies, strict=False):
+            order = np.arange(table.rows)
+            order[own] = rng.permutation(own)
+            changed[name] = columns[name].take(order)
+        answers = model.unchecked_answers(replace(table, columns=list(changed.values())), threads)
+        return [_loss([answers[each][own] for each in targets], truth[chosen], model.head.classifies) for own in copies]
 
-    usual = loss({})
+    usual = losses([])
     rises = dict.fromkeys(names, 0.0)
-    for name, column in columns.items():
-        rises[name] = loss({name: column.take(rng.permutation(table.rows))}) - usual
+    for start in range(0, len(used), at_once):
+        some = used[start : start + at_once]
+        rises.update(zip(some, np.subtract(losses(some), usual).tolist(), strict=False))
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
 
 
