@@ -92,3 +92,9 @@ def test_a_model_of_a_few_digits_reads_a_photo_as_the_command_does(tmp_path):
         answer = ask("read", model="own 0", layer=1, neuron=0, photo=True)["answer"]
         assert str(model.classes_[answer]) == fastmlp.read(tmp_path / "seven.jpg", tmp_path / "model").text == "7"
         assert ask("review", model="own 0")["scores"]["test"]["accuracy"] > 0.95
+
+
+def test_a_dash_alone_is_not_enlarged_to_the_height_of_digits(ask):
+    dash = ask("read_number", strokes=[[[0.2, 0.5], [0.4, 0.5]]])
+    assert len(dash["winners"]) < 15
+    assert dash["labels"][max(dash["winners"])] == "-"

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
-from sklearn.datasets import load_digits
 
 from fastmlp import handwriting
 from fastmlp.core import Array
@@ -37,8 +36,10 @@ def from_strokes(strokes: Sequence[Array], shape: tuple[int, int]) -> Array:
 
 
 def line_from_strokes(strokes: Sequence[Array]) -> Array:
-    """A line of writing, cropped to its ink."""
-    return _ink(strokes, max(np.ptp(np.concatenate(strokes)[:, 1]), SMALLEST_LINE), LINE_PEN)
+    """A line of writing, cropped to its ink. Flat strokes get the room that digits beside them would take."""
+    ink = _ink(strokes, max(np.ptp(np.concatenate(strokes)[:, 1]), SMALLEST_LINE), LINE_PEN)
+    room = max(INK_SIZE - len(ink), 0) // 2
+    return np.pad(ink, ((room, room), (0, 0)))
 
 
 def _ink(strokes: Sequence[Array], size: float, pen_share: float) -> Array:
@@ -66,24 +67,31 @@ def from_photo(path: Path, shape: tuple[int, int]) -> Array:
     return normalise(max(inks, key=len), shape)
 
 
+def _small_digits() -> tuple[Array, Array]:
+    from sklearn.datasets import load_digits  # which takes a second, and a table has no need of it
+
+    digits = load_digits()
+    return digits.images.astype(np.float32), digits.target
+
+
 @cache
 def enlarged_digits() -> tuple[Array, Array]:
     """scikit-learn's 1,797 digits of 8×8 as 28×28 bytes, and their labels."""
-    digits = load_digits()
-    boxes = [Image.fromarray(each).resize((24, 24), Image.Resampling.BICUBIC) for each in digits.images.astype("f4")]
+    small, labels = _small_digits()
+    boxes = [Image.fromarray(each).resize((24, 24), Image.Resampling.BICUBIC) for each in small]
     # Enlarging blurs, and this restores the edges.
     inks = np.interp(np.array(boxes), [5, 13], [0, 1]).astype(np.float32)
     pictures = np.rint([255 * normalise(ink) for ink in inks]).astype(np.uint8)
     pictures.flags.writeable = False
-    return pictures, digits.target
+    return pictures, labels
 
 
 @cache
 def digit_inks(shape: tuple[int, ...], most: int | None = None) -> tuple[Array, Array]:
     """Those digits at any size. At their own 8×8 they stay as they are: enlarging and shrinking would cost dearly."""
     if shape == (8, 8):
-        digits = load_digits()
-        return digits.images[:most].astype(np.float32) / 16, digits.target[:most]
+        small, labels = _small_digits()
+        return small[:most] / 16, labels[:most]
     pictures, labels = enlarged_digits()
     inks = pictures[:most] / np.float32(255)
     if shape != inks.shape[1:]:
