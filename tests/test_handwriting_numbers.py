@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from pages import jotted
+from PIL import Image
 
 from fastmlp.handwriting import read
 from fastmlp.handwriting.spelling import beam_search, ranked
@@ -75,3 +76,11 @@ def test_the_beam_search_sums_over_all_paths(rng):
         expected[text] = expected.get(text, 0) + columns[range(3), path].prod()
     found = ranked(beam_search(columns, labels, np.arange(3.0)))
     assert {each.text: each.probability for each in found} == pytest.approx(expected, abs=0.02)
+
+
+def test_a_long_strip_keeps_its_digits_large_enough_to_read():
+    line = jotted([["2473"]], height=30)
+    roll = Image.new("RGB", (line.width, 9000), line.getpixel((0, 0)))
+    for top in (100, 4000, 8700):
+        roll.paste(line, (0, top))
+    assert read(roll).text == "2473\n2473\n2473"

@@ -19,7 +19,7 @@ from fastmlp.handwriting.lessons.glyphs import Glyphs, Rng
 from fastmlp.handwriting.locating import locate
 from fastmlp.handwriting.marks import resized
 from fastmlp.handwriting.models import ReaderSource, open_reader, reader_of
-from fastmlp.handwriting.reader import LONGEST_SIDE, opener_of
+from fastmlp.handwriting.reader import opener_of, working_copy
 from fastmlp.handwriting.spelling import spell
 from fastmlp.handwriting.strips import DIGITS, HEIGHT, STRIDE, SYMBOLS, UNKNOWN, Clipping, View, cut_out
 from fastmlp.model import Model
@@ -139,7 +139,7 @@ def _lessons(
 
 
 def _line_in(picture: Any) -> Clipping | None:
-    page, lines = locate(opener_of(picture)(LONGEST_SIDE))
+    page, lines = locate(working_copy(opener_of(picture)))
     if len(lines) != 1:
         return None
     (phrases,) = lines

@@ -28,6 +28,8 @@ from fastmlp.handwriting.strips import DIGITS, HEIGHT, UNKNOWN, cut_out
 from fastmlp.model import Model
 
 LONGEST_SIDE = 1600  # a ballpoint's line on a whole A4 page is still two pixels wide
+LONGEST_PAGE = 2  # length over width
+LONGEST_STRIP = 8000  # pixels
 ALL_VIEWS_UP_TO = 100  # digits, roughly: a fuller page gets fewer views, to save time
 FEW_VIEWS = 3
 
@@ -54,7 +56,7 @@ def read(picture: Any, model: ReaderSource = None) -> Reading:
     ['-3.75', '204']
     """
     opener = opener_of(picture)
-    shrunk = opener(LONGEST_SIDE)
+    shrunk = working_copy(opener)
     with ThreadPoolExecutor(1) as pool:  # the ink is found while the model loads
         located = pool.submit(locate, shrunk)
         chosen = open_reader(model)
@@ -101,7 +103,7 @@ def digit_inks(picture: Any) -> list[Array]:
     >>> digit_inks(np.zeros((50, 50)))
     []
     """
-    rows = _rows(*locate(opener_of(picture)(LONGEST_SIDE)), open_reader())
+    rows = _rows(*locate(working_copy(opener_of(picture))), open_reader())
     return [
         _ink(symbol, number.direction)
         for row in rows
@@ -172,6 +174,15 @@ def opener_of(picture: Any) -> Callable[..., Image.Image]:
     if not image.width * image.height:
         raise ValueError("the picture has no pixels")
     return partial(plain_picture, image)
+
+
+def working_copy(opener: Callable[..., Image.Image]) -> Image.Image:
+    """A long strip, such as a till roll, keeps as many pixels as a page does."""
+    shrunk = opener(LONGEST_SIDE)
+    width, length = sorted(shrunk.info["full_size"])
+    if length <= max(LONGEST_SIDE, LONGEST_PAGE * width):
+        return shrunk
+    return opener(min(round(LONGEST_SIDE * math.sqrt(length / width / LONGEST_PAGE)), LONGEST_STRIP))
 
 
 def _rows(page: Page, lines: list[list[Phrase]], reader: Model) -> list[list[Group]]:
