@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,19 @@ os.environ["FASTMLP_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def symlink():
+    """Make a link, or skip the test. Windows asks for a privilege, and Wine 8 reports success but makes nothing."""
+
+    def make(path, target):
+        with suppress(OSError if os.name == "nt" else ()):
+            Path(path).symlink_to(target)
+        if not Path(path).is_symlink():
+            pytest.skip("this system makes no symbolic links")
+
+    return make
 
 
 @pytest.fixture

@@ -132,11 +132,16 @@ def class_folders(root, names):
         Image.new("L", (8, 8), grey).save(root / name / "0.png")
 
 
-def test_classes_in_a_wrapping_folder_behind_a_link_and_with_split_accents(tmp_path):
+def test_classes_in_a_wrapping_folder_and_with_split_accents(tmp_path):
     class_folders(tmp_path / "set" / "pets", ["cat", "e\u0301lan"])
+    assert PictureSet(tmp_path / "set").read_labelled("train")[1].tolist() == ["cat", "élan"]
+
+
+def test_a_class_behind_a_link(tmp_path, symlink):
+    class_folders(tmp_path / "set" / "pets", ["cat"])
     class_folders(tmp_path, ["elsewhere"])
-    (tmp_path / "set" / "pets" / "dog").symlink_to(tmp_path / "elsewhere")
-    assert PictureSet(tmp_path / "set").read_labelled("train")[1].tolist() == ["cat", "dog", "élan"]
+    symlink(tmp_path / "set" / "pets" / "dog", tmp_path / "elsewhere")
+    assert PictureSet(tmp_path / "set").read_labelled("train")[1].tolist() == ["cat", "dog"]
 
 
 @pytest.mark.parametrize(

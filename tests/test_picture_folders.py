@@ -69,12 +69,12 @@ def test_validation_scores_where_the_test_folder_has_no_labels():
     assert labels("test") == ["cat"]
 
 
-def test_everything_that_is_passed_over_is_named():
+def test_everything_that_is_passed_over_is_named(symlink):
     write("train/cat", "train/dog", count=2)
     write("test/cat", "val/cat", "seg_pred", "train_sample/cat", "train/.ipynb_checkpoints", ".")
     Path("set/train/bird").mkdir()
-    Path("set/train/cat/gone.png").symlink_to("nowhere")
-    Path("set/train/cat/again").symlink_to("..")
+    symlink("set/train/cat/gone.png", "nowhere")
+    symlink("set/train/cat/again", "..")
     for name in ("train/cat/1.jp2", "train/cat/IMG7", "train/.DS_Store", "train/Thumbs.db"):
         Path("set", name).write_text("x")
     assert labels("train") == ["cat", "cat", "dog", "dog"]
@@ -107,9 +107,9 @@ def test_the_order_is_that_of_the_names_characters():
     assert labels("train") == ["A2", "B2", "a", "b"]
 
 
-def test_a_link_inside_a_class_is_followed():
+def test_a_link_inside_a_class_is_followed(symlink):
     write("a", "b", "../more")
-    Path("set/a/more").symlink_to(Path("more").absolute())
+    symlink("set/a/more", Path("more").absolute())
     assert labels("train") == ["a", "a", "b"]
 
 
