@@ -54,16 +54,13 @@ class PictureSet:
 
     Parameters
     ----------
-    source : str or Path
-        "digits", "mnist" or "fashion-mnist"; an IDX, .npz, .npy or picture file; or a folder of IDX files or of
+    source : "digits", "mnist" or "fashion-mnist"; an IDX, .npz, .npy or picture file; or a folder of IDX files or of
         pictures. A path that exists wins over a name.
-    size : int, optional
-        The longer side that picture files are resized to. By default they keep their own, up to 96 pixels.
+    size : the longer side that picture files are resized to. By default they keep their own, up to 96 pixels.
 
     Attributes
     ----------
-    notes : list of str
-        The split that was found, everything that is not used, and, once it is read, how a part was resized.
+    notes : the split that was found, everything that is not used, and, once it is read, how a part was resized.
 
     Examples
     --------
@@ -102,8 +99,10 @@ class PictureSet:
         if part.stray:
             raise ValueError(f"{part.stray} has no label; move it into the folder of its class, or out of {part.name}")
         if not part.is_labelled:
-            advice = "put every picture in a folder named for its class, or give the labels beside the arrays"
-            raise ValueError(f"{part.name} has pictures but no labels; {advice}")
+            raise ValueError(
+                f"{part.name} has pictures but no labels; put every picture in a folder named for its class, or give "
+                "the labels beside the arrays; for lines of handwriting with a labels.csv, pass --task reading"
+            )
         if self._listing:
             require_classes_on_top(self._listing.root)
         images, labels, _ = part.read(shape)
