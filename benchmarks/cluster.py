@@ -1,71 +1,74 @@
-"""One and two one-thread Dask workers on loopback, and a simulation of more."""
+"""The whole `train` command with one thread, alone and on two one-thread Dask workers on loopback."""
 
+import json
 import os
-from contextlib import contextmanager
-from functools import partial
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-import numpy as np
-from distributed import Client, LocalCluster
+from distributed import Client
 
-import fastmlp
-from benchmarks.images import parts
-from benchmarks.timing import DATA, header, row, seconds
-from fastmlp.cluster import connection
-from fastmlp.training import rounds, sources
+from benchmarks.timing import DATA, header, row
 
-LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
-SIZES, BATCH, EPOCHS = [784, 512, 512, 10], 128, int(os.environ.get("EPOCHS", 60))
+WORKERS = 2
+EPOCHS = int(os.environ.get("EPOCHS", 80))
+TURNS = int(os.environ.get("TURNS", 3))
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 @contextmanager
-def workers(count):
-    options = LOOPBACK | {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
-    with LocalCluster(n_workers=count, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
-        client.run(lambda: fastmlp.Network([1, 1])([0]))  # loads the kernels
-        yield client
+def dask(*arguments):
+    command = [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK]
+    with subprocess.Popen(command, env=ONE_THREAD, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
 
 
-def fit(client, X, y, test, epochs=EPOCHS):
-    """Accuracy and seconds. The rows are a Dask array, so that a single worker does the work too."""
-    import dask.array
-
-    net = fastmlp.Network(SIZES, loss="cross_entropy", seed=0, input_scale=1 / 255)
-    options = {"optimizer": fastmlp.AdamW(2e-3, beta2=0.95), "schedule": "one_cycle", "batch_size": BATCH}
-    options |= {"distortion": 0.7, "image_shape": (28, 28), "epochs": epochs, "client": client}
-    time = seconds(partial(fastmlp.train, net, dask.array.from_array(X, (10_000, -1)), y, **options))
-    return np.mean(net(test[0].reshape(-1, 784)).argmax(axis=1) == test[1]), time
-
-
-def simulate(client, X, y, test):
-    """Each partition is trained as a worker would train it, but two workers take turns at them."""
-    header("Simulated workers", "Accuracy at equal rows seen", "Steps in sequence")
-    for count in (8, 64):
-        sources.useful_workers = lambda *_, count=count: count
-        row(count, f"{fit(client, X, y, test)[0]:.2%}", f"1/{count}")
-    sources.useful_workers = rounds.useful_workers
+@contextmanager
+def new_cluster(folder):
+    """The address of one that is started as the docs say, and that has not yet imported fastmlp."""
+    contact = folder / "scheduler.json"
+    contact.unlink(missing_ok=True)
+    with ExitStack() as running:
+        running.enter_context(dask("scheduler", "--port", 0, "--scheduler-file", contact))
+        with Client(scheduler_file=str(contact)) as client:
+            address = client.scheduler.address
+            for _ in range(WORKERS):
+                running.enter_context(dask("worker", address, "--nthreads", 1))
+            client.wait_for_workers(WORKERS, 60)
+        yield address
 
 
-def round_cost(client, X, y, test):
-    """Rounds of a single step are all exchange."""
-    usual = (rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB)
-    rows = 20 * BATCH
-    epochs = 4
-    rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = 1, 1, 1
-    time = fit(client, X[:rows], y[:rows], test, epochs)[1]
-    rounds.ROUND_WORK, rounds.MIN_STEPS, connection.SMALL_JOB = usual
-    print(f"\nA round's exchange between two workers takes {time / (epochs * rows / BATCH / 2) * 1e3:.0f} ms\n")
+def train(folder, *options):
+    """Seconds from the start of the process to its end, and the accuracy on the test rows."""
+    job = ["train", DATA / "mnist", "--hidden", "384,256,256", "-o", folder / "model.safetensors", "--json", *options]
+    command = [sys.executable, "-m", "fastmlp", *map(str, job)]
+    start = time.perf_counter()
+    finished = subprocess.run(command, env=ONE_THREAD, capture_output=True, check=True)
+    return time.perf_counter() - start, json.loads(finished.stdout)["test"]["accuracy"]
 
 
 def main():
-    (images, y), test = parts(DATA / "mnist")
-    X, by_class = images.reshape(-1, 784), np.argsort(y, kind="stable")
-    header("Workers", "Rows", "Accuracy", "Seconds", "Gain")
-    with workers(1) as client:
-        accuracy, alone = fit(client, X, y, test)
-        row(1, "shuffled", f"{accuracy:.2%}", f"{alone:.0f}", "")
-    with workers(2) as client:
-        for name, order in (("shuffled", slice(None)), ("sorted by class", by_class)):
-            accuracy, time = fit(client, X[order], y[order], test)
-            row(2, name, f"{accuracy:.2%}", f"{time:.0f}", f"{alone / time:.2f}×")
-        round_cost(client, X, y, test)
-        simulate(client, X, y, test)
+    alone = []
+    shared = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        train(folder, "--epochs", 1)  # compiles the kernels
+        for seed in range(TURNS):
+            options = ["--epochs", EPOCHS, "--seed", seed]
+            alone.append(train(folder, *options))
+            with new_cluster(folder) as address:
+                shared.append(train(folder, *options, "--scheduler", address))
+    header("Trained on", "Seconds for each seed", "Accuracy for each seed", "Median gain")
+    for place, runs in {"One thread": alone, f"{WORKERS} workers": shared}.items():
+        gain = statistics.median(one / ours for (one, _), (ours, _) in zip(alone, runs, strict=True))
+        times = ", ".join(f"{seconds:.1f}" for seconds, _ in runs)
+        accuracies = ", ".join(f"{accuracy:.2%}" for _, accuracy in runs)
+        row(place, times, accuracies, f"{gain:.2f}×")

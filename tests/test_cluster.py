@@ -3,13 +3,14 @@
 import json
 import os
 import re
-import signal
 import socket
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import scipy.sparse
 from distributed import Client, LocalCluster, wait
@@ -22,7 +23,8 @@ from test_tabular import houses
 import fastmlp
 from fastmlp.cluster import connection
 from fastmlp.formulas.schedules import cosine
-from fastmlp.training import digest, rounds, sources
+from fastmlp.training import Checkpoint, digest, monitor, rounds, sources
+from fastmlp.training.dealing import LocalRows
 
 QUICK = {"preset": "fast", "epochs": 10, "random_state": 0}
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0, "dashboard_address": None}
@@ -34,6 +36,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pyte
 @pytest.fixture(scope="module")
 def client():
     with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),  # a busy machine restarts one slowly
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
@@ -83,10 +86,23 @@ def test_partitions_sorted_by_class_train_as_well_as_one_machine(client, spread,
     np.testing.assert_array_equal(client.compute(net(made_on_a_worker(X, 3000))).result(), net(X))
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_local_rows_are_dealt_each_once_with_their_targets_and_weights(form, client):
+    numbers = np.arange(101.0)
+    net = fastmlp.Network([1, 1])
+    given = LocalRows(connection.Cluster(client), net, form(numbers[:, None]), -numbers, numbers + 1)
+    hands = client.gather(given.deal(3, seed=0))
+    assert [len(hand.Y) for hand in hands] == [34, 34, 33]
+    dealt = np.concatenate([hand.X @ np.ones(1) for hand in hands])
+    assert sorted(dealt) == list(numbers) != list(dealt)
+    assert np.array_equal(np.vstack([hand.Y for hand in hands]).ravel(), -dealt)
+    assert np.array_equal(np.concatenate([hand.weights for hand in hands]), dealt + 1)
+
+
 def test_a_killed_worker_changes_no_bit(client, spread, rng):
     def kill(epoch):
         if epoch.number == 1:
-            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+            psutil.Process(min(client.run(os.getpid).values())).kill()
 
     X, y = blobs(8000, rng)
     before = set(client.run(os.getpid).values())
@@ -94,6 +110,67 @@ def test_a_killed_worker_changes_no_bit(client, spread, rng):
     assert np.array_equal(calm.parameters, stormy.parameters)
     client.wait_for_workers(2, 60)
     assert set(client.run(os.getpid).values()) != before
+
+
+def test_chained_rounds_give_the_same_bits_even_if_every_worker_is_lost(client, spread, rng, monkeypatch):
+    X, y = blobs(8000, rng)
+    with monkeypatch.context() as unchained:
+        unchained.setattr(rounds, "MAX_CHAINED", 1)
+        expected = trained(X, y, client=client, dropout=0.1)
+    assert spread.count("itself") == spread.count("_average") > 6
+    spread.clear()
+    take = rounds.Rounds.take
+    pids = client.run(os.getpid).values()
+
+    def take_and_kill(self, *arguments):
+        take(self, *arguments)
+        if self.chained == 3:
+            for pid in pids:
+                psutil.Process(pid).kill()
+
+    monkeypatch.setattr(rounds.Rounds, "take", take_and_kill)
+    assert np.array_equal(trained(X, y, client=client, dropout=0.1).parameters, expected.parameters)
+    assert spread.count("itself") == 1
+    client.wait_for_workers(2, 60)
+
+
+def test_what_a_callback_changes_reaches_the_workers(client, spread, rng):
+    def fix_first_layer(epoch):
+        if epoch.number == 1:
+            epoch.network.weights[0][:] = 0.5
+            epoch.network.frozen = {0}
+
+    def reset_biases(epoch):
+        if epoch.number == 2:
+            epoch.network.biases[1][:] = 100
+
+    net = trained(*blobs(8000, rng), client=client, callbacks=[fix_first_layer, reset_biases])
+    assert (net.weights[0] == 0.5).all()
+    assert (net.biases[1] > 99).all()
+
+
+@pytest.mark.parametrize("has_stretch", [True, False])
+def test_a_checkpoint_keeps_the_rounds_that_its_run_began_with(has_stretch, client, spread, rng, monkeypatch, tmp_path):
+    X, y = blobs(8000, rng)
+    monkeypatch.setattr(rounds, "MIN_STEPS", 1)
+    monkeypatch.setattr(rounds, "ROUND_WORK", 1e6)
+    monkeypatch.setattr(monitor, "SNAPSHOT_EVERY", 0)
+
+    def stop(epoch):
+        if epoch.number == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(rounds, "MAX_STRETCH", 2 if has_stretch else 1)
+        expected = trained(X, y, client=client, callbacks=lambda _: None)
+        if not has_stretch:
+            put = Checkpoint.put
+            earlier.setattr(Checkpoint, "put", lambda self, *record: self.name == "/stretch" or put(self, *record))
+        with pytest.raises(KeyboardInterrupt):
+            trained(X, y, client=client, callbacks=stop, checkpoint=tmp_path / "run")
+    resumed = trained(X, y, client=client, callbacks=lambda _: None, checkpoint=tmp_path / "run")
+    assert np.array_equal(resumed.parameters, expected.parameters)
+    assert not np.array_equal(trained(X, y, client=client, callbacks=lambda _: None).parameters, expected.parameters)
 
 
 def test_ones_own_schedule_travels_after_it_has_been_called(client, spread, rng, tmp_path):
@@ -192,6 +269,8 @@ def test_a_bad_row_on_a_worker_is_named(client, spread, rng):
     X[3001, 0] = np.inf
     with pytest.raises(ValueError, match="block 3"):
         trained(da.from_array(X, 1000), y, client=client)
+    with pytest.raises(ValueError, match="row 3001"):
+        trained(X, y, client=client)
 
 
 def test_a_worker_with_another_version_is_named(client, rng):

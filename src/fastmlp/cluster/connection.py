@@ -45,6 +45,9 @@ def connected(address: str | None) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise ConnectionError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        # Sent by name, so the scheduler and the workers import it while this machine reads the data.
+        module = import_module("fastmlp.training")
+        _imports = [client.submit(id, module, workers=[worker], pure=False) for worker in client.nthreads()]
         yield client
 
 
@@ -116,13 +119,18 @@ class Cluster:
         """A future. Futures and Dask's delayed values among the arguments arrive as their results."""
         from dask.delayed import Delayed
 
-        pinned = self.workers and worker is not None
-        where = {"workers": [self.workers[(worker or 0) % len(self.workers)]], "allow_other_workers": True}
+        version = _own_version()
+        where: dict[str, Any] = {}
+        if self.workers and worker is not None:
+            where = {"workers": [self.workers[worker % len(self.workers)]], "allow_other_workers": True}
+            # Dask never starts a task for a lost worker that became ready while there was no other. So it waits for
+            # an input that any worker may make.
+            version = self.client.submit(str, version)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would be lost with its worker
             given = [self.client.compute(each) if isinstance(each, Delayed) else each for each in arguments]
-            task = _checked_call, _own_version(), function, *given
-            return self.client.submit(*task, pure=False, **(where if pinned else {}))
+            task = _checked_call, version, function, *given
+            return self.client.submit(*task, pure=False, **where)
 
     def share(self, value: Any) -> Any:
         """A future of `value` as bytes, which `pickle.loads` turns into a copy that is the task's own."""

@@ -211,7 +211,7 @@ def _is_possible(choice: str, value: Any) -> bool:
     """Of the choices that `remember` keeps, those that no setting's own check sees again."""
     if choice == "seeds":
         return len(value) == 2 and all(map(is_count, value))
-    return choice not in ("seed", "workers") or is_count(value)
+    return choice not in ("seed", "workers", "stretch") or is_count(value)
 
 
 def _checksum(description: dict[str, Any], arrays: dict[str, Array]) -> int:

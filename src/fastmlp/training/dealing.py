@@ -5,12 +5,28 @@ from typing import Any
 import numpy as np
 
 from fastmlp.cluster import Cluster, result, row_blocks
-from fastmlp.core import checks
 from fastmlp.engines.contract import Examples
 from fastmlp.layers import Architecture
 from fastmlp.network import Network
 from fastmlp.network.examples import checked_examples
 from fastmlp.training.batches import rows_of
+from fastmlp.training.divergence import require_finite_inputs
+
+
+class LocalRows:
+    """Checked examples in this machine's memory. Dealt here, they need not pass from one worker to another."""
+
+    def __init__(self, cluster: Cluster, net: Network, X: Any, Y: Any, weights: Any) -> None:
+        self.cluster = cluster
+        self.examples = net.examples(X, Y, weights)
+        require_finite_inputs(net.architecture, net.dtype, self.examples)
+        self.rows = len(self.examples.Y)
+
+    def deal(self, hands: int, seed: int) -> list[Any]:
+        """A future of shuffled examples for each worker."""
+        order = np.random.default_rng(seed).permutation(self.rows)
+        shares = (rows_of(self.examples, order[hand::hands]) for hand in range(hands))
+        return [self.cluster.submit(Examples, *share, worker=hand) for hand, share in enumerate(shares)]
 
 
 class Blocks:
@@ -43,8 +59,7 @@ def _checked(architecture: Architecture, dtype: Any, X: Any, Y: Any, weights: An
         return None
     try:
         examples = checked_examples(architecture, dtype, X, Y, weights, is_part=True)
-        if isinstance(examples.X, np.ndarray):
-            checks.require_finite("X", examples.X, dtype, architecture.input_scale)
+        require_finite_inputs(architecture, dtype, examples)
         return examples
     except ValueError as error:
         raise ValueError(f"in block {number} of the rows, {error}") from None

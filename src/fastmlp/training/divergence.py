@@ -1,12 +1,15 @@
 """Notice a run that blows up."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
+from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import DivergenceError
 from fastmlp.engines.contract import Examples, NotFiniteError
+from fastmlp.layers import Architecture
 from fastmlp.network import Network
 from fastmlp.training.state import TrainingState
 
@@ -31,6 +34,13 @@ def all_true(truths: Array) -> bool:
 def require_finite_variables(variables: Array) -> None:
     if not all_true(np.isfinite(variables)):
         raise NotFiniteError
+
+
+def require_finite_inputs(architecture: Architecture, dtype: np.dtype[Any], examples: Examples) -> None:
+    """For rows that an engine would reach only late, or under other numbers."""
+    X = examples.X
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+        checks.require_finite("X", X, dtype, architecture.input_scale)
 
 
 def require_finite_pixels(net: Network, X: Array) -> None:

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-import numpy as np
-
 from fastmlp.cluster import cluster_for, is_dask
-from fastmlp.core import checks
 from fastmlp.core.arrays import pins
 from fastmlp.network import Network
 from fastmlp.network.examples import CheckedExamples
 from fastmlp.network.rows import checked_rows
 from fastmlp.training.batches import Batches, InMemory, RandomOrder, in_order
 from fastmlp.training.checkpoints import Checkpoint
-from fastmlp.training.dealing import Blocks
+from fastmlp.training.dealing import Blocks, LocalRows
+from fastmlp.training.divergence import require_finite_inputs
 from fastmlp.training.facts import Facts, digest
 from fastmlp.training.monitor import Validation
-from fastmlp.training.rounds import Rounds, useful_workers
+from fastmlp.training.rounds import Rounds, round_stretch, useful_workers
 from fastmlp.training.state import TrainingState
 from fastmlp.training.stream import MappedStream, should_stream
 
@@ -45,8 +43,7 @@ class GivenRows:
             if self.cluster and is_dask(self.validation[0]):
                 return Blocks(self.cluster, net, *self.validation).mean_loss
             examples = net.examples(*self.validation)
-            if isinstance(examples.X, np.ndarray):
-                checks.require_finite("X", examples.X, net.dtype, net.architecture.input_scale)
+            require_finite_inputs(net.architecture, net.dtype, examples)
         except ValueError as error:
             raise ValueError(f"in the validation rows, {error}") from None
         return examples
@@ -84,4 +81,8 @@ class GivenRows:
             raise ValueError(f"the checkpoint is of a run on {workers} workers, and needs a cluster to carry on")
         if seed is None:
             raise ValueError("a cluster deals the rows at random, so it cannot keep to shuffle=False")
-        return Rounds(blocks or Blocks(cluster, state.net, X, Y, weights), state, workers, seed)
+        kind = Blocks if should_stream(X) else LocalRows
+        given = blocks or kind(cluster, state.net, X, Y, weights)
+        # A run whose checkpoint has steps but no stretch began with unstretched rounds.
+        usual = 1 if checkpoint.get() else round_stretch(state, given.rows, workers)
+        return Rounds(given, state, workers, seed, checkpoint.remember("stretch", lambda: usual))
