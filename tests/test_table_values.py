@@ -23,6 +23,7 @@ from fastmlp.data.tables import (
 )
 from fastmlp.data.tables.formats import bulk, delimited
 from fastmlp.data.tables.table import encode
+from fastmlp.data.tables.typing import dates
 from fastmlp.data.tables.typing.numerals import PLAIN as PLAIN_NUMERALS
 from fastmlp.data.tables.typing.numerals import read_numeral, read_numerals
 from fastmlp.data.targets import infer_task, target_notes, target_values
@@ -226,6 +227,63 @@ def test_odd_rows_mean_the_same_in_a_large_file(rows, most_columns, path, monkey
     small = outcome(path)
     in_bulk(monkeypatch, most_columns)
     assert outcome(path) == small
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y %I:%M:%S %p",
+        "%Y-%m-%dT%H:%M:%S.%f-05:30",
+        "%a, %d %b %Y %H:%M:%S +0200",
+        "%d.%m.%Y",
+        "%Y-%m-%d %H:%M:%S,%fZ",
+    ],
+)
+def test_dates_of_one_shape_are_read_together_as_they_are_alone(spelling, monkeypatch, rng):
+    moments = pd.to_datetime(rng.integers(0, 2 * 10**15, 5000), unit="us")
+    words = list(moments.strftime(spelling))
+    days = next(iter(dates.read_dates(words).values()))
+    expected = pd.to_datetime(words, format=spelling.replace("-05:30", "%z").replace("+0200", "%z"), utc=True)
+    np.testing.assert_allclose(days, (expected - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), atol=1e-9, rtol=0)
+    digits = ["".join(str(rng.integers(10)) if each in "37" else each for each in word) for word in words]
+    words += [*digits, "NA", "", "١٢.٠١.٢٠٢٤"]
+    assert sum(len(places) for places, _, _ in dates._alike(words)) > 500
+    together = dates.read_dates(words)
+    monkeypatch.setattr(dates, "MANY_ALIKE", 10**9)
+    np.testing.assert_equal(together, dates.read_dates(words))
+
+
+@pytest.mark.parametrize("missing", [[], ["unreadable", "2001-01-01 00:00:05"]])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "",
+        "NA",
+        "2024-02-29T23:59:59",
+        "2024-01-01 24:00:00",
+        "2023-02-29 10:00:00",
+        "2024-01-01 10:00:60",
+        "2024-01-01 10:00:00+02",
+        "0000-00-00 00:00:00",
+        "1066-10-14 09:00:00",
+        "epoch",
+        "infinity",
+    ],
+)
+def test_times_mean_the_same_in_a_large_file(cell, missing, path, monkeypatch):
+    def outcome():
+        try:
+            table = read_table(path, ReadOptions(missing=missing))
+        except ValueError as error:
+            return str(error)
+        return table.find("x").values, table.as_typed("x").levels, table.notes, table.schema
+
+    as_csv(path, [*(f"2001-01-01 00:00:{second:02}" for second in range(50)), cell, "2002-02-02 02:02:02"])
+    small = outcome()
+    made = in_bulk(monkeypatch)
+    np.testing.assert_equal(outcome(), small)
+    assert made[0].columns[0].stored == "date" or cell != ""
 
 
 def test_a_large_file_needs_no_temporary_folder(path, monkeypatch):

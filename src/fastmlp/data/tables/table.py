@@ -54,6 +54,14 @@ class Column:
     def take(self, indices: NDArray[Any]) -> "Column":
         return Column(self.name, self.kind, self.values[indices], self.levels, self.fault)
 
+    def compacted(self) -> "Column":
+        """With no more levels than rows, so that work on each level of a few rows of a long column is little."""
+        if len(self.levels) <= len(self.values):
+            return self
+        used, places = np.unique(np.append(self.values, -1), return_inverse=True)
+        levels = tuple(self.levels[code] for code in used[1:].tolist())
+        return replace(self, values=places[:-1].astype(np.int32) - 1, levels=levels)
+
 
 def level_counts(words: Column) -> NDArray[np.intp]:
     """How many cells hold each level."""
@@ -77,8 +85,11 @@ def _encode_mostly_distinct(items: Sequence[Any]) -> tuple[NDArray[np.int32], li
     """A large dictionary is slow, so only the items whose hashes recur go into one."""
     hashes = np.fromiter(map(hash, items), np.int64, len(items))
     ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return np.arange(len(items), dtype=np.int32), list(items)
     recurring = np.zeros(HASH_MASK + 1, bool)
-    recurring[ordered[1:][ordered[1:] == ordered[:-1]] & HASH_MASK] = True
+    recurring[repeated & HASH_MASK] = True
     suspects = np.flatnonzero(recurring[hashes & HASH_MASK]).tolist()
     first_place: dict[Any, int] = {}
     firsts = np.arange(len(items))
@@ -91,8 +102,9 @@ def text_column(codes: NDArray[Any], words: Sequence[str], name: str = "") -> Co
     """Equal words become one level, and the empty word becomes missing."""
     if len(words) <= MANY_ITEMS and len({"", *words}) > len(words):
         return Column(name, "text", codes.astype(np.int32, copy=False), tuple(words))
-    merged, levels = encode(["", *words, ""])
-    return Column(name, "text", (merged[1:] - 1)[codes], tuple(levels[1:]))
+    merged, levels = encode(["", *words])
+    del levels[0]
+    return Column(name, "text", (np.roll(merged, -1) - 1)[codes], tuple(levels))  # the code -1 finds the empty word
 
 
 def without_blanks(words: Column, blanks: Collection[str]) -> Column:

@@ -1,6 +1,6 @@
 """Long and regular blocks of text, cut by DuckDB.
 
-It converts only plain numerals, which have one value for every program. All other cells come back as words.
+It converts only plain numerals and ISO times, which have one value for every program. Other cells come back as words.
 """
 
 import csv
@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, partial
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from fastmlp.data.tables.names import numbered
 from fastmlp.data.tables.request import ReadRequest
 from fastmlp.data.tables.table import Column, encode
 from fastmlp.data.tables.typing.cells import Cells, cut_words, word_cells
+from fastmlp.data.tables.typing.dates import SECONDS_A_DAY
 from fastmlp.data.tables.typing.numerals import MISSING, PLAIN, is_missing, read_numerals
 
 if TYPE_CHECKING:
@@ -39,8 +40,19 @@ MISSING_WORDS = literal("\n".join(["", *sorted(MISSING), ""]))
 # Infinity stands for a cell that needs a closer look, as a real infinity does.
 WITH_GAPS = """coalesce({cast}, if({cell} is null
     or contains({missing}, concat('\n', lower(trim({cell})), '\n')), 'nan'::double, 'inf'::double))"""
+ISO_TIME = "[12]###-##-##[ T]##:##:##".replace("#", "[0-9]")  # a regular expression, and a glob too
+AS_DAYS = f"""coalesce(if({{cell}} glob '{ISO_TIME}', epoch(try_cast({{cell}} as timestamp)) / {SECONDS_A_DAY}, null),
+    if({{cell}} is null, 'nan'::double, 'inf'::double))"""
 READ = """read_csv({path}, auto_detect=false, header=false, delim={sep}, quote='"', escape='"', new_line='\\n',
     columns={columns}, hive_partitioning=false)"""
+
+
+class ColumnPlan(NamedTuple):
+    """The columns that it does not list hold plain numerals."""
+
+    mark: str | None  # of the numerals
+    wordy: dict[int, list[str]]  # each with some of its words
+    timed: set[int]
 
 
 class BulkCutter:
@@ -57,8 +69,8 @@ class BulkCutter:
         self._target = [at for at, name in enumerate(top.names or numbered(top.width)) if name == target]
 
     def grid(self, block: TextBlock) -> Grid | None:
-        """None if the block is short, or DuckDB objects to it."""
-        if len(block.numbers) * self.width < MIN_CELLS:
+        """None if the file is short, or DuckDB objects to the block."""
+        if block.numbers.max(initial=0) * self.width < MIN_CELLS:
             return None
         if '"' in block.text and SPACED_QUOTE.search(block.text):
             return None
@@ -85,8 +97,7 @@ class BulkCutter:
         return Spool()
 
     @cached_property
-    def plan(self) -> tuple[str | None, dict[int, list[str]]]:
-        """The decimal mark of the numerals, and the columns that are read as words, each with some of its words."""
+    def plan(self) -> ColumnPlan:
         rows = self._first_rows()
         columns = list(zip(*rows, strict=True)) or [("",)] * self.width
         cells = {cell for row in rows for cell in row}
@@ -98,7 +109,13 @@ class BulkCutter:
         marks = {mark for mark, other in (".,", ",.") if np.isnan(readings.under(other)).any()}
         mark = min(marks) if len(marks) == 1 and self._users_mark in (None, *marks) else None
         labels = {at: _recurring(columns[at]) for at in self._target if at < self.width}
-        return mark, {at: known for at, known in labels.items() if known} | wordy
+        timed = {at for at, known in wordy.items() if not known and _are_times(columns[at])}
+        wordy = {at: known for at, known in wordy.items() if at not in timed}
+        return ColumnPlan(mark, {at: known for at, known in labels.items() if known} | wordy, timed)
+
+
+def _are_times(cells: Sequence[str]) -> bool:
+    return all(re.fullmatch(ISO_TIME, cell) for cell in cells if cell)
 
 
 def _recurring(cells: Sequence[str]) -> list[str]:
@@ -113,7 +130,7 @@ class BulkBlock:
         self._lines = lines
         self._cutter = cutter
         self._width = cutter.width
-        self._mark, self._wordy = cutter.plan
+        self._mark, self._wordy, self._timed = cutter.plan
         self._is_wide = cutter.width > MAX_COLUMNS
         content = (_one_cell_a_line(text, cutter.sep, cutter.width) if self._is_wide else text).encode()
         self._content: Callable[[], bytes] = lambda: content
@@ -137,18 +154,19 @@ class BulkBlock:
             return None  # Python's csv needs no temporary file, and names the line of a fault
         if any(max(map(len, words.levels), default=0) > MAX_CELL_CHARACTERS for words in self._words.values()):
             return None
-        columns = [
-            Cells(partial(self._spell, at), "number", numbers[at], self._mark)
-            if at in numbers
-            else word_cells(self._words[at])
-            for at in range(self._width)
-        ]
+        columns = [self._cells(at, numbers.get(at)) for at in range(self._width)]
         empty = np.ones(len(self._lines), bool)
         for cells in columns:
             empty &= cells.are_empty()
             if not empty.any():
                 return Grid(columns, self._lines, self._lines)
         return None  # here a row of missing words cannot be told from an empty one
+
+    def _cells(self, at: int, values: NDArray[np.float64] | None) -> Cells:
+        if values is None:
+            return word_cells(self._words[at])
+        spell = partial(self._spell, at)
+        return Cells(spell, "date", values) if at in self._timed else Cells(spell, "number", values, self._mark)
 
     def _cut_narrow(self) -> dict[int, NDArray[np.float64]] | None:
         import duckdb
@@ -173,7 +191,9 @@ class BulkBlock:
         """Known words come as codes, which are fetched many times as fast."""
         outputs = {}
         for at in columns:
-            if at not in self._wordy:
+            if at in self._timed:
+                outputs[f"cast{at}"] = AS_DAYS.format(cell=f"c{at}")
+            elif at not in self._wordy:
                 outputs[f"cast{at}"] = self._number(at)
             elif not self._wordy[at]:
                 outputs[f"word{at}"] = f"c{at}"
@@ -189,7 +209,7 @@ class BulkBlock:
         if len(values) != len(self._lines) * self._width:
             return None
         matrix = values.reshape(-1, self._width)
-        return {at: matrix[:, at] for at in np.flatnonzero(_are_numbers(matrix)).tolist()}
+        return {at: matrix[:, at] for at in np.flatnonzero(_are_numbers(matrix)).tolist() if at not in self._timed}
 
     def _number(self, at: int) -> str:
         numeral = f"replace(c{at}, ',', '.')" if self._mark == "," else f"c{at}"

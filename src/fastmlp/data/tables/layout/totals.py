@@ -58,7 +58,7 @@ class TotalFinder:
         found = set(self._repeated_headers(grid))
         for cells in grid.columns:
             if cells.values is None and "otal" in "".join(cells.words.levels).lower():
-                rows = _rows_with(cells, lambda word: SUBTOTAL.match(word) or GROUP_TOTAL.fullmatch(word))
+                rows = _rows_with(cells, _is_subtotal_label)
                 found.update(row for row in rows if self._is_subtotal(grid, row))
         self._above = lambda: grid.record(len(grid) - 1).cells
         return sorted(found)
@@ -138,6 +138,11 @@ class TotalFinder:
                 return False
         # A short sum can match by chance.
         return len(columns) > 1 or (bool(columns) and self._rows + last >= MIN_SUMMED)
+
+
+def _is_subtotal_label(word: str) -> bool:
+    """The second pattern is slow on prose, so a quick look comes first."""
+    return bool(SUBTOTAL.match(word) or ("otal" in word and GROUP_TOTAL.fullmatch(word)))
 
 
 def _rows_with(cells: Cells, is_wanted: Callable[[str], object]) -> list[int]:

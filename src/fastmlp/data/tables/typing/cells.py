@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fastmlp.data.tables.names import tidy
 from fastmlp.data.tables.table import Column, encode, text_column, without_unused
+from fastmlp.data.tables.typing.dates import SECONDS_A_DAY, iso_days
 from fastmlp.data.tables.typing.numerals import plain_values
 
 Stored = Literal["words", "category", "number", "boolean", "date", "duration"]
@@ -40,11 +41,15 @@ class Cells:
         return self.spell()
 
     def word(self, row: int) -> str:
-        if self.values is not None:
-            value = self.values.item(row)
-            return "" if value != value else str(value).removesuffix(".0").replace(".", self.mark or ".")
-        code = self.words.values[row]
-        return self.words.levels[code] if code >= 0 else ""
+        if self.values is None:
+            code = self.words.values[row]
+            return self.words.levels[code] if code >= 0 else ""
+        value = self.values.item(row)
+        if value != value:
+            return ""
+        if self.stored == "date":
+            return str(np.datetime64(round(value * SECONDS_A_DAY), "s")).replace("T", " ")
+        return str(value).removesuffix(".0").replace(".", self.mark or ".")
 
     def are_empty(self) -> NDArray[np.bool_]:
         return self.words.values < 0 if self.values is None else np.isnan(self.values)
@@ -101,7 +106,10 @@ def joined_cells(parts: Sequence[Cells]) -> Cells:
 
 
 def _plain(words: Column, stored: Stored, mark: str | None) -> NDArray[np.float64] | None:
-    values = plain_values(words.levels, mark) if stored == "number" or not words.levels else None
+    if stored == "date":
+        values = iso_days(words.levels)
+    else:
+        values = plain_values(words.levels, mark) if stored == "number" or not words.levels else None
     return None if values is None else np.append(values, np.nan)[words.values]
 
 

@@ -60,7 +60,8 @@ class DateParser(ColumnParser):
     def parse(self, usual: str | None) -> tuple[NDArray[np.float64], Entry]:
         order = self.own_convention or usual or self.trained.get("order")
         if self.cells.stored == "date" and self.cells.values is not None:
-            return self.cells.values, {"order": order}
+            is_blank = self.words.values < 0 if self.raw.options.blanks else False
+            return np.where(is_blank, np.nan, self.cells.values), {"order": order}
         if self.own_convention:
             self.notes["order"] = f"Dates in {shown(self.name)} are {ORDERS[self.own_convention]}."
         if order not in self._readings and self.is_ambiguous:
