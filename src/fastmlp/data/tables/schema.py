@@ -8,6 +8,7 @@ from fastmlp.data.tables.names import Names, listed, unique_names
 from fastmlp.data.tables.options import ORDERS
 from fastmlp.data.tables.table import Schema
 
+MAX_HINTED = 2  # missing columns; with more it is another table, and no slip in a name
 COLUMN_FORM = {
     "name": str,
     "kind": {"number", "date", "text"},
@@ -98,7 +99,7 @@ def _match_by_name(
     if not absent:
         return unique_names(renamed), found
     advice = Names([name for name in renamed if name not in known] or names).hint(absent[0])
-    if not advice.endswith("?"):
+    if len(absent) > MAX_HINTED or not advice.endswith("?"):
         can_be_added = len(absent) == 1 and target not in absent
         start = "add it with empty cells, or train without it. The" if can_be_added else "the"
         advice = f"{start} columns are {listed(names)}"

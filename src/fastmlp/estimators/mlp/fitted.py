@@ -108,6 +108,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
+        """The number of inputs."""
         return int(self.__dict__.get("n_features_in_") or self.network_.sizes[0])
 
     @n_features_in_.setter
@@ -117,6 +118,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_layers_(self) -> int:
+        """The number of layers, counting the inputs as one."""
         return len(self.network_.sizes)
 
     @n_layers_.setter
@@ -125,6 +127,7 @@ class FittedMLP(ShowsLayers, BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_outputs_(self) -> int:
+        """The number of outputs."""
         return self.network_.sizes[-1]
 
     @n_outputs_.setter

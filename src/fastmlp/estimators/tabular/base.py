@@ -102,7 +102,7 @@ class TabularBase(FittedTabular):
 
         Parameters
         ----------
-        X : a pandas, Polars or Dask frame or an array, as it comes; or the result of `cache_rows`.
+        X : a pandas, Polars or Dask frame or an array, as it comes.
         y : the target, or several as columns.
         sample_weight : how much each row counts.
         groups : a column's name, or a value for each row. The folds that choose recipes keep each group together.

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 
 from fastmlp.cluster.partitions import plain_array
 from fastmlp.core.arrays import Array
+from fastmlp.data.dataset.tables import is_path
 from fastmlp.data.tables import Table
 from fastmlp.estimators.conventions import ModelEstimator, threads_for
 from fastmlp.estimators.tabular.selection import OutOfFold
@@ -54,20 +55,24 @@ class FittedTabular(ModelEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of training's columns, used or not."""
         return len(self._table.columns)
 
     @property
     def feature_names_in_(self) -> Array:
+        """The names of training's columns, if they had any."""
         if not self._table.schema["header"]:
             raise AttributeError("feature_names_in_ is there only if training's columns had names")
         return np.array(self._table.columns, object)
 
     @property
     def n_rows_without_target_(self) -> int:
+        """How many of training's rows were left out because their target was missing."""
         return int(self._fitted_model().metadata.get("rows_without_target", 0))
 
     @property
     def target_names_(self) -> list[str]:
+        """The targets' names, or none if they had no names."""
         return list(self._fitted_model().head.targets)
 
     def explain(self, X: Any, target: int = 0) -> Explanation:
@@ -143,4 +148,7 @@ class FittedTabular(ModelEstimator):
 def frame_or_array(X: Any) -> Any:
     if narwhals.dependencies.is_into_dataframe(X):
         return X
+    if is_path(X):
+        advice = "for a file, use fastmlp.open_dataset, fastmlp.evaluate or fastmlp.workflow.write_predictions"
+        raise ValueError(f"X is a path, but must be a data frame or an array; {advice}")
     return check_array(plain_array(X) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)

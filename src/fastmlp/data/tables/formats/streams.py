@@ -110,7 +110,7 @@ def _encoding_of(stream: IO[bytes]) -> str:
     found = chardet.detect(stretch, max_bytes=len(stretch), include_encodings=ENCODINGS)["encoding"]
     if found is None:
         raise FileFormatError(
-            "this is not a table: it holds NUL or other binary bytes; give CSV, Excel, JSON or Parquet, "
-            "or for UTF-16 with no byte-order mark pass --encoding utf-16-le"
+            "this is not a table: it holds NUL or other binary bytes; unpack an archive, "
+            "give CSV, Excel, JSON or Parquet, or for UTF-16 with no byte-order mark pass --encoding utf-16-le"
         )
     return str(found)

@@ -107,10 +107,12 @@ class ColumnParser:
         if are_few or UNREADABLE in self.raw.options.blanks:
             return True
         row = self.first_row(strays)
-        advice = f" If that means no value, pass --missing {self.cell(row)}." if self.raw.is_file else ""
+        advice = f" If that means no value, pass --missing {self.cell(row)}."
+        if np.count_nonzero(strays) > MAX_ADVISED_WORDS:
+            advice = f" If those mean no value, pass --missing {UNREADABLE}."
         self.notes["kind"] = (
             f"Column {shown(self.name)} is read as text: {bad:,} of its cells are not {self.KIND}s, "
-            f"such as {self.cell(row)} in {self.raw.place(row)}.{advice}"
+            f"such as {self.cell(row)} in {self.raw.place(row)}.{advice * self.raw.is_file}"
         )
         return False
 
