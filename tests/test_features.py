@@ -12,10 +12,12 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 import fastmlp
 from fastmlp import TabularClassifier, TabularRegressor
 from fastmlp.data.dataset import Labelled
-from fastmlp.data.tables import table_from_frame, table_from_frame_like
+from fastmlp.data.tables import Column, table_from_frame, table_from_frame_like
+from fastmlp.engines.normal_equations import SparseDesign
 from fastmlp.estimators.tabular import cache_rows, partitioned, preparation, selection
 from fastmlp.estimators.tabular.preparation import TableSettings, prepare_in_memory, usable_rows
 from fastmlp.features import words
+from fastmlp.features.categories import Categories
 from fastmlp.features.ridge import ridge
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")
@@ -71,12 +73,21 @@ def test_a_term_is_present_exactly_where_it_is_a_piece_of_the_text(seed, monkeyp
     np.testing.assert_allclose(found.values(column), expected @ found.table, atol=1e-5)
 
 
+def test_a_few_rows_of_a_long_column_cost_only_their_own_levels(monkeypatch):
+    respelled = []
+    monkeypatch.setattr(Categories, "_respelled", lambda self, text: respelled.append(text) or self.other_code)
+    column = Column("x", "text", np.array([5, -1, 2, 5]), tuple(f"id {number}" for number in range(1000)))
+    assert Categories("x", ["id 9", "id 5"], True, True, 2).codes(column).tolist() == [1, 3, 2, 1]
+    assert respelled == ["id 2"]
+
+
 def test_the_ridge_regression_is_scikit_learns(rng):
     design = scipy.sparse.random_array((200, 30), density=0.2, rng=rng, format="csr", dtype=np.float32)
     Y = rng.standard_normal((200, 3)).astype(np.float32)
     weights = rng.integers(0, 3, (200, 7)).astype(np.float32)
     penalties = np.arange(1, 8, dtype=np.float32)
-    for fit, own, penalty in zip(ridge(design, Y, weights, penalties), weights.T, penalties, strict=True):
+    fits = ridge(SparseDesign([design[:70], design[70:]]), Y, weights, penalties)
+    for fit, own, penalty in zip(fits, weights.T, penalties, strict=True):
         expected = Ridge(penalty, fit_intercept=False).fit(design.toarray(), Y, own).coef_.T
         np.testing.assert_allclose(fit, expected, atol=0.02)
 

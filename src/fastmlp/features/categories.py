@@ -3,14 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column
+from fastmlp.data.tables.table import encode, level_counts
 from fastmlp.features.numbers import LARGEST
 from fastmlp.formulas.namespace import Numbers
 
@@ -126,12 +129,14 @@ class Categories:
     def codes(self, column: Column) -> Array:
         if self.is_numeric:
             return self._number_codes(as_levels(column.values))
+        column = column.compacted()
         known = self.exact_codes
         by_level = [known[level] if level in known else self._respelled(level) for level in column.levels]
         return np.asarray(np.array([*by_level, self.other_code + 1])[column.values])
 
     def unknown(self, column: Column) -> Array:
         """The rows whose value is none of the levels."""
+        column = column.compacted()
         if not self.is_numeric and all(level in self.exact_codes for level in column.levels):
             return np.empty(0, np.intp)
         return np.flatnonzero(self.codes(column) == self.other_code)
@@ -161,17 +166,18 @@ class LevelCounts:
     @classmethod
     def of(cls, column: Column) -> "LevelCounts":
         rows = len(column.values)
-        found: dict[Any, int]
+        distinct: Sequence[Any]
         if column.kind == "text":
-            by_code = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
-            found = _merged_counts(column.levels, by_code, min_cells(rows))
+            column = column.compacted()
+            distinct = column.levels
+            counts = _merged_counts(column.levels, level_counts(column), min_cells(rows))
         else:
-            numbers, repeats = np.unique(as_levels(column.values[~np.isnan(column.values)]), return_counts=True)
-            found = dict(zip(numbers.tolist(), repeats.tolist(), strict=True))
-        levels = [level for level, count in found.items() if count >= MIN_REPEATS]
-        levels.sort(key=lambda level: (-found[level], level))
-        counts = np.array([found[level] for level in levels], np.int64)
-        return cls(column.name, levels, counts, sum(found.values()), rows)
+            numbers, counts = np.unique(as_levels(column.values[~np.isnan(column.values)]), return_counts=True)
+            distinct = numbers.tolist()
+        recurs = counts >= MIN_REPEATS
+        ranked = sorted(zip((-counts[recurs]).tolist(), compress(distinct, recurs), strict=True))
+        levels = [level for _, level in ranked]
+        return cls(column.name, levels, np.sort(counts[recurs])[::-1], int(counts.sum()), rows)
 
     def covered(self, min_rows: int = MIN_REPEATS) -> float:
         """The share of the filled cells whose level has so many rows."""
@@ -186,12 +192,15 @@ class LevelCounts:
         return Categories(self.column, self.levels[:own], has_other, has_missing, own)
 
 
-def _merged_counts(levels: tuple[str, ...], counts: Array, min_rows: int) -> dict[str, int]:
+def _merged_counts(levels: tuple[str, ...], counts: Array, min_rows: int) -> Array:
     """Rare spellings are counted with the commonest one that differs only in letter case or spacing."""
-    merged: Counter[str] = Counter()
-    commonest: dict[str, tuple[str, int]] = {}
-    for level, count in sorted(zip(levels, counts.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])):
-        twin, twin_count = commonest.setdefault(fold(level), (level, count))
-        is_own = count >= max(min_rows, OWN_LEVEL_SHARE * twin_count)
-        merged[level if is_own else twin] += count
+    kinds, _ = encode(list(map(fold, levels)))
+    have_twins = np.flatnonzero(np.bincount(kinds)[kinds] > 1)
+    merged = counts.copy()
+    commonest: dict[int, int] = {}
+    for code in sorted(have_twins.tolist(), key=lambda code: (-counts[code], levels[code])):
+        twin = commonest.setdefault(kinds[code], code)
+        if counts[code] < max(min_rows, OWN_LEVEL_SHARE * counts[twin]):
+            merged[code] -= counts[code]
+            merged[twin] += counts[code]
     return merged

@@ -22,6 +22,7 @@ MAX_LEVEL_INPUTS = 5000  # of all categories together
 MIN_LEVEL_ALLOWANCE = 100  # of one
 ENCODED_AT_ONCE = 2**16  # values, so that the passes over them stay in cache
 MAX_GROWTH = 10.0  # the logarithm of the largest factor by which a trend changes an answer
+LearnedPart = tuple[list[str], Array, Array]
 
 
 class Trend(NamedTuple):
@@ -185,13 +186,14 @@ class Encoder:
     def codes(self, table: Table) -> list[Array]:
         return [each.codes(table.find(each.column)) for each in self.categories]
 
-    def encode(self, table: Table) -> Encoded:
+    def encode(self, table: Table, parts: Sequence[LearnedPart] | None = None) -> Encoded:
+        """`parts` are the table's `learned_parts`, if those are at hand."""
         codes = self.codes(table)
         encoded = self.encode_plainly(table, codes)
         if not len(self.offsets):
             return encoded
         learned = np.tile(self.offsets, (table.rows, 1))
-        for _, outputs, values in self.learned_parts(table, codes):
+        for _, outputs, values in parts or self.learned_parts(table, codes):
             learned[:, outputs] += values
         return encoded._replace(z=np.hstack([encoded.z, learned]))
 
@@ -213,9 +215,7 @@ class Encoder:
             levels += categories.width
         return Encoded(within, flags, places, beyond, levels, self.linear)
 
-    def learned_parts(
-        self, table: Table, codes: Sequence[Array] | None = None
-    ) -> Iterator[tuple[list[str], Array, Array]]:
+    def learned_parts(self, table: Table, codes: Sequence[Array] | None = None) -> Iterator[LearnedPart]:
         """For each lookup and each text: its columns, the learned quantities that it adds to, and what it adds."""
         codes = self.codes(table) if codes is None else codes
         for lookup in self.lookups:

@@ -10,6 +10,7 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Column, Table
 from fastmlp.data.tables.names import listed
+from fastmlp.engines.normal_equations import SparseDesign
 from fastmlp.features import pilot
 from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
 from fastmlp.features.encoder import Encoder, one_hot
@@ -24,7 +25,7 @@ from fastmlp.features.signals import (
     significance,
     word_guesses,
 )
-from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics
+from fastmlp.features.statistics import CrossFitted, Supervision, fit_statistics, row_blocks
 from fastmlp.features.surveying import NO_SIGNAL, Survey
 from fastmlp.features.trends import MAX_QUANTITIES, with_ranges, with_trends
 from fastmlp.features.words import Words
@@ -236,7 +237,9 @@ class _Selection:
         rows = np.arange(0, self.table.rows, self.table.rows // MAX_TESTED_TEXTS + 1)
         column = column.take(rows)
         residuals = self.residuals[rows]
-        guesses = word_guesses(Words.of(column, MAX_TERMS).design(column), residuals, self.folds[rows])
+        words = Words.of(column, MAX_TERMS)
+        design = SparseDesign(words.design(column.take(block)) for block in row_blocks(len(rows)))
+        guesses = word_guesses(design, residuals, self.folds[rows])
         return significance(guesses[is_new[rows]], residuals[is_new[rows]]) > TELLS
 
     def _notes(self) -> list[str]:

@@ -1,63 +1,62 @@
 """Ridge regression on a sparse design, for many subsets of its rows at once."""
 
 import numpy as np
-import scipy.sparse
 
 from fastmlp.core.arrays import Array
+from fastmlp.engines.normal_equations import RIGHT_HAND_SIDES, SparseDesign, side_by_side
 
 ITERATIONS = 25
 TOLERANCE = 1e-4  # of the squared residual
-SOLVED_AT_ONCE = 16  # right-hand sides: one pass over the design serves them all
 PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0], np.float32)
 
 
-def ridge(design: scipy.sparse.csr_array, Y: Array, weights: Array, penalties: Array) -> Array:
+def ridge(design: SparseDesign, Y: Array, weights: Array, penalties: Array) -> Array:
     """Coefficients (fits, inputs, outputs). `weights` is (rows, fits), and `penalties` has one for each fit."""
     fits = weights.shape[1]
     outputs = Y.shape[1]
-    diagonals = design.power(2).T @ weights + penalties
-    coefficients = np.empty((fits, design.shape[1], outputs), np.float32)
-    for start in range(0, fits * outputs, SOLVED_AT_ONCE):
-        fit, output = np.divmod(np.arange(start, min(start + SOLVED_AT_ONCE, fits * outputs)), outputs)
-        own = [np.ascontiguousarray(each) for each in (Y[:, output], weights[:, fit], diagonals[:, fit])]
-        coefficients[fit, :, output] = _conjugate_gradients(design, *own, penalties=penalties[fit]).T
+    coefficients = np.empty((fits, design.width, outputs), np.float32)
+    for start in range(0, fits * outputs, RIGHT_HAND_SIDES):
+        systems = np.arange(start, start + RIGHT_HAND_SIDES).clip(max=fits * outputs - 1)  # the last fills up
+        fit, output = np.divmod(systems, outputs)
+        solutions = _conjugate_gradients(design, Y.take(output, axis=1), weights.take(fit, axis=1), penalties[fit])
+        coefficients[fit, :, output] = solutions.T
     return coefficients
 
 
-def best_penalty(design: scipy.sparse.csr_array, Y: Array, weights: Array, is_held: Array) -> float:
+def best_penalty(design: SparseDesign, Y: Array, weights: Array, is_held: Array) -> float:
     """The one with the least error on the held rows."""
     learning = np.tile((weights * ~is_held)[:, None], len(PENALTIES))
-    held = design[np.flatnonzero(is_held)]
     fits = ridge(design, Y, learning, PENALTIES)
-    errors = [weights[is_held] @ ((held @ fit - Y[is_held]) ** 2).sum(axis=1) for fit in fits]
+    errors = [(weights * is_held) @ ((design @ fit - Y) ** 2).sum(axis=1) for fit in fits]
     return float(PENALTIES[np.argmin(errors)])
 
 
-def _conjugate_gradients(
-    design: scipy.sparse.csr_array, Y: Array, weights: Array, diagonals: Array, *, penalties: Array
-) -> Array:
+def _conjugate_gradients(design: SparseDesign, Y: Array, weights: Array, penalties: Array) -> Array:
     """Solves (Dᵀ W D + λ) x = Dᵀ W y for each column. The root of the diagonal is the preconditioner.
 
     The whole diagonal would fit the rarest inputs first, which a run that stops early could not take back.
     """
-    scales = 1 / np.sqrt(diagonals)
-    residual = design.T @ (weights * Y)
-    solution = np.zeros_like(residual)
-    direction = scales * residual
+    solution = side_by_side(design.width)
+    scales = 1 / np.sqrt(design.normal_product(solution, weights, weights, power=2) + penalties)
+    residual = design.normal_product(solution, weights, weights * Y)
+    no_offsets = side_by_side(design.rows)
+    direction = np.multiply(scales, residual, out=side_by_side(design.width))
     size = _dots(residual, direction)
     goal = TOLERANCE * size
     for _ in range(ITERATIONS):
         if (size <= goal).all():
             break
-        image = design.T @ (weights * (design @ direction)) + penalties * direction
+        image = design.normal_product(direction, weights, no_offsets)
+        image += penalties * direction
         step = _ratios(size, _dots(direction, image))
         solution += step * direction
         residual -= step * image
         scaled = scales * residual
         last_size = size
         size = _dots(residual, scaled)
-        direction = scaled + _ratios(size, last_size) * direction
-    return np.asarray(solution)
+        direction *= _ratios(size, last_size)
+        direction += scaled
+    return solution
 
 
 def _dots(first: Array, second: Array) -> Array:

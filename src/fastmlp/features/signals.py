@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse
 import scipy.stats
 
 from fastmlp.core.arrays import Array
+from fastmlp.engines.normal_equations import SparseDesign
 from fastmlp.features.ridge import ridge
 from fastmlp.features.statistics import one_hots, smoothing
 
@@ -22,7 +22,7 @@ ORDERED = 2.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Ramps:
     """The terms of a line with a few bends, (rows, segments). They are worked out only as rows are asked for."""
 
     values: Array
@@ -40,7 +40,7 @@ class AdditiveModel(NamedTuple):
     residuals: Array
 
     @classmethod
-    def fit(cls, blocks: Sequence[Array | Curve], Y: Array) -> "AdditiveModel":
+    def fit(cls, blocks: Sequence[Array | Ramps], Y: Array) -> "AdditiveModel":
         """With too many terms for the rows, nothing is fitted."""
         widths = [block[:0].shape[1] for block in blocks]
         Y = Y - Y.mean(axis=0)
@@ -60,12 +60,12 @@ class AdditiveModel(NamedTuple):
         return cls(effects, (Y - sum(effects)) / (1 - sum(widths) / len(design)))
 
 
-def curves(z: Array) -> list[Array | Curve]:
+def curves(z: Array) -> list[Array | Ramps]:
     """One for each quantity."""
     terms = min(MAX_TERMS, len(z) // ROWS_FOR_A_TERM, 2**25 // len(z))
     segments = int(np.clip(terms // max(1, z.shape[1]), 1, MAX_SEGMENTS))
     places = np.rint(np.linspace(0, 1, segments + 1) * (len(z) - 1)).astype(int)
-    return [Curve(values, np.unique(np.sort(values)[places])) for values in z.T]
+    return [Ramps(values, np.unique(np.sort(values)[places])) for values in z.T]
 
 
 def significance(guesses: Array, residuals: Array) -> float:
@@ -99,15 +99,11 @@ def level_guesses(levels: Array, Y: Array, folds: Array, is_held: Array | None =
     return np.asarray(others[:, 1:] / (others[:, :1] + smoothing(levels, Y)))
 
 
-def word_guesses(design: scipy.sparse.csr_array, Y: Array, folds: Array) -> Array:
+def word_guesses(design: SparseDesign, Y: Array, folds: Array) -> Array:
     """For each row, the answer of a ridge regression on the other folds."""
     weights = (folds[:, None] != np.arange(folds.max() + 1)).astype(np.float32)
     fits = ridge(design, Y.astype(np.float32), weights, np.ones(weights.shape[1], np.float32))
-    guesses = np.empty_like(Y)
-    for fold, fit in enumerate(fits):
-        rows = np.flatnonzero(folds == fold)
-        guesses[rows] = design[rows] @ fit
-    return guesses
+    return np.array([design @ fit for fit in fits], Y.dtype)[folds, np.arange(len(Y))]
 
 
 def order_strength(levels: Array, Y: Array) -> float:

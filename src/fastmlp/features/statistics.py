@@ -4,7 +4,7 @@ Every table is fitted in several versions: one from all rows, which the model ke
 one fold or two. A network that is validated on fold k reads a row of fold j through the version without j and k.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import scipy.sparse
 
 from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
+from fastmlp.engines.normal_equations import SparseDesign
 from fastmlp.features.categories import MIN_REPEATS
 from fastmlp.features.encoder import Encoded, Encoder
 from fastmlp.features.lookups import Lookup
@@ -26,7 +27,8 @@ MAX_MEANS = 4  # with more channels, the levels' means are left to the ridge reg
 MAX_COVARIATES = 30  # quantities that the ridge regression allows for
 LEVEL_GAIN = 0.5  # of a level in the ridge regression, where a whole text has the length 1
 PAIR_GAIN = 0.5
-TEXT_ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 4096  # of a design, where a text takes some kilobytes
+MAX_SCALED_ROWS = 20_000  # that the learned quantities are standardised on
 
 
 class Supervision(NamedTuple):
@@ -72,12 +74,16 @@ class CrossFitted:
         for lookup, tables in zip(encoder.lookups, self.tables, strict=False):
             learned[:, :, lookup.outputs] += tables[versions, lookup.rows(codes, encoder.categories)]
         for words, tables in zip(encoder.words, self.tables[len(encoder.lookups) :], strict=True):
-            for start in range(0, table.rows, TEXT_ROWS_AT_ONCE):
-                rows = np.arange(start, min(start + TEXT_ROWS_AT_ONCE, table.rows))
+            for rows in row_blocks(table.rows):
                 design = words.design(table.find(words.column).take(rows))
                 for values, chosen in zip(learned, versions[:, rows], strict=True):
                     values[np.ix_(rows, words.outputs)] += _by_version(design, tables, chosen)
         return plain._replace(beyond=plain.beyond[:, :0]), learned
+
+
+def row_blocks(rows: int) -> Iterator[Array]:
+    for start in range(0, rows, ROWS_AT_ONCE):
+        yield np.arange(start, min(start + ROWS_AT_ONCE, rows))
 
 
 def _by_version(design: scipy.sparse.csr_array, tables: Array, versions: Array) -> Array:
@@ -116,10 +122,7 @@ def fit_statistics(encoder: Encoder, table: Table, supervision: Supervision, sum
     codes = encoder.codes(table)
     rows = [lookup.rows(codes, encoder.categories) for lookup in encoder.lookups]
     gains = [PAIR_GAIN if len(lookup.keys) else LEVEL_GAIN for lookup in encoder.lookups]
-    designs = list(map(one_hots, rows, [len(lookup.table) for lookup in encoder.lookups], gains))
-    designs += [words.design(table.find(words.column)) for words in encoder.words]
-    covariates = _covariates(encoder.encode_plainly(table, codes).z, Y)
-    tables = _ridge_tables(designs, covariates, supervision, weights)
+    tables = _ridge_tables(encoder, _design(encoder, table, codes, rows, gains, Y), supervision, weights)
     outputs = [np.arange(Y.shape[1])] * len(tables)
     width = Y.shape[1]
     for number, gain in enumerate(gains):
@@ -130,29 +133,44 @@ def fit_statistics(encoder: Encoder, table: Table, supervision: Supervision, sum
         outputs[number] = np.r_[outputs[number], width + np.arange(summary.shape[2])]
         width += summary.shape[2]
     unscaled = _assembled(encoder, numbers, tables, outputs, np.zeros(width, np.float32))
-    learned = unscaled.encode_for_folds(table, supervision.folds, [supervision.folds])[1][0]
+    sampled = np.arange(0, table.rows, table.rows // MAX_SCALED_ROWS + 1)
+    folds = supervision.folds[sampled]
+    learned = unscaled.encode_for_folds(table.take(sampled), folds, [folds])[1][0]
     spreads = np.maximum(learned.std(axis=0), 0.02)
     tables = [each / spreads[own] for each, own in zip(tables, outputs, strict=True)]
     return _assembled(encoder, numbers, tables, outputs, -learned.mean(axis=0) / spreads)
 
 
-def _covariates(z: Array, Y: Array) -> scipy.sparse.csr_array:
+def _design(
+    encoder: Encoder, table: Table, codes: list[Array], rows: list[Array], gains: list[float], Y: Array
+) -> SparseDesign:
+    """Its columns are the rows of each lookup's table, the terms of each text, and then the covariates."""
+    covariates = _covariates(encoder.encode_plainly(table, codes).z, Y)
+    widths = [len(lookup.table) for lookup in encoder.lookups]
+
+    def block(chosen: Array) -> scipy.sparse.csr_array:
+        parts = list(map(one_hots, [each[chosen] for each in rows], widths, gains))
+        parts += [words.design(table.find(words.column).take(chosen)) for words in encoder.words]
+        return scipy.sparse.hstack([*parts, scipy.sparse.csr_array(covariates[chosen])], format="csr")
+
+    return SparseDesign(map(block, row_blocks(table.rows)))
+
+
+def _covariates(z: Array, Y: Array) -> Array:
     """A constant and the most telling quantities, so that levels and words are not credited with their effects."""
     plain = squashed(z)
     plain -= plain.mean(axis=0)
     chosen = np.argsort(-((plain.T @ Y) ** 2).sum(axis=1), kind="stable")[:MAX_COVARIATES]
-    return scipy.sparse.csr_array(np.column_stack([np.ones(len(z), np.float32), plain[:, np.sort(chosen)]]))
+    return np.column_stack([np.ones(len(z), np.float32), plain[:, np.sort(chosen)]])
 
 
-def _ridge_tables(
-    designs: list[scipy.sparse.csr_array], covariates: scipy.sparse.csr_array, supervision: Supervision, weights: Array
-) -> list[Array]:
-    """All versions of each design's coefficients, from one regression on them all."""
-    design = scipy.sparse.hstack([*designs, covariates], format="csr")
+def _ridge_tables(encoder: Encoder, design: SparseDesign, supervision: Supervision, weights: Array) -> list[Array]:
+    """All versions of each lookup's and each text's coefficients, from one regression on them all."""
     Y = supervision.channels
     penalty = best_penalty(design, Y[:, :MAX_MEANS], weights[:, 0], supervision.folds == supervision.folds.min())
     coefficients = ridge(design, Y, weights, np.full(weights.shape[1], penalty, np.float32))
-    return np.split(coefficients, np.cumsum([each.shape[1] for each in designs]), axis=1)[:-1]
+    widths = [len(each.table) for each in (*encoder.lookups, *encoder.words)]
+    return np.split(coefficients, np.cumsum(widths), axis=1)[:-1]
 
 
 def _summary(lookup: Lookup, rows: Array, Y: Array, weights: Array) -> Array:

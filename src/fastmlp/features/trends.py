@@ -15,7 +15,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.data.tables.names import shown
 from fastmlp.features.encoder import Encoded, Encoder, Trend
 from fastmlp.features.numbers import YEAR, Quantity
-from fastmlp.features.signals import AdditiveModel, Curve, curves, lead
+from fastmlp.features.signals import AdditiveModel, Ramps, curves, lead
 
 MAX_QUANTITIES = 300  # a wider table has too many ways to find a trend by chance
 MAX_LEVELS = 50  # of a category that the trends allow for
@@ -79,7 +79,7 @@ def with_trends(encoder: Encoder, encoded: Encoded, Y: Array, dates: Collection[
     return replace(encoder, quantities=quantities, trend=_trend(quantities, drifts), notes=[*encoder.notes, *notes])
 
 
-def _blocks(encoder: Encoder, encoded: Encoded, dates: Collection[str]) -> list[Array | Curve]:
+def _blocks(encoder: Encoder, encoded: Encoded, dates: Collection[str]) -> list[Array | Ramps]:
     """A date gets a straight line and smooth seasons, so that other columns are not credited with those."""
     blocks = curves(encoded.z)
     for place, quantity in enumerate(encoder.quantities):

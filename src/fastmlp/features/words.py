@@ -20,8 +20,9 @@ MAX_RUN = 4  # letters
 MAX_WORDS = 2
 MAX_TERM = 40  # letters
 WORD_GAIN = 2.0  # a word has many runs, which would drown it
-LETTERS_AT_ONCE = 2**17
+LETTERS_AT_ONCE = 2**16
 TEXT_BITS = 16  # the low bits of a hash give way to the number of its text, so one sort finds the distinct pairs
+SIEVE_BITS = 22
 BASE = 0x9E3779B97F4A7C15
 INVERSE = pow(BASE, -1, 2**64)
 
@@ -51,27 +52,47 @@ class _Letters:
         self.sums = np.r_[np.uint64(0), np.cumsum((self.points + np.uint64(1)) * powers)]
         self.inverses = np.r_[np.uint64(1), np.full(len(self.points), INVERSE, np.uint64).cumprod()]
 
-    def hashes(self, starts: Array, ends: Array) -> Array:
-        return np.asarray(((self.sums[ends] - self.sums[starts]) * self.inverses[starts]) >> TEXT_BITS)
+    @cached_property
+    def owners(self) -> Array:
+        """Which string holds each letter."""
+        return np.repeat(np.arange(len(self.lengths), dtype=np.uint64), self.lengths)
 
-    def terms(self) -> tuple[Array, Array, Array]:
-        """Where each term starts and ends, and which string holds it."""
-        owners = np.repeat(np.arange(len(self.lengths), dtype=np.uint64), self.lengths)
-        places = np.arange(len(self.points))
+    def hashes(self, firsts: Array | slice, lasts: Array | slice) -> Array:
+        """Of the letters from each first to each last."""
+        hashes = self.sums[1:][lasts] - self.sums[firsts]
+        hashes *= self.inverses[firsts]
+        hashes >>= TEXT_BITS
+        return np.asarray(hashes)
+
+    def terms(self) -> Iterator[tuple[Array | slice, Array | slice, Array]]:
+        """For each kind of term: the first and the last letters of its spans, and which spans lie in one string."""
+        count = len(self.points)
+        spans: list[tuple[Array | slice, Array | slice]]
+        spans = [(slice(count - more), slice(more, count)) for more in range(min(MAX_RUN, count))]
         spaces = np.flatnonzero(self.points == ord(" "))
-        spans = [(places[: len(places) - more], places[more:]) for more in range(min(MAX_RUN, len(places)))]
-        spans += [(spaces[:-words], spaces[words:]) for words in range(1, MAX_WORDS + 1)]
-        firsts, lasts = map(np.concatenate, zip(*spans, strict=True))
-        is_term = (owners[firsts] == owners[lasts]) & (lasts - firsts < MAX_TERM)
-        firsts = firsts[is_term]
-        return firsts, lasts[is_term] + 1, owners[firsts]
+        for words in range(1, MAX_WORDS + 1):
+            is_short = spaces[words:] - spaces[:-words] < MAX_TERM
+            spans.append((spaces[:-words][is_short], spaces[words:][is_short]))
+        for firsts, lasts in spans:
+            yield firsts, lasts, self.owners[firsts] == self.owners[lasts]
 
     def distinct_terms(self) -> tuple[Array, Array]:
         """Each string's terms once, in order of their hashes: the hashes, and the strings' numbers."""
-        starts, ends, owners = self.terms()
-        pairs = np.sort(self.hashes(starts, ends) << TEXT_BITS | owners)
-        pairs = pairs[np.r_[True, pairs[1:] != pairs[:-1]]]
+        kinds = [
+            (self.hashes(firsts, lasts) << TEXT_BITS | self.owners[firsts])[is_term]
+            for firsts, lasts, is_term in self.terms()
+        ]
+        pairs = np.concatenate(kinds)
+        pairs.sort()
+        pairs = pairs[_run_starts(pairs)]
         return pairs >> TEXT_BITS, (pairs & (2**TEXT_BITS - 1)).astype(np.int32)
+
+
+def _run_starts(ordered: Array) -> Array:
+    """Where each value comes first."""
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return np.flatnonzero(is_first)
 
 
 def _chunks(texts: Sequence[str]) -> Iterator[tuple[int, _Letters]]:
@@ -107,7 +128,7 @@ class Words:
         counts = []
         for first, letters in _chunks(texts):
             found, owners = letters.distinct_terms()
-            starts = np.flatnonzero(np.r_[True, found[1:] != found[:-1]])
+            starts = _run_starts(found)
             hashes.append(found[starts])
             counts.append(np.add.reduceat(rows[first + owners], starts))
         distinct, which = np.unique(np.concatenate(hashes), return_inverse=True)
@@ -125,7 +146,7 @@ class Words:
         """The terms' hashes in order, and the terms' numbers in that order."""
         letters = _Letters(self.terms)
         ends = np.cumsum(letters.lengths)
-        hashes = letters.hashes(ends - letters.lengths, ends)
+        hashes = letters.hashes(ends - letters.lengths, ends - 1)
         order = np.argsort(hashes)
         return hashes[order], order.astype(np.int32)
 
@@ -152,9 +173,11 @@ class Words:
         known, numbers = self._index
         for _, letters in _chunks(texts):
             hashes, owners = letters.distinct_terms()
-            places, is_known = _find(known, hashes)
-            terms = numbers[places[is_known]]
-            owners = owners[is_known]
+            starts = _run_starts(hashes)
+            repeats = np.diff(starts, append=len(hashes))
+            places, is_known = _find(known, hashes[starts])
+            terms = numbers[places[is_known]].repeat(repeats[is_known])
+            owners = owners[is_known.repeat(repeats)]
             rarities = self.rarities[terms]
             norms = np.sqrt(np.bincount(owners, rarities**2)).astype(np.float32)
             yield len(letters.lengths), owners, terms, rarities / norms[owners]
@@ -175,11 +198,17 @@ def _spelled(wanted: Array, texts: Sequence[str]) -> list[str]:
     for _, letters in _chunks(texts):
         if not len(waiting):
             break
-        starts, ends, _ = letters.terms()
-        places, is_wanted = _find(wanted[waiting], letters.hashes(starts, ends))
-        found, firsts = np.unique(places[is_wanted], return_index=True)
-        spans = np.flatnonzero(is_wanted)[firsts]
-        for number, start, end in zip(waiting[found], starts[spans], ends[spans], strict=True):
-            terms[number] = letters.text[start:end]
-        waiting = np.delete(waiting, found)
+        sieve = np.zeros(2**SIEVE_BITS, bool)  # a look at it is many times as quick as a search
+        sieve[wanted[waiting] & (len(sieve) - 1)] = True
+        positions = np.arange(len(letters.points))
+        for firsts, lasts, is_term in letters.terms():
+            hashes = letters.hashes(firsts, lasts)
+            spans = np.flatnonzero(sieve[(hashes & (len(sieve) - 1)).view(np.int64)] & is_term)
+            places, is_wanted = _find(wanted[waiting], hashes[spans])
+            found, earliest = np.unique(places[is_wanted], return_index=True)
+            spans = spans[is_wanted][earliest]
+            bounds = zip(positions[firsts][spans].tolist(), positions[lasts][spans].tolist(), strict=True)
+            for number, (first, last) in zip(waiting[found].tolist(), bounds, strict=True):
+                terms[number] = letters.text[first : last + 1]
+            waiting = np.delete(waiting, found)
     return terms

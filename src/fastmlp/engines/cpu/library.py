@@ -19,6 +19,7 @@ from fastmlp.engines.contract import STEP_COLUMNS
 from fastmlp.engines.cpu.targets import Target, target_machine
 
 DIGEST_BYTES = hashlib.sha256().digest_size
+RIGHT_HAND_SIDES = 16  # that `add_normal_product` serves in one pass
 
 
 class MachineCode:
@@ -45,6 +46,7 @@ class Library(MachineCode):
         self.predict_with_pool = self.function("predict_with_pool", *self.predict.argtypes)
         self.stand_by = self.function("stand_by", *self.train.argtypes)
         self.fill_bins = self.function("fill_bins", *[ctypes.py_object] * 3, ctypes.c_int64, ctypes.py_object)
+        self.add_normal_product = self.function("add_normal_product", *[ctypes.py_object] * 7)
 
 
 _libraries: dict[tuple[Target, str, bool], Library] = {}

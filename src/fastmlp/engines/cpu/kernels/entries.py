@@ -7,7 +7,7 @@ import numpy as np
 from fastmlp.engines.cpu.fields import Int, Integers, Reals, Untyped
 from fastmlp.engines.cpu.jit.flow import export
 from fastmlp.engines.cpu.jit.program import Program
-from fastmlp.engines.cpu.kernels import bins, pool, prediction, training
+from fastmlp.engines.cpu.kernels import bins, normal_equations, pool, prediction, training
 from fastmlp.engines.cpu.kernels.conv import prediction as conv_prediction
 from fastmlp.engines.cpu.kernels.conv import training as conv_training
 from fastmlp.engines.cpu.layout import MemoryPlan, PoolRecord, StepJob
@@ -25,4 +25,5 @@ def write_program(target: Target, dtype: np.dtype[Any], bfloat16: bool = False, 
         export(with_pool, PoolRecord, Untyped, Untyped)
         export(pool.stand_by, PoolRecord, Int)
         export(bins.fill_bins, Untyped, Integers, Reals, Int, Untyped)
+        export(normal_equations.add_normal_product, Integers, Untyped, Reals, Reals, Untyped, Reals, Reals)
     return written
