@@ -2,6 +2,7 @@
 
 import reprlib
 from itertools import cycle
+from types import UnionType
 from typing import Any, get_args
 
 NUMBER = int | float
@@ -18,9 +19,16 @@ def expect(name: str, value: Any, form: Any) -> None:
     if isinstance(form, dict):
         for key, inner in (dict.fromkeys(value, form[str]) if str in form else form).items():
             expect(key, value.get(key), inner)
-    elif isinstance(form, list | tuple):
+    elif isinstance(form, list | tuple) and not _are_plain(value, form):
         for item, inner in zip(value, cycle(form)):
             expect(name, item, inner)
+
+
+def _are_plain(values: list[Any], form: list[Any] | tuple[Any, ...]) -> bool:
+    """A long list of numbers or words is checked in one go."""
+    if len(form) != 1 or not isinstance(form[0], type | UnionType):
+        return False
+    return set(map(type, values)) <= set(get_args(form[0]) or form)
 
 
 def _fits(value: Any, form: Any) -> bool:

@@ -9,7 +9,7 @@ from fastmlp.core.arrays import Array
 from fastmlp.data.tables import Table
 from fastmlp.evaluation.secants import NEARLY_ZERO, MemberPass
 from fastmlp.features.bins import Bins
-from fastmlp.features.encoder import Encoded, Encoder
+from fastmlp.features.encoder import Encoded, Encoder, LearnedPart
 from fastmlp.model import Member
 
 
@@ -22,11 +22,26 @@ class MeanInputs(NamedTuple):
 
 def mean_inputs(encoder: Encoder, members: Sequence[Member], rows: Table) -> MeanInputs:
     """A learned quantity is averaged before it is squashed and binned, so that its parts can share its effect."""
-    encoded = encoder.encode(rows)
+    found = list(encoder.learned_parts(rows))
+    encoded = encoder.encode(rows, found)
     learned = slice(len(encoder.quantities), None)
     encoded.z[:, learned] = encoded.z[:, learned].mean(axis=0)
-    parts = [values.mean(axis=0) for _, _, values in encoder.learned_parts(rows)]
+    parts = [values.mean(axis=0) for _, _, values in found]
     return MeanInputs(parts, [np.ravel(encoded.inputs(member.bins).mean(axis=0)) for member in members])
+
+
+class Owners:
+    """Adds up the inputs that have one owner. They lie in a few runs."""
+
+    def __init__(self, owners: Array) -> None:
+        self.starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        self.order = np.argsort(owners[self.starts], kind="stable")
+        self.present, self.firsts = np.unique(owners[self.starts][self.order], return_index=True)
+
+    def sums(self, of_inputs: Array) -> Array:
+        """(rows, the owners that are `present`)."""
+        of_runs = np.add.reduceat(of_inputs, self.starts, axis=1)
+        return np.add.reduceat(of_runs.take(self.order, axis=1), self.firsts, axis=1, dtype=np.float64)
 
 
 class ColumnAttribution:
@@ -37,24 +52,23 @@ class ColumnAttribution:
         self.members = members
         self.means = means
         self.places = {name: place for place, name in enumerate(encoder.used)}
-        self.owners = [self._owners(member.bins) for member in members]
+        self.owners = [Owners(self._owners(member.bins)) for member in members]
         pairs = zip(members, means.members, strict=True)
         self.passes = [MemberPass(member, mean, classifies) for member, mean in pairs]
 
     def __call__(self, rows: Table, outputs: Array) -> Array:
         """(rows, used columns), for each row's own output: a class's logit, or a target's number."""
-        encoded = self.encoder.encode(rows)
+        learned = list(self.encoder.learned_parts(rows))
+        encoded = self.encoder.encode(rows, learned)
         effects = np.zeros((rows.rows, len(self.places) + len(self.encoder.offsets)))
         blend = np.zeros((rows.rows, self.members[0].outputs))
         for member, member_pass, owners in zip(self.members, self.passes, self.owners, strict=True):
             X = encoded.inputs(member.bins)
             of_inputs, answers = member_pass(X if isinstance(X, np.ndarray) else X.toarray(), outputs)
-            starts = np.flatnonzero(np.diff(owners, prepend=-1))
-            of_runs = np.add.reduceat(of_inputs, starts, axis=1).astype(np.float64)
-            np.add.at(effects.T, owners[starts], member.share * of_runs.T)
+            effects[:, owners.present] += member.share * owners.sums(of_inputs)
             blend += member.share * answers
         parts = effects[:, : len(self.places)]
-        self._add_learned(parts, effects[:, len(self.places) :], rows)
+        self._add_learned(parts, effects[:, len(self.places) :], learned)
         self._add_trend(parts, encoded, blend, outputs)
         return parts
 
@@ -68,9 +82,9 @@ class ColumnAttribution:
         of_levels = [self.places[each.column] for each in encoder.categories for _ in range(each.width)]
         return np.array([*of_z, *of_flags, *of_z[bins.source], *of_levels], int)
 
-    def _add_learned(self, parts: Array, effects: Array, rows: Table) -> None:
+    def _add_learned(self, parts: Array, effects: Array, learned: Sequence[LearnedPart]) -> None:
         """A learned quantity's effect is shared among what was added to it. The columns of a pair get half each."""
-        found = zip(self.encoder.learned_parts(rows), self.means.parts, strict=True)
+        found = zip(learned, self.means.parts, strict=True)
         changes = [(names, outputs, values - mean) for (names, outputs, values), mean in found]
         total = np.zeros_like(effects)
         for _, outputs, change in changes:

@@ -110,10 +110,14 @@ def predict_interval(
     bounds = [spread.bounds(level) for spread in spreads]
     rows = model.checked(X, check)
     assert model.table is not None
-    inputs = _inputs(model.table.encoder.encode(rows), spreads[0].inputs)
-    predictions = model.unchecked_answers(rows, threads)
-    sizes = np.column_stack([spread.of(inputs, each) for spread, each in zip(spreads, predictions, strict=True)])
-    middle = np.column_stack(predictions)
+    encoded = model.table.encoder.encode(rows)
+    middle = np.column_stack(model.unchecked_answers(rows, threads))
+    sizes = np.empty(middle.shape)
+    for start in range(0, rows.rows, ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        inputs = _inputs(encoded.take(part), spreads[0].inputs)
+        for target, spread in enumerate(spreads):
+            sizes[part, target] = spread.of(inputs, middle[part, target])
     low, high = (model.head.answers([middle + sizes * side]) for side in np.transpose(bounds))
     return low, high
 

@@ -38,18 +38,19 @@ class MemberPass:
         self.mean = mean
         self.classifies = classifies
         self.networks = [_usual_layers(net, mean) for net in member.networks[:MAX_NETWORKS]]
-        self.first_weights = np.vstack([layers[0].W for layers in self.networks])
+        first_weights = np.vstack([layers[0].W for layers in self.networks])
+        # The engine multiplies twice as fast as NumPy does, and skips the zeros of levels and bins.
+        self.forward = _linear(first_weights, -first_weights @ mean)
+        self.backward = _linear(first_weights.T, 0)
         self.bounds = np.cumsum([len(layers[0].W) for layers in self.networks])[:-1]
 
     def __call__(self, X: Array, outputs: Array) -> tuple[Array, Array]:
         """Each input's part in each row's own output, and the member's answers."""
-        departures = X - self.mean
-        # Transposed, so that each network's share is contiguous.
-        changes = self.first_weights @ departures.T
+        changes = self.forward(X, threads=1).T.copy()  # so that each network's share is contiguous
         pairs = zip(self.networks, np.split(changes, self.bounds), strict=True)
         answers = [self._turn_round(layers, change, outputs) for layers, change in pairs]
-        parts = changes.T @ self.first_weights
-        parts *= departures
+        parts = self.backward(changes.T, threads=1)
+        parts *= X - self.mean
         if self.member.scale is not None and not self.classifies:
             parts = parts * self.member.scale[outputs, None]  # only now, as float32 may not hold the target's units
         return parts, np.mean(answers, axis=0)
@@ -88,6 +89,13 @@ class MemberPass:
         else:
             slopes = chosen - _rivals(last.a, actual, chosen)
         return np.asarray(slopes, change.dtype)
+
+
+def _linear(W: Array, b: Array | float) -> Network:
+    net = Network(W.shape[::-1], init="zeros", dtype=W.dtype)
+    net.weights[0][...] = W
+    net.biases[0][...] = b
+    return net
 
 
 @np.errstate(over="ignore")
