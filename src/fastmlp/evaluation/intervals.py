@@ -161,7 +161,10 @@ def _learn_spread(chosen: Array, inputs: Array, predicted: Array, truth: Array, 
     count = min(MAX_KNOTS, 2 + len(errors) // ROWS_FOR_A_KNOT)
     knots = np.unique(np.quantile(predicted, np.linspace(0.02, 0.98, count)))
     terms = _terms(inputs, predicted, knots)
-    ridges = [_Ridge(terms, len(knots), penalty, blocks) for penalty in PENALTIES]
+    gram = terms.T @ terms
+    members = [] if blocks is None else [blocks == block for block in np.unique(blocks)]
+    without_block = [(own, gram - terms[own].T @ terms[own]) for own in members if not own.all()]
+    ridges = [_Ridge(terms, gram, without_block, len(knots), penalty) for penalty in PENALTIES]
     spreads = np.full(len(errors), np.abs(errors).mean() or np.finfo(np.float32).tiny)
     for floor in FLOORS:
         sizes = np.log(np.abs(errors) + floor * spreads)
@@ -176,23 +179,26 @@ def _learn_spread(chosen: Array, inputs: Array, predicted: Array, truth: Array, 
 
 
 class _Ridge:
-    """Ridge regressions on one matrix of `_terms`."""
+    """Ridge regressions on one matrix of `_terms`. `blocks` has each block's rows, and the Gram matrix of the rest."""
 
-    def __init__(self, terms: Array, knots: int, penalty: float, blocks: Array | None) -> None:
+    def __init__(
+        self, terms: Array, gram: Array, blocks: list[tuple[Array, Array]], knots: int, penalty: float
+    ) -> None:
         penalties = np.full(terms.shape[1], penalty * len(terms))
         penalties[0] = 0
         penalties[1 : 1 + knots] = KNOT_PENALTY
         self.terms = terms
-        gram = terms.T @ terms + np.diag(penalties)
-        self.solver = np.linalg.inv(gram) @ terms.T
-        self.leverages = np.einsum("ij,ji->i", terms, self.solver).clip(max=0.999)
-        members = [] if blocks is None else [blocks == block for block in np.unique(blocks)]
-        self.blocks = [(own, np.linalg.inv(gram - terms[own].T @ terms[own])) for own in members if not own.all()]
+        self.inverse = np.linalg.inv(gram + np.diag(penalties))
+        self.blocks = [(own, np.linalg.inv(rest + np.diag(penalties))) for own, rest in blocks]
+        if not blocks:
+            self.leverages = np.einsum("ij,ij->i", terms @ self.inverse, terms).clip(max=0.999)
 
     def fit(self, y: Array) -> tuple[Array, Array]:
         """The weights, and each row's value as a fit without that row, or its block, would predict it."""
-        weights = self.solver @ y
-        left_out = y - (y - self.terms @ weights) / (1 - self.leverages)
-        for own, inverse in self.blocks:
-            left_out[own] = self.terms[own] @ (inverse @ (self.terms.T @ np.where(own, 0, y)))
-        return weights, left_out
+        weights = self.inverse @ (y @ self.terms)
+        if not self.blocks:
+            return weights, y - (y - self.terms @ weights) / (1 - self.leverages)
+        owners = np.array([own for own, _ in self.blocks])
+        sums = (~owners * y) @ self.terms
+        fits = np.array([inverse @ own for (_, inverse), own in zip(self.blocks, sums, strict=True)])
+        return weights, (owners * (fits @ self.terms.T)).sum(axis=0)

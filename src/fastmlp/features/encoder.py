@@ -12,7 +12,7 @@ from fastmlp.data.tables import Column, Table
 from fastmlp.features.bins import Bins
 from fastmlp.features.categories import Categories, LevelCounts, min_cells
 from fastmlp.features.lookups import Lookup
-from fastmlp.features.numbers import Quantity, inside, squashed
+from fastmlp.features.numbers import Quantity, inside, shaped, squashed, standardised
 from fastmlp.features.profile import Profile, profile_of
 from fastmlp.features.surveying import MIN_COVERAGE, TEXT_ID, require_columns, survey
 from fastmlp.features.words import Words
@@ -173,6 +173,14 @@ class Encoder:
         limits = [(each.low, each.high, each.period) for each in self.quantities]
         return np.array(limits, np.float32).reshape(-1, 3).T
 
+    @cached_property
+    def _scales(self) -> Array:
+        return np.array([(each.median, each.spread) for each in self.quantities]).T
+
+    @cached_property
+    def _flagged(self) -> Array:
+        return np.flatnonzero([each.flags_missing for each in self.quantities])
+
     def squash(self, z: Numbers) -> Numbers:
         return z if self.linear else squashed(z)
 
@@ -199,12 +207,10 @@ class Encoder:
 
     def encode_plainly(self, table: Table, codes: Sequence[Array]) -> Encoded:
         """Without the learned quantities."""
-        z = np.empty((table.rows, len(self.quantities)), np.float32)
-        for number, quantity in enumerate(self.quantities):
-            z[:, number] = quantity.standardised(table.find(quantity.column).values)
+        z = self._standardised(table)
         missing = np.isnan(z)
         z[missing] = 0
-        flags = missing[:, np.array([each.flags_missing for each in self.quantities], bool)]
+        flags = missing[:, self._flagged]
         within = inside(z, *self.limits)
         beyond = z - within if self.trend else within[:, :0]
         places = np.empty((table.rows, len(self.categories)), np.int64)
@@ -214,6 +220,17 @@ class Encoder:
             places[:, number] = np.where(own < 0, -1, own + levels)
             levels += categories.width
         return Encoded(within, flags, places, beyond, levels, self.linear)
+
+    @np.errstate(over="ignore")
+    def _standardised(self, table: Table) -> Array:
+        """Short columns are taken together, as a call of NumPy for each would cost more than their work."""
+        z = np.empty((table.rows, len(self.quantities)), np.float32)
+        step = ENCODED_AT_ONCE // (table.rows + 1) + 1
+        for start in range(0, len(self.quantities), step):
+            part = slice(start, start + step)
+            values = np.array([shaped(table.find(each.column).values, each.cycle) for each in self.quantities[part]])
+            z[:, part] = standardised(values.T, *self._scales[:, part])
+        return z
 
     def learned_parts(self, table: Table, codes: Sequence[Array] | None = None) -> Iterator[LearnedPart]:
         """For each lookup and each text: its columns, the learned quantities that it adds to, and what it adds."""

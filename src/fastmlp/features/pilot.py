@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmlp.core.arrays import Array
 from fastmlp.features.bins import Binning, fit_bins
-from fastmlp.features.numbers import squashed
+from fastmlp.features.encoder import Encoded
 from fastmlp.features.signals import lead, level_guesses
 from fastmlp.network import Network
 from fastmlp.training import named_optimizer
@@ -28,7 +28,8 @@ MIN_LEAD = 3.0  # standard errors
 
 def levels_help(z: Array, others: Array, known: list[Array], doubted: list[Array], Y: Array, folds: Array) -> bool:
     """Whether the means of the `doubted` levels add to the quantities `z`, `others` inputs and the `known` means."""
-    plain = np.hstack([squashed(z), fit_bins(z, [BINNING], MAX_BINS).of(z), others], dtype=np.float32)
+    no_levels = np.empty((len(z), 0), np.int64)
+    plain = Encoded(z, others, no_levels, z[:, :0], 0).inputs(fit_bins(z, [BINNING], MAX_BINS))
     without = []
     with_them = []
     for fold in np.unique(folds)[: MAX_FOLDS if len(Y) < 5 * VALIDATION_ROWS else 1]:

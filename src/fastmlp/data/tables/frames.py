@@ -1,6 +1,7 @@
 """Tables from data frames, arrays and forms."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Tabl
     # Plain numbers need no typing, which would cost more than predicting one row.
     matched, found = match_columns(names, not isinstance(X, np.ndarray), schema, wanted)
     columns = [Column(name, "number", matrix[:, found[name]]) for name in wanted]
-    return Table(columns, [], schema, np.arange(len(X)), len(X), matched, lambda index: _words(X, index))
+    return Table(columns, [], schema, np.arange(len(X)), len(X), matched, cache(partial(_words, X, names)))
 
 
 def table_from_texts(texts: Mapping[str, str], schema: Schema) -> Table:
@@ -133,8 +134,8 @@ def _columns(X: Any) -> Iterable[Any]:
     return X.T if isinstance(X, np.ndarray) else X.iter_columns()
 
 
-def _words(X: Any, index: int) -> Column:
-    return _cells(X.iloc[:, index] if hasattr(X, "iloc") else X[:, index], _names(X)[index]).words
+def _words(X: Any, names: list[str], index: int) -> Column:
+    return _cells(X.iloc[:, index] if hasattr(X, "iloc") else X[:, index], names[index]).words
 
 
 def _cells(column: Any, name: str) -> Cells:
