@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from pages import jotted
+from pages import jotted, template_matcher
 from PIL import Image
 
 from fastmlp.handwriting import read
@@ -33,7 +33,8 @@ def test_gaps_part_numbers_and_each_has_its_box():
     digits = iter(reading.digits)
     for number in reading.numbers:
         for _ in filter(str.isdigit, number.text):
-            assert number.box.union(next(digits).box) == number.box
+            box = next(digits).box
+            assert min(np.subtract(box, number.box) * [1, 1, -1, -1]) >= 0
     assert reading.numbers[0].box.right < reading.numbers[1].box.left
 
 
@@ -76,6 +77,15 @@ def test_the_beam_search_sums_over_all_paths(rng):
         expected[text] = expected.get(text, 0) + columns[range(3), path].prod()
     found = ranked(beam_search(columns, labels, np.arange(3.0)))
     assert {each.text: each.probability for each in found} == pytest.approx(expected, abs=0.02)
+
+
+def test_a_doubtful_gap_stays_doubtful_with_a_model_of_digits():
+    model = template_matcher((28, 28), 255, list("0123456789"))
+    model.network_.parameters *= 10  # so that it is sure of every digit
+    readings = [read(jotted([["37", "58"]], pitch=pitch), model) for pitch in np.arange(1.8, 2.6, 0.1)]
+    assert [readings[0].text, readings[-1].text] == ["3758", "37 58"]
+    assert not readings[0].numbers[0].is_doubtful
+    assert any(reading.numbers[0].is_doubtful for reading in readings)
 
 
 def test_a_long_strip_keeps_its_digits_large_enough_to_read():

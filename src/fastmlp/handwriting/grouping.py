@@ -1,6 +1,7 @@
 """Give each symbol of a phrase its ink, and part the symbols into numbers at the gaps."""
 
 import math
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ import numpy as np
 from fastmlp.core.arrays import Array
 from fastmlp.handwriting.layout import Phrase, Stroke
 from fastmlp.handwriting.spelling import Transcript
-from fastmlp.handwriting.strips import DIGITS, UNKNOWN
+from fastmlp.handwriting.strips import DIGITS, SYMBOLS, UNKNOWN
 
 FULL_HEIGHT = DIGITS + UNKNOWN + "/"
+WITHOUT_SIGNS = dict.fromkeys(ord(symbol) for symbol in SYMBOLS if symbol not in FULL_HEIGHT)
+UNNAMED = str.maketrans(DIGITS, UNKNOWN * len(DIGITS))
 # Distances are in heights of the writing.
 SMALL = 0.45
 OWN_INK = 0.25  # from a symbol's place
@@ -36,6 +39,7 @@ class Group(NamedTuple):
 
     symbols: list[Symbol]
     confidence: float
+    layout_confidence: float  # that the gaps, the signs and the number of other symbols are right
     direction: complex
 
     @property
@@ -48,17 +52,15 @@ def group(phrase: Phrase, spellings: list[Transcript], walls: Array) -> list[Gro
     best = spellings[0]
     bounds = [-math.inf, *((left + right) / 2 for left, right in pairwise(best.places)), math.inf]
 
-    def agreement(first: int, last: int, only: str = "") -> float:
-        """The probability that just these symbols stand here, or just these of the kinds in `only`."""
-        texts = [each.between(bounds[first], bounds[last + 1]) for each in spellings]
-        if only:
-            texts = ["".join(symbol for symbol in text if symbol in only) for text in texts]
+    def agreement(first: int, last: int, seen_as: Mapping[int, int | None]) -> float:
+        """The probability that just these symbols stand here, once they are translated."""
+        texts = [each.between(bounds[first], bounds[last + 1]).translate(seen_as) for each in spellings]
         return sum(each.probability for each, text in zip(spellings, texts, strict=True) if text == texts[0])
 
     inks = _inks(phrase, best)
     indices = list(inks)
     symbols = [
-        Symbol(best.text[index], agreement(index, index, FULL_HEIGHT), ink, best.text[index] in DIGITS)
+        Symbol(best.text[index], agreement(index, index, WITHOUT_SIGNS), ink, best.text[index] in DIGITS)
         for index, ink in inks.items()
     ]
     spaces = [1.0, *_space_chances(symbols, phrase.height, walls), 1.0]
@@ -69,8 +71,9 @@ def group(phrase: Phrase, spellings: list[Transcript], walls: Array) -> list[Gro
         labels = [each.label for each in own]
         if any(label in DIGITS + UNKNOWN for label in labels):
             spacing = math.prod(max(chance, 1 - chance) for chance in spaces[start : end + 1])
-            confidence = 0 if UNKNOWN in labels else spacing * agreement(indices[start], indices[end - 1])
-            groups.append(Group(own, confidence, phrase.direction))
+            ends = indices[start], indices[end - 1]
+            confidence = 0 if UNKNOWN in labels else spacing * agreement(*ends, {})
+            groups.append(Group(own, confidence, spacing * agreement(*ends, UNNAMED), phrase.direction))
     return groups
 
 

@@ -39,10 +39,6 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    def union(self, other: "Box") -> "Box":
-        lefts, tops, rights, bottoms = zip(self, other, strict=True)
-        return Box(min(lefts), min(tops), max(rights), max(bottoms))
-
     def within(self, width: int, height: int) -> "Box":
         return Box(max(self.left, 0), max(self.top, 0), min(self.right, width), min(self.bottom, height))
 
@@ -64,7 +60,8 @@ class Mark:
 
     def placed_in(self, frame: Box) -> Array:
         ink = np.zeros((frame.height, frame.width), np.float32)
-        top, left = self.box.top - frame.top, self.box.left - frame.left
+        top = self.box.top - frame.top
+        left = self.box.left - frame.left
         ink[top : top + self.box.height, left : left + self.box.width] = self.ink
         return ink
 

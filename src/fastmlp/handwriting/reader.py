@@ -218,5 +218,5 @@ def _renamed(number: Group, classifier: Model) -> Group:
     turn = math.degrees(cmath.phase(number.direction))
     answers = classified([_ink(symbol, number.direction) for symbol in named], turn, classifier)
     new = {old: Symbol(*answer, old.stroke, True) for old, answer in zip(named, answers, strict=True)}
-    confidence = math.prod(probability for _, probability in answers)
-    return Group([new.get(symbol, symbol) for symbol in number.symbols], confidence, number.direction)
+    confidence = number.layout_confidence * math.prod(probability for _, probability in answers)
+    return number._replace(symbols=[new.get(symbol, symbol) for symbol in number.symbols], confidence=confidence)
