@@ -167,3 +167,9 @@ def test_other_commands_say_what_a_reader_is_for(cli, command):
     status, _, err = cli(command, str(SHIPPED_READER), "t.csv")
     assert status == 1
     assert "fastmlp read --model" in err
+
+
+def test_more_epochs_than_memory_holds_are_refused_at_once(cli):
+    labelled_folder({"37": "37"})
+    status, _, err = cli("train", "lines", "--task", "reading", "--epochs", 10**7, "--time-limit", 5)
+    assert (status, "limit of 200,000" in err) == (1, True)

@@ -28,7 +28,8 @@ from fastmlp.training.train import train
 
 LOG = logging.getLogger("fastmlp")
 EPOCHS = 200
-MAX_SHOWINGS = 20_000  # of lines, unless the epochs are given: more lines get fewer epochs
+USUAL_SHOWINGS = 20_000  # of lines, unless the epochs are given: more lines get fewer epochs
+MAX_SHOWINGS = 200_000  # which are all made before training starts, and take about 2 GB
 BATCH_SIZE = 16
 RATE = 1e-3
 REHEARSED = 0.2  # the share of composed lines, which keep alive what the user's lines lack
@@ -79,8 +80,10 @@ def adapt_reader(
     reader = open_reader(model)
     if reader.sequence is None:
         raise ValueError("only a reader of lines can be adapted, not a classifier of single digits")
+    if epochs is not None and checks.whole_number("epochs", epochs) * len(labels) > MAX_SHOWINGS:
+        raise ValueError(f"{epochs:,} epochs of {len(labels):,} lines pass the limit of {MAX_SHOWINGS:,} lines in all")
     lessons = _lessons(pictures, labels, reader, note)
-    epochs = usual_epochs(len(lessons)) if epochs is None else checks.whole_number("epochs", epochs)
+    epochs = epochs or usual_epochs(len(lessons))
     rng = np.random.default_rng(seed)
     strips, classes = _rows(rng, lessons, epochs)
     net = Network.from_architecture(reader.network.architecture, reader.network.variables)
@@ -100,7 +103,7 @@ def adapt_reader(
 
 
 def usual_epochs(lines: int) -> int:
-    return max(min(EPOCHS, MAX_SHOWINGS // max(lines, 1)), 2)
+    return max(min(EPOCHS, USUAL_SHOWINGS // max(lines, 1)), 2)
 
 
 def symbols_of(label: str) -> str:
