@@ -17,6 +17,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import fastmlp
+from fastmlp.handwriting.models import SHIPPED_READER
 from fastmlp.insight import datasets, drawing
 from fastmlp.model import TableInputs, load_model
 from fastmlp.workflow import evaluate
@@ -79,7 +80,12 @@ def test_a_bare_network_of_digits_gets_pixels_on_the_scale_that_it_learned(tmp_p
 
 @pytest.mark.parametrize(
     ("arguments", "reason"),
-    [(["absent"], "absent"), (["--target", "y"], "--data"), (["--data", "digits", "--target", "y"], "pictures")],
+    [
+        (["absent"], "absent"),
+        (["--target", "y"], "--data"),
+        ([SHIPPED_READER, "--data", "digits"], "leave out --data"),
+        (["--data", "digits", "--target", "y"], "pictures"),
+    ],
 )
 def test_a_fault_in_the_arguments_comes_before_any_address(cli, arguments, reason):
     status, out, err = cli("explore", "--no-browser", *arguments)

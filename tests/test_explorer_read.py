@@ -69,7 +69,7 @@ def test_a_whole_number_is_read_column_by_column(ask):
 def test_a_users_reader_of_lines_takes_the_shipped_ones_place():
     with serving(Path(fastmlp.__file__).parent / "handwriting" / "reader.safetensors") as own, visiting(own) as ask:
         catalog = ask("catalog")
-        assert (catalog["line_reader"], catalog["first_view"], len(catalog["models"])) == ("Your reader", "read", 2)
+        assert (catalog["has_own_reader"], catalog["first_view"], len(catalog["models"])) == (True, "read", 2)
         assert ask("read_number", strokes=SEVEN)["text"] == "7"
 
 

@@ -14,7 +14,9 @@ from explorers import (
     last_point,
     packed,
     sales,
+    serving,
     uploaded,
+    visiting,
 )
 
 import fastmlp
@@ -140,3 +142,12 @@ def test_a_rate_that_is_too_high_is_named_with_one_that_works(ask, key, change):
     ask("build", view="train", data={"key": key}, design=design | {"rate": trouble["rate"]})
     assert finish(ask, 40)[-1]["trouble"] is None
     assert last_point(ask)["training"]["cost"] < 0.6 * first_cost
+
+
+def test_a_table_of_free_text_alone_names_the_command_that_learns_from_it(rng, tmp_path):
+    words = ["late", "again", "very", "kind", "staff", "cold", "food", "fine", "view", "slow"]
+    remarks = [" ".join(rng.choice(words, 8)) for _ in range(150)]
+    sales()[["town"]].assign(remarks=remarks).to_csv(tmp_path / "rows.csv", index=False)
+    refused = pytest.raises(RefusedError, match=r"Only `fastmlp train`.*nothing else: remarks")
+    with serving(data=tmp_path / "rows.csv", targets=["town"]) as explorer, visiting(explorer) as ask, refused:
+        ask("describe", data={"key": "own", "target": "town"})

@@ -40,6 +40,8 @@ class Catalog:
             self.sources["mnist"] = named_pictures("MNIST", "mnist")
         model = load_model(path) if path else None
         self.line_reader = model if model and model.sequence else None
+        if self.line_reader and data:
+            raise ValueError(f"{path} reads lines, which the page lets you draw; leave out --data")
         file = DataFile.named(data, options) if data else None
         if file:
             self._offer(file, targets, model)
@@ -61,7 +63,7 @@ class Catalog:
         """The one that shows what the user brought."""
         if self.own_models:
             return self.own_models["own 0"].views[0]
-        return "train" if "own" in self.sources and not self.line_reader else "read"
+        return "train" if "own" in self.sources else "read"
 
     def download_mnist(self) -> None:
         source = named_pictures("MNIST", "mnist", str(fetch("mnist")))

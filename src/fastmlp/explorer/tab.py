@@ -118,7 +118,7 @@ class Tab:
             "sources": [{"key": key, **source.describe()} for key, source in self.sources.items()],
             "activations": [name for name in ACTIVATIONS if name != "exp"],
             "optimizers": optimizer_names(),
-            "line_reader": "Your reader" if self.shared.line_reader else "The reader of fastmlp read",
+            "has_own_reader": bool(self.shared.line_reader),
             "first_view": self.shared.first_view,
             "max_upload_bytes": uploads.MAX_BYTES,
         }

@@ -35,6 +35,7 @@ from fastmlp.workflow import HoldOut, hold_out
 
 MAX_CLASSES = 1000
 REFERENCE_ROWS = 2000
+ONLY_TRAIN = "Only `fastmlp train` learns from free text and rare values."
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,13 +152,20 @@ def prepare(dataset: Dataset, plane: Sequence[str] = ()) -> TrainingData:
         inputs = PixelInputs(ImageSpec.learn(split.learned.X))
         data = TrainingData(inputs, split.learned, classifies=True, kind="ImageClassifier")
     else:
-        data = _of_table(dataset, split.learned, Encoder.fit(split.learned.X.columns))
+        data = _of_table(dataset, split.learned, _plain_encoder(split))
     notes = list(split.notes)
     unused = [name for name in split.used if name not in data.used]
     if unused:
-        notes.append(f"Only `fastmlp train` learns from free text and rare values. Left out here: {listed(unused)}.")
+        notes.append(f"{ONLY_TRAIN} Left out here: {listed(unused)}.")
     questions = {name: _question(split, name) for name in split.held}
     return replace(data, held=split.held, questions=questions, notes=notes)
+
+
+def _plain_encoder(split: HoldOut) -> Encoder:
+    try:
+        return Encoder.fit(split.learned.X.columns)
+    except ValueError:  # `hold_out` has refused a table that the command cannot learn from either
+        raise ValueError(f"{ONLY_TRAIN} This table has nothing else: {listed(split.used)}.") from None
 
 
 def _question(split: HoldOut, name: str) -> str:

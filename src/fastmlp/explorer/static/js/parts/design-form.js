@@ -128,6 +128,7 @@ export function designForm(
     offer(control("loss"), withNames(facts.losses));
     kindField.hidden = facts.kind !== "pictures" || without.includes("kind");
     rateFactor = facts.rate_factor;
+    element.hidden = false;
     if (name !== JSON.stringify(preset)) {
       preset = wanted;
       set(kept[name] ?? preset);
@@ -147,7 +148,7 @@ export function designForm(
 
   const element = h(
     "div.card.late",
-    { onchange: change },
+    { onchange: change, hidden: true }, // until some data says what suits it
     h("div.row.spread", h("h2", "Network"), size),
     h("div.fields", kindField, conv.element, hidden.element, Object.values(fields)),
     h(

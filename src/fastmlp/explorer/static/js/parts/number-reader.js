@@ -108,7 +108,8 @@ export function numberReader(panel) {
   redrawWhenNeeded(canvas, draw);
   pad.show(null, kept.strokes);
   update();
-  const about = `${catalog.line_reader} is convolutional from end to end. It slides along the line, and names what is centred in each column.`;
+  const reader = catalog.has_own_reader ? "Your reader" : "The reader of fastmlp read";
+  const about = `${reader} is convolutional from end to end. It slides along the line, and names what is centred in each column.`;
   return h(
     "div.card",
     h("h2", "Read a whole number"),

@@ -8,6 +8,7 @@ import { distinctFigures, figure, percent } from "../words.js";
 import { spelled } from "./examples.js";
 
 const MAX_BARS = 20;
+const LONG_TEXT = 40; // letters
 
 /** Entries are [label, value], and `full` is the size of a bar that fills its row. A negative one has its own colour. */
 const bars = (entries, full, text) =>
@@ -104,7 +105,7 @@ export function rowEditor(rows, kept) {
       placeholder: "missing",
       oninput,
     });
-    return [field(name, input), list];
+    return [field(name, input, value.length > LONG_TEXT ? ".wide" : ""), list];
   }
 
   async function open(row, changes = []) {

@@ -1,7 +1,7 @@
 // Read: a drawing or a picture on its way through a network.
 
 import { alertIn } from "../alerts.js";
-import { modelOptions, packed } from "../catalog.js";
+import { catalog, modelOptions, packed } from "../catalog.js";
 import { ramps } from "../colours.js";
 import { ask } from "../connection.js";
 import { button, card, clamp, field, fileButton, fill, h, key, lede, numberInput, offer } from "../dom.js";
@@ -45,6 +45,7 @@ export function readView(panel) {
   const evidence = pictureCanvas("The pixels that drove the answer");
   const evidenceKey = h("div");
   const sampleButton = button("Example", () => give({ sample: Math.floor(Math.random() * net.samples) }));
+  const numberCard = numberReader(panel);
   let net = null;
   let reading = null;
   let galleryOf = null;
@@ -173,6 +174,7 @@ export function readView(panel) {
 
   fill(
     panel,
+    catalog.has_own_reader && numberCard,
     lede(
       "Watch a network read.",
       "Draw a digit, then choose a neuron or a map. Only the convolutional network finds edges first, and then shapes.",
@@ -211,7 +213,7 @@ export function readView(panel) {
       neuron.element,
       favourites.element,
     ),
-    numberReader(panel),
+    !catalog.has_own_reader && numberCard,
   );
   neuronChoice.addEventListener("change", () =>
     choose(({ layer }) => ({ layer, neuron: Math.round(neuronChoice.value) - 1 })),
