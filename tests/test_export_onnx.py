@@ -14,6 +14,7 @@ from models import OWN_ACTIVATIONS, RECIPES, answers, as_days, assert_agree, fit
 import fastmlp
 from fastmlp.export.onnx_file import to_onnx
 from fastmlp.formulas.activations import ACTIVATIONS
+from fastmlp.handwriting import open_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastmlp.model.NewDataWarning")  # odd rows are the point here
 
@@ -158,7 +159,8 @@ def test_logits_that_were_asked_for_are_exported_and_saved(session_of, tmp_path)
 def test_what_is_no_working_model_is_refused(tmp_path):
     broken = fastmlp.Network([1, 1])
     broken.parameters[0] = np.nan
-    for model, message in ((broken, "NaN"), (fastmlp.TabularRegressor(), "not fitted"), ("m.onnx", "give a model")):
+    refused = {"NaN": broken, "not fitted": fastmlp.TabularRegressor(), "give a model": "m", "lines": open_reader()}
+    for message, model in refused.items():
         with pytest.raises(ValueError, match=message):
             to_onnx(model, tmp_path / "m.onnx")
 

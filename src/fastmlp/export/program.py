@@ -94,4 +94,4 @@ def _answer(model: Model, target: int, blend: Node) -> Answer:
             probabilities = values.astype(model.network.dtype)
             names = labels[target].take(range(values.width), mode="clip")  # a lone class has two columns too
             return Answer("classes", probabilities, (values.width,), names, threshold, positive)
-    raise ValueError(f"a model that predicts {model.head.TYPE} cannot be exported, but its network can")
+    raise ValueError("a reader of lines needs fastmlp to find the writing; only its `network` can be exported")

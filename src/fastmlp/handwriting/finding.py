@@ -73,7 +73,8 @@ def stroke_depth(darkness: Array) -> float:
 
 def _patches(is_ink: Array, min_pixels: int = MIN_PIXELS) -> list[tuple[Place, Array]]:
     labels, _ = ndimage.label(is_ink, EIGHT_NEIGHBOURS)
-    sizes, places = np.bincount(labels[is_ink])[1:], ndimage.find_objects(labels)
+    sizes = np.bincount(labels[is_ink])[1:]
+    places = ndimage.find_objects(labels)
     largest = np.argsort(-sizes, kind="stable")[:MAX_PATCHES]
     return [(places[index], labels[places[index]] == index + 1) for index in largest if sizes[index] >= min_pixels]
 
@@ -84,7 +85,8 @@ def _strokes(ink: Ink, where: Place, patch: Array) -> list[_Candidate]:
     if depth < CLEAR_OF_GRAIN * ink.threshold[where][patch].mean():
         return []
     shade = (ink.darkness[where] / np.float32(depth)).clip(0, 1)
-    softest, strokes = max(SOFTEST_EDGE, SOFTEST_EDGE_SHARE * max(ink.darkness.shape)), []
+    softest = max(SOFTEST_EDGE, SOFTEST_EDGE_SHARE * max(ink.darkness.shape))
+    strokes = []
     for (rows, columns), solid in _patches(patch & (shade >= SOLID)):
         if depth * _edge_slope(shade[rows, columns], solid) * softest >= 1:
             own = shade[rows, columns] * ndimage.maximum_filter(solid, 3)
@@ -119,7 +121,8 @@ def _is_amid_clutter(mark: Mark, depth: float, ink: Ink, cleanest: float) -> boo
 
 
 def _quantile_around(mark: Mark, values: Array, share: float) -> float:
-    (left, top, right, bottom), reach = mark.box, max(mark.extent // 6, 3)
+    left, top, right, bottom = mark.box
+    reach = max(mark.extent // 6, 3)
     around = values[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach].ravel()
     return float(np.partition(around, int(share * len(around)))[int(share * len(around))])
 

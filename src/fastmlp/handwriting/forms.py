@@ -37,7 +37,8 @@ def _encloses_writing(mark: Mark, marks: list[Mark], boxes: Array) -> bool:
 
 
 def _joins_rules(mark: Mark, is_rule: Array) -> bool:
-    (left, top, right, bottom), reach = mark.box, int(2 * mark.pen_width) + 3
+    left, top, right, bottom = mark.box
+    reach = int(2 * mark.pen_width) + 3
     strip = is_rule[:, max(left - reach, 0) : right + reach]
     ends = (strip[max(row - reach, 0) : row + reach] for row in (top, bottom))
     return mark.length < STRAIGHT * mark.box.height and all(end.any() for end in ends)

@@ -81,7 +81,8 @@ def _is_cropped(shade: Array) -> bool:
     if not all(side.any() for side in sides) or corners(is_ink).sum() > 1 or np.median(shade[~is_ink]) > EVEN_PAPER:
         return False
     width = stroke_width(is_ink)
-    outline, half_tones = 2 * is_ink.sum() / width, np.count_nonzero(np.abs(shade - 0.5) < 0.15)
+    outline = 2 * is_ink.sum() / width
+    half_tones = np.count_nonzero(np.abs(shade - 0.5) < 0.15)
     return bool(width < BROADEST_STROKE * max(shade.shape) and half_tones < SOFTEST_OUTLINE * outline)
 
 
@@ -108,7 +109,8 @@ class Sheets:
 def attention(picture: Image.Image, shape: tuple[int, ...]) -> Array:
     """Weights of this shape that are high where the writing should be: on the main smooth surface, near the middle."""
     light = ndimage.median_filter(np.asarray(_sketch(picture).convert("L")), STROKE_IN_SKETCH) + np.float32(DIMMEST)
-    regions, middle = _smooth_regions(light), _middle_weights(light.shape)
+    regions = _smooth_regions(light)
+    middle = _middle_weights(light.shape)
     surface = ndimage.binary_fill_holes(regions == _prominence(regions).argmax())
     return resized(middle * (ndimage.minimum_filter(surface, STROKE_IN_SKETCH) + OFF_SURFACE), shape)
 

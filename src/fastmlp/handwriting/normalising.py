@@ -58,7 +58,8 @@ def _fitted(ink: Array, size: int) -> Array:
 
 def _with_stroke_between(ink: Array, thinnest: float, thickest: float) -> Array:
     is_solid = ink >= 0.5
-    width, size = stroke_width(is_solid), max(ink.shape)
+    width = stroke_width(is_solid)
+    size = max(ink.shape)
     share = float(np.clip(width / size, thinnest, thickest))
     growth = max((share * size - width) / (1 - share), -MAX_THINNING * width)  # the digit grows with its stroke
     if abs(growth) < 0.5:
@@ -77,8 +78,10 @@ def _centred(ink: Array, shape: tuple[int, int], fill: float) -> Array:
         y, x = (side / 2 for side in ink.shape)
     else:  # MNIST's centre of mass is on pixel (14, 14), half a pixel past the middle
         y, x = (centre + 0.5 - step / 2 for centre in ndimage.center_of_mass(ink))
-    height, width = shape[0] * step, shape[1] * step
-    (column, left), (row, top) = divmod(x - width / 2, 1), divmod(y - height / 2, 1)
+    height = shape[0] * step
+    width = shape[1] * step
+    column, left = divmod(x - width / 2, 1)
+    row, top = divmod(y - height / 2, 1)
     framed = Image.fromarray(ink.astype(np.float32)).crop((column, row, column + width + 2, row + height + 2))
     small = framed.resize(shape[::-1], Image.Resampling.LANCZOS, (left, top, left + width, top + height))
     return np.asarray(small).clip(0, 1)

@@ -44,7 +44,9 @@ class _Strokes:
     """The valleys of `grey` that each window is too wide to enter."""
 
     def __init__(self, grey: Array, steps: Array, edges: Array, windows: list[int]) -> None:
-        self.grey, self.steps, self.edges = grey, steps, edges
+        self.grey = grey
+        self.steps = steps
+        self.edges = edges
         self.depths = {window: ndimage.grey_closing(grey, window) - grey for window in windows}
 
     def evidence(self) -> float:

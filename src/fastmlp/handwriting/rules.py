@@ -102,7 +102,8 @@ def _erase(darkness: Array, path: _Path) -> None:
     """Clear `path`, except where it is darker or thicker than the rule alone would be."""
     mask, top, left, depth, thickness = path
     too_thick = int(THICKER_THAN_RULE * thickness + 2.5)
-    above, before = min(too_thick, top), min(STEP, left)
+    above = min(too_thick, top)
+    before = min(STEP, left)
     zone = np.pad(mask.repeat(STEP, axis=1), ((above, too_thick), (before, STEP)))
     patch = darkness[top - above :, left - before :][: zone.shape[0], : zone.shape[1]]
     zone = ndimage.maximum_filter(zone, (3, 2 * STEP + 1))[: patch.shape[0], : patch.shape[1]]

@@ -18,7 +18,8 @@ NOT_FOUND = -1
 def level_code(graph: Graph, spellings: Spellings, texts: str) -> str:
     code = graph.constant(spellings.other, np.int64)
     for patterns, codes in loose_patterns(spellings.folded):
-        number = zero = graph.constant(0, np.int64)
+        zero = graph.constant(0, np.int64)
+        number = zero
         for bit, pattern in enumerate(patterns):
             matches = graph.apply("RegexFullMatch", texts, pattern=pattern)
             number = graph.apply("Add", number, graph.apply("Where", matches, graph.constant(2**bit, np.int64), zero))
