@@ -111,6 +111,9 @@ class PictureView(ModelView):
     @cached_property
     def _digit_skills(self) -> tuple[float, float]:
         """On ink as it is, and on its negative."""
+        digits = np.arange(10)
+        if len(datasets.of_classes(self.classes, Labelled(digits, [digits]))) < 2:
+            return 0.0, 0.0  # without loading the digits, which takes two seconds
         inks, labels = drawing.digit_inks(self.spec.shape[:2], PROBES)
         plain, negative = (self.skill(Labelled(self.spec.from_ink(each), [labels])) for each in (inks, 1 - inks))
         return plain, negative
