@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress, count
+from itertools import chain, compress, count
 from typing import Any, Literal
 
 import numpy as np
@@ -86,8 +86,6 @@ def _encode_mostly_distinct(items: Sequence[Any]) -> tuple[NDArray[np.int32], li
     hashes = np.fromiter(map(hash, items), np.int64, len(items))
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
-        return np.arange(len(items), dtype=np.int32), list(items)
     recurring = np.zeros(HASH_MASK + 1, bool)
     recurring[repeated & HASH_MASK] = True
     suspects = np.flatnonzero(recurring[hashes & HASH_MASK]).tolist()
@@ -100,11 +98,23 @@ def _encode_mostly_distinct(items: Sequence[Any]) -> tuple[NDArray[np.int32], li
 
 def text_column(codes: NDArray[Any], words: Sequence[str], name: str = "") -> Column:
     """Equal words become one level, and the empty word becomes missing."""
-    if len(words) <= MANY_ITEMS and len({"", *words}) > len(words):
+    if _are_levels(words):
         return Column(name, "text", codes.astype(np.int32, copy=False), tuple(words))
     merged, levels = encode(["", *words])
     del levels[0]
     return Column(name, "text", (np.roll(merged, -1) - 1)[codes], tuple(levels))  # the code -1 finds the empty word
+
+
+def _are_levels(words: Sequence[str]) -> bool:
+    """Whether they are surely distinct, and none is empty. A large set is slower than a sort of the hashes."""
+    first = words[:JUDGED_ITEMS]
+    if len({"", *first}) <= len(first):
+        return False
+    if len(first) == len(words):
+        return True
+    hashes = np.fromiter(map(hash, chain([""], words)), np.int64, len(words) + 1)
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def without_blanks(words: Column, blanks: Collection[str]) -> Column:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,19 +72,24 @@ class Grid:
 
 def grid_of(records: Iterable[FileRow], width: int, least_width: int) -> Grid:
     """Rows may differ in the empty cells after the first `least_width`, and in nothing else."""
-    kept = [record for record in records if record.is_filled]
-    check_size(len(kept), width)
-    rows = [record.cells for record in kept]
+    rows = []
+    lines = []
+    positions = []
+    for record in records:
+        if record.is_filled:
+            rows.append(record.cells)
+            lines.append(record.line)
+            positions.append(record.position)
+    check_size(len(rows), width)
     uneven = {}
     for index, row in enumerate(rows):
         if len(row) != width:
             rows[index] = (row + [""] * width)[:width]
             if len(row) < least_width or any(map(cell_text, row[width:])):
-                uneven[kept[index].line] = kept[index].trimmed().cells
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    lines = np.array([record.line for record in kept], np.int64)
-    positions = np.array([record.position for record in kept], np.int64)
-    return Grid([word_cells(cut_words(*encode(column))) for column in columns], lines, positions, uneven)
+                uneven[lines[index]] = trimmed(row)
+    cells = list(chain.from_iterable(rows))  # `zip` would make an iterator for each row
+    columns = [word_cells(cut_words(*encode(cells[column::width]))) for column in range(width)]
+    return Grid(columns, np.array(lines, np.int64), np.array(positions, np.int64), uneven)
 
 
 def joined_grids(grids: Sequence[Grid]) -> Grid:
