@@ -10,6 +10,7 @@ from fastmlp.engines.cpu.targets import host
 PARTS = (
     "training",
     "random_shapes",
+    "avx2",
     "unusual",
     "process",
     "prediction",

@@ -1,5 +1,6 @@
 """Ways through the compiled engine that change no result. Each test shows that its way was really taken."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastmlp.engines.cpu import engine, stepper
 from fastmlp.engines.cpu.kernels.entries import write_program
 from fastmlp.engines.cpu.layout import CELL, Shared
 from fastmlp.engines.cpu.library import library
-from fastmlp.engines.cpu.plans import step
+from fastmlp.engines.cpu.plans import sharing, step
 from fastmlp.engines.cpu.targets import SHAPES, host
 
 
@@ -42,7 +43,7 @@ def test_sharing_units_gives_the_bits_of_sharing_rows(precision, rng, calls, mon
     y = rng.integers(0, 33, 88)
 
     def trained(threads, ratio):
-        monkeypatch.setattr(step, "WEIGHTS_TO_ACTIVATIONS", ratio)
+        monkeypatch.setattr(sharing, "SAVING_OF_UNITS", ratio)
         calls.clear()
         net = fastmlp.Network([70, 17, 200, 1, 49, 33], "tanh", loss="cross_entropy", seed=0)
         history = fastmlp.train(net, X, y, batch_size=11, epochs=2, dropout=0.1, precision=precision, threads=threads)
@@ -55,6 +56,82 @@ def test_sharing_units_gives_the_bits_of_sharing_rows(precision, rng, calls, mon
         by_rows, row_tasks = trained(threads, ratio=1000)
         assert by_units == by_rows == alone
         assert unit_tasks - row_tasks == threads * (5 + 1 + 4), "a phase for each layer up, the loss, and back down"
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """For each call of the training kernel: its parts of the inputs, its chunks, and whether row tasks took those."""
+    made = []
+    prepare = step.StepLayout.prepare
+
+    def noted(self, *arguments):
+        prepare(self, *arguments)
+        made.append((self.job.plan.input_parts, self.job.plan.row_chunks, self.job.by_chunks))
+
+    monkeypatch.setattr(step.StepLayout, "prepare", noted)
+    return made
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float64", 1e-10), ("float32", 1e-4), ("bfloat16", 2e-2)])
+@pytest.mark.parametrize(
+    ("sizes", "batch", "rows", "ways"),
+    [
+        ([523, 21, 5], 13, 40, {(2, 0, 0)}),
+        ([4500, 300, 400, 3], 3, 7, {(16, 0, 0)}),
+        ([19, 40, 1, 33], 131, 263, {(0, 2, 0), (0, 2, 1)}),
+        ([1100, 7, 50, 1], 777, 780, {(4, 4, 0), (4, 4, 1)}),
+    ],
+)
+def test_sums_in_parts_and_chunks_are_right_on_any_threads(sizes, batch, rows, ways, precision, tolerance, rng, jobs):
+    X = rng.standard_normal((rows, sizes[0]))
+    Y = rng.standard_normal((rows, sizes[-1]))
+    start = fastmlp.Network(sizes, "tanh", seed=0, dtype=np.float64 if precision == "float64" else np.float32)
+
+    def moves(**more):
+        net = copy.deepcopy(start)
+        options = {"batch_size": batch, "epochs": 2, "dropout": 0.1, "precision": precision, "seed": 0}
+        fastmlp.train(net, X, Y, optimizer=fastmlp.SGD(1e-3), **options, **more)
+        return net.parameters - start.parameters
+
+    alone = moves(threads=1)
+    for threads in (2, 3, 5):
+        np.testing.assert_array_equal(moves(threads=threads), alone)
+    assert set(jobs) == ways
+    assert np.linalg.norm(alone - moves(engine="arrays")) < tolerance * np.linalg.norm(alone)
+
+
+@pytest.mark.parametrize("column", [0, 300, 599])
+def test_a_bad_number_is_noticed_in_any_part_of_the_inputs(column, rng, jobs):
+    X = rng.standard_normal((24, 600))
+    X[17, column] = np.inf
+    with pytest.raises(ValueError, match=f"row 17, column {column}"):
+        fastmlp.train(fastmlp.Network([600, 16, 1], seed=0), X, X[:, 1], batch_size=12)
+    assert jobs[0] == (2, 0, 0)
+
+
+def test_bfloat16_sees_weights_that_a_callback_has_changed(rng):
+    X = rng.integers(1, 4, (8, 40))
+    net = fastmlp.Network([40, 3], init="zeros")
+
+    def set_to_one(epoch):
+        net.weights[0][:] = 1
+
+    options = {"optimizer": fastmlp.SGD(0), "epochs": 2, "precision": "bfloat16", "callbacks": set_to_one}
+    history = fastmlp.train(net, X, np.zeros((8, 3)), **options)
+    assert history.loss == [0, pytest.approx(3 * np.mean(X.sum(axis=1) ** 2))]
+
+
+@pytest.mark.usefixtures("shapes")
+@pytest.mark.parametrize("shapes", ["avx512", "avx2"], indirect=True)
+@pytest.mark.parametrize("units", [17, 49, 97])
+def test_turning_the_odd_columns_changes_no_bit(units, rng):
+    """One row is never turned."""
+    X = rng.standard_normal((95, 700), np.float32)
+    net = fastmlp.Network([700, units], seed=0)
+    together = net(X, threads=1)
+    plans = [*net.engine.idle_plain[X.dtype], *(plan for idle in net.engine.idle.values() for plan in idle)]
+    assert any(plan.arena.value[plan.scratch + plan.turned] != 0 for plan in plans)
+    np.testing.assert_array_equal(together, np.vstack([net(row[None]) for row in X]))
 
 
 @pytest.mark.parametrize("rows", [2000, 30_000])

@@ -98,6 +98,11 @@ DENSE = """
 for seed in range(80):
     problem = helpers.random_problem(seed, (np.float32, np.float64)[seed % 2], widest=300)
     exercise(seed, *problem, (np.asarray, scipy.sparse.csr_array))
+rng = np.random.default_rng(0)
+for seed, sizes in enumerate([(1030, 5, 3), (530, 20, 1), (35, 100, 70), (600, 1, 18), (9, 1, 300, 2)] * 2):
+    net = fastmlp.Network(sizes, seed=seed)
+    X, Y = (rng.random((601, width)) for width in (sizes[0], sizes[-1]))
+    exercise(4 * seed + seed // 5, net, X, Y, (np.asarray,), batch_size=299)
 """
 CONVOLUTIONS = """
 rng = np.random.default_rng(0)
@@ -158,7 +163,7 @@ def test_decaying_optimizer_state_never_becomes_subnormal():
 
 def test_kernels_compile_once_and_a_damaged_cache_is_replaced(tmp_path):
     first, second = (run_python(TINY, FASTMLP_CACHE=str(tmp_path)) for _ in range(2))
-    assert "compiling the float32 engine" in first.stderr
+    assert "compiling dense layers in float32" in first.stderr
     assert (second.stdout, second.stderr) == (first.stdout, "")
     (stored,) = (tmp_path / "kernels").iterdir()
     stored.write_bytes(stored.read_bytes()[:5000])

@@ -12,9 +12,10 @@ from fastmlp.formulas.losses import CTC, built_in_objectives
 from fastmlp.formulas.optimizers import RULES
 
 WORD = 64  # terms that one word of nonzero flags covers
+UNIT_GROUP = 16  # a layer's units are shared out in such groups, which start on cache lines
 CELL = CACHE_LINE // 8  # integers from one shared counter to the next: a cache line each
-LOOKAHEAD_LINES = 2048
-LOOKAHEAD_MARGIN = 128
+LOOKAHEAD_LINES = 8192
+LOOKAHEAD_MARGIN = 16
 MAX_REDUCTIONS = 4  # sums and maxima over a row that one formula may take
 
 # A formula's number is its place in these tuples.
@@ -35,6 +36,16 @@ class Shared(IntEnum):
 
 
 @record
+class PairedRecord(Record):
+    """A matrix's two copies in bfloat16, as offsets into `MemoryPlan.arena`. One that is not needed has no stride."""
+
+    along: Int
+    along_stride: Int
+    across: Int
+    across_stride: Int
+
+
+@record
 class LayerRecord(Record):
     """Layer 0 is the input. `values` and `deltas` are offsets into `MemoryPlan.arena`."""
 
@@ -49,6 +60,9 @@ class LayerRecord(Record):
     linear: Int  # whether σ' counts as 1 throughout, and so is not stored
     drop_below: Int
     boost: Double
+    paired_values: PairedRecord
+    paired_deltas: PairedRecord
+    paired_weights: PairedRecord
 
 
 @record
@@ -73,12 +87,17 @@ class MemoryPlan(Record):
     factors: Int
     losses: Int
     ones: Int
+    operand_ones: Int  # as products read them
+    # As in `Sharing`, with the offset of the parts' sums.
+    input_parts: Int
+    row_chunks: Int
+    partial_sums: Int
     # Each thread owns `scratch_size` elements from `scratch` on; the next six are offsets within them.
     scratch: Int
     scratch_size: Int
     packed: Int
     nonzeros: Int
-    pairs: Int
+    turned: Int
     lookahead: Int
     reductions: Int
     spare: Int  # for whatever one routine needs while it runs, such as a block of the weight gradient
@@ -110,6 +129,7 @@ class WeightBlock(Record):
     first: Int
     count: Int
     stride: Int  # of its gradient in scratch
+    chunk_gradients: Int  # an offset into the arena, or 0 if the gradient is taken over the whole batch
 
 
 @record
@@ -138,7 +158,9 @@ class StepJob(Record):
     block_count: Int
     home_blocks: Integers  # where each thread's own blocks start
     row_tasks: Int
+    part_tasks: Int  # for each of the plan's `input_parts`
     by_units: Int  # whether threads share each layer's units, not the batch's rows
+    by_chunks: Int  # whether each row task is a chunk, and takes its own gradient
     lowest_layer: Int  # the first that is not frozen
     rule: Int
     state: Reals

@@ -72,7 +72,8 @@ def _cached_code(target: Target, precision: str, convolutions: bool) -> bytes:
         # Running damaged machine code would crash the process, so the file carries its own checksum.
         if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
             return stored[DIGEST_BYTES:]
-    print(f"fastmlp: compiling the {name} engine for this CPU. This happens once.", file=sys.stderr)
+    layers = "convolutions" if convolutions else "dense layers"
+    print(f"fastmlp: compiling {layers} in {precision} for this CPU. Later runs reuse the result.", file=sys.stderr)
     code = _compile(target, precision, convolutions)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

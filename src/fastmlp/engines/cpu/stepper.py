@@ -17,7 +17,7 @@ from fastmlp.engines.work import INPUT_WORK, step_work
 from fastmlp.layers import Architecture
 
 # All in the units of `step_work`.
-SHARED_WORK = 1e6  # from here on, a step can use √(its work / THREAD_WORK) threads
+SHARED_WORK = 2e5  # from here on, a step can use two threads, or √(its work / THREAD_WORK)
 THREAD_WORK = 100_000
 SURELY_PARALLEL = 4e7  # below this, or with fewer rows than the next, threads need a trial
 SURELY_PARALLEL_ROWS = 32
@@ -47,7 +47,7 @@ class CompiledStepper:
         self.work = step_work(self.architecture, self.variables.itemsize, batch)
         self.work += 0 if sparse else INPUT_WORK * batch * X.shape[1]
         worth_sharing = self.work >= SHARED_WORK and self.work * steps >= WAKING_WORK
-        useful = math.isqrt(self.work // THREAD_WORK)
+        useful = max(2, math.isqrt(self.work // THREAD_WORK))
         threads = self.fixed_threads or (min(useful, allowed_threads()) if worth_sharing else 1)
         row_labels = Y.shape[1] if Y.ndim == 2 and Y.dtype.kind == "i" else 1
         self.shape = StepShape(sparse, batch, threads, row_labels)

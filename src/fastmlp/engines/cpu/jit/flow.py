@@ -11,9 +11,9 @@ from typing import Any, ParamSpec, TypeVar, cast
 from llvmlite import ir
 
 from fastmlp.engines.cpu.fields import Int
-from fastmlp.engines.cpu.jit.program import ADDRESS, INT, builder, program
+from fastmlp.engines.cpu.jit.program import ADDRESS, INT, INT32, builder, program
 from fastmlp.engines.cpu.jit.records import NumPyArray, RecordView, view
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, first_lanes
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, first_lanes, lane_numbers
 
 Case = TypeVar("Case")
 Arguments = ParamSpec("Arguments")
@@ -43,6 +43,14 @@ def span(start: Index, stop: Index, step: Index = 1) -> Iterator[Value]:
 def vectors_over(count: Index) -> Iterator[Value]:
     """Where each vector starts in `count` elements. The last one may run past them, into padding."""
     return span(0, count, program().lanes)
+
+
+def masked_vectors_over(count: Value) -> Iterator[tuple[Value, Value]]:
+    """Where each vector starts, and which of its lanes lie within `count` elements."""
+    left = Variable(count.to(INT32) - lane_numbers())
+    for index in vectors_over(count):
+        yield index, left.value > 0
+        left.value -= program().lanes
 
 
 def exact_vectors_over(count: Value) -> Iterator[tuple[Value, Value | None]]:

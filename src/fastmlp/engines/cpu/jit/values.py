@@ -212,8 +212,8 @@ def zeros() -> Value:
     return constant(0, program().vector)
 
 
-def lane_numbers() -> Value:
-    lanes = program().lanes
+def lane_numbers(lanes: int | None = None) -> Value:
+    lanes = lanes or program().lanes
     return Value(ir.Constant(ir.VectorType(INT32, lanes), list(range(lanes))))
 
 
@@ -279,10 +279,13 @@ class Pointer:
         arguments = (value.node, (self + index).node, INT32(1), mask.node)
         call_intrinsic("masked.store", VOID, *arguments, overloads=(value.type, ADDRESS))
 
-    def prefetch(self, byte: Index = 0, level: int = 1) -> None:
-        """Ask for a cache line. A prefetch never faults, so the address may lie outside the array."""
+    def prefetch(self, byte: Index = 0, level: int = 1, write: bool = False) -> None:
+        """Ask for a cache line. A prefetch never faults, so the address may lie outside the array.
+
+        With `write`, other cores give up their copies of the line. Stores would wait for that one after another.
+        """
         address = (self.as_array_of(BYTE) + byte).node
-        call_intrinsic("prefetch", VOID, address, INT32(0), INT32(4 - level), INT32(1), overloads=(ADDRESS,))
+        call_intrinsic("prefetch", VOID, address, INT32(int(write)), INT32(4 - level), INT32(1), overloads=(ADDRESS,))
 
 
 def choose(condition: Value, chosen: Pointer, otherwise: Pointer) -> Pointer:

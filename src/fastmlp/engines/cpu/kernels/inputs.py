@@ -7,7 +7,18 @@ from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routi
 from fastmlp.engines.cpu.jit.processor import multiply_add
 from fastmlp.engines.cpu.jit.program import BYTE, FLOAT32, FLOAT64, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, choose, minimum, where, zeros
+from fastmlp.engines.cpu.jit.values import (
+    Index,
+    Pointer,
+    Value,
+    Variable,
+    as_value,
+    ceil_divide,
+    choose,
+    minimum,
+    where,
+    zeros,
+)
 from fastmlp.engines.cpu.kernels.product import panels
 from fastmlp.engines.cpu.kernels.tiles import Panel, Sums
 from fastmlp.engines.cpu.kernels.workspace import Workspace
@@ -29,29 +40,43 @@ class BatchRows(NamedTuple):
     def source(self, row: Value) -> Value:
         return self.order[row] + self.base
 
-    def part(self, number: Value, parts: Value) -> "BatchRows":
-        first = self.length * number // parts
-        return self._replace(first=first, length=self.length * (number + 1) // parts - first)
+    def part(self, number: Value, parts: Value, unit: int = 1) -> "BatchRows":
+        """Each starts at a multiple of `unit`."""
+        units = ceil_divide(self.length, unit)
+        first, stop = (minimum(units * each // parts * unit, self.length) for each in (number, number + 1))
+        return self._replace(first=first, length=stop - first)
 
     @property
     def stop(self) -> Value:
         return self.length + self.first
 
 
-@routine
+class Units(NamedTuple):
+    """`width` units of a layer, from `first` on."""
+
+    first: Index
+    width: Value
+
+
 def gather(space: Workspace, rows: BatchRows) -> None:
+    gather_part(space, rows, Units(0, space.width(0)))
+
+
+@routine
+def gather_part(space: Workspace, rows: BatchRows, inputs: Units) -> None:
     """Copy, convert and scale dense rows."""
     real = program().real
-    width = space.width(0)
-    out = space.values(0)
+    first, width = inputs
+    out = space.values(0).from_corner(0, first)
     scale = space.plan.input_scale.to(real).splat()
     for kind in switch(space.plan.kind, DENSE_KINDS):
         element = ELEMENTS[kind.name]
         for row in span(rows.first, rows.stop):
-            source = rows.X.row(rows.source(row), element)
-            ahead = rows.X.row(rows.source(minimum(row + ROWS_AHEAD, rows.stop - 1)), element)
+            source = rows.X.row(rows.source(row), element) + first
+            ahead = rows.X.row(rows.source(minimum(row + ROWS_AHEAD, rows.stop - 1)), element) + first
             for column, mask in exact_vectors_over(width):
                 (ahead + column).prefetch(level=2)
+                out.at(row + ROWS_AHEAD, column).prefetch(write=True)
                 out.at(row)[column] = source.vector(column, mask).to(real) * scale
 
 
@@ -82,11 +107,13 @@ def consecutive_rows(space: Workspace, rows: BatchRows) -> Panel:
     return Panel(choose(in_place, start, copy.start), where(in_place, width, copy.row_step))
 
 
-def look_ahead(space: Workspace, rows: BatchRows) -> None:
+@routine
+def look_ahead(space: Workspace, rows: BatchRows, inputs: Units) -> None:
     """Ask for the dense rows that this thread will gather next."""
+    length = ceil_divide(inputs.width, program().lanes) * program().lanes  # a masked load waits for all its lanes
     for kind in switch(space.plan.kind, DENSE_KINDS):
         for row in span(rows.first, rows.stop):
-            space.lookahead().push(rows.X.row(rows.source(row), ELEMENTS[kind.name]), space.width(0))
+            space.lookahead().push(rows.X.row(rows.source(row), ELEMENTS[kind.name]) + inputs.first, length)
 
 
 def _csr_arrays(space: Workspace, rows: BatchRows) -> tuple[Pointer, Pointer, Pointer]:

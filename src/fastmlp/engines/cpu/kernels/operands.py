@@ -1,11 +1,11 @@
-"""Getting the product's operands ready: packing the right one, and pairing the left one or finding its zeros."""
+"""Getting the product's operands ready: packing the right one, and finding the left one's zeros."""
 
 from itertools import product
 
-from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over
+from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over, when
 from fastmlp.engines.cpu.jit.processor import count_set_bits
 from fastmlp.engines.cpu.jit.program import program
-from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, ceil_divide, first_lanes, minimum, where
+from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, first_lanes, minimum, where
 from fastmlp.engines.cpu.kernels.pairs import across, along, nonzero, terms_in_a_lane
 from fastmlp.engines.cpu.kernels.tiles import Addressed, Matrix, Panel
 from fastmlp.engines.cpu.layout import WORD
@@ -33,7 +33,7 @@ def pack(source: Matrix, terms: Value, columns: Value, packed: Panel, *, pairs: 
     lanes = program().lanes
     together = terms_in_a_lane(pairs)
     width = minimum(packed.row_step, columns)
-    for adjacent in either(as_value(source.column_step) == 1):
+    for adjacent in either(source.by_rows):
         if adjacent:
             for term in span(0, terms, together):
                 for column in vectors_over(width):
@@ -50,20 +50,14 @@ def pack(source: Matrix, terms: Value, columns: Value, packed: Panel, *, pairs: 
                     packed.at(term // together + below)[column] = vector
 
 
-def pair_left(left: Matrix, rows: Value, terms: Value, memory: Pointer) -> Matrix:
-    """A copy of `left` in pairs of terms, laid out in the same direction."""
-    lanes = program().lanes
-    by_rows = as_value(left.column_step) == 1
-    # An odd number of vectors keeps the lines off the same cache sets.
-    stride = where(by_rows, ceil_divide(terms, 2 * lanes), ceil_divide(rows, lanes) | 1) * lanes
-    for adjacent in either(by_rows):
-        if not adjacent:
-            pack(Matrix(left.start, left.column_step), terms, rows, Panel(memory, stride), pairs=True)
-            continue
-        for row in span(0, rows):
-            for term in span(0, terms, 2 * lanes):
-                memory[row * stride + term // 2] = along(left.at(row), term, terms, pairs=True)
-    return Matrix(memory, where(by_rows, stride, 1), where(by_rows, 1, stride))
+@routine
+def turn_back(turned: Panel, columns: Value, rows: Value, out: Panel) -> None:
+    """Write the transpose of `turned`, which has less than a vector of rows, to exactly `rows` rows of `out`."""
+    for row in vectors_over(rows):
+        vectors = [turned.at(minimum(columns - 1, lane)).vector(row) for lane in range(program().lanes)]
+        for below, vector in enumerate(transpose(vectors)):
+            with when(row + below < rows):
+                out.at(row + below)[0] = vector
 
 
 @routine
@@ -90,13 +84,13 @@ def mark_nonzeros(left: Addressed, terms_adjacent: Value, rows: Value, terms: Va
 
 def sampled_density(left: Matrix, rows: Value, depth: Value) -> Value:
     """The share of nonzeros in a few lines of `left`, read in the direction in which they are adjacent."""
-    by_rows = as_value(left.column_step) == 1
+    by_rows = left.by_rows
     step = where(by_rows, left.row_step, left.column_step)
     length = minimum(where(by_rows, depth, rows), SAMPLED_LENGTH)
     samples = minimum(where(by_rows, rows, depth), SAMPLED_LINES)
     count = Variable(0)
     for line in span(0, samples):
         for index in vectors_over(length):
-            found = ((left.start + line * step).vector(index) != 0) & first_lanes(length - index)
+            found = nonzero((left.start + line * step).vector(index)) & first_lanes(length - index)
             count.value += count_set_bits(found.lane_bits())
     return count.value.to(program().real) / (samples * length).to(program().real)

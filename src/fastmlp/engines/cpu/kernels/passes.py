@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fastmlp.core.arrays import CACHE_LINE
-from fastmlp.engines.cpu.jit.flow import either, routine, span, switch, vectors_over, when
+from fastmlp.engines.cpu.jit.flow import routine, span, switch, vectors_over, when
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import (
     Index,
@@ -16,12 +15,13 @@ from fastmlp.engines.cpu.jit.values import (
     where,
 )
 from fastmlp.engines.cpu.kernels.barrier import Worker
-from fastmlp.engines.cpu.kernels.inputs import BatchRows, multiply_sparse_rows
+from fastmlp.engines.cpu.kernels.inputs import ROWS_AHEAD, BatchRows, Units, multiply_sparse_rows
+from fastmlp.engines.cpu.kernels.paired import paired
 from fastmlp.engines.cpu.kernels.product import multiply
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VECTORS, as_vector
 from fastmlp.engines.cpu.kernels.workspace import Workspace
-from fastmlp.engines.cpu.layout import SPARSE_KIND
+from fastmlp.engines.cpu.layout import SPARSE_KIND, UNIT_GROUP
 from fastmlp.formulas.activations import ACTIVATIONS
 from fastmlp.formulas.draws import dropout_factor, row_key
 
@@ -37,25 +37,21 @@ class Draws(NamedTuple):
         return key
 
 
-class Units(NamedTuple):
-    """`width` units of a layer, from `first` on."""
-
-    first: Index
-    width: Value
-
-
-def share_units(worker: Worker, space: Workspace, layer: Value, threads: Value) -> Iterator[Units]:
-    """A phase with a task for each thread: whole cache lines of a layer's units, and for the last the odd ones too.
+def unit_share(width: Value, number: Value, shares: Value) -> Units:
+    """Whole groups of a layer's units, and for the last share the odd ones too.
 
     So no unit of a wider layer is left alone, which `multiply` would sum in another order.
     """
-    width = space.width(layer)
-    line = CACHE_LINE // program().dtype.itemsize
+    first, stop = (width // UNIT_GROUP * each // shares * UNIT_GROUP for each in (number, number + 1))
+    return Units(first, where(number == shares - 1, width, stop) - first)
+
+
+def share_units(worker: Worker, space: Workspace, layer: Value, threads: Value) -> Iterator[Units]:
+    """A phase with a task for each thread."""
     for task in worker.phase(threads, as_value(space.thread), as_value(1)):
-        first, stop = (width // line * each // threads * line for each in (task, task + 1))
-        count = where(task == threads - 1, width, stop) - first
-        with when(count > 0):
-            yield Units(first, count)
+        units = unit_share(space.width(layer), task, threads)
+        with when(units.width > 0):
+            yield units
 
 
 def forward(space: Workspace, rows: BatchRows, inputs: Panel, draws: Draws, *, slopes: bool) -> Value:
@@ -63,7 +59,7 @@ def forward(space: Workspace, rows: BatchRows, inputs: Panel, draws: Draws, *, s
     trouble = Variable(0)
     first = space.plan.convolutions + 1
     for layer in span(first, space.plan.depth + 1):
-        below = space.values(layer - 1)
+        below = space.value_operand(layer - 1).along
         start = choose(layer == first, inputs.start, below.start)
         below = Panel(start, where(layer == first, inputs.row_step, below.row_step))
         trouble.value |= forward_layer(space, rows, below, layer, Units(0, space.width(layer)), draws, slopes=slopes)
@@ -74,18 +70,22 @@ def forward(space: Workspace, rows: BatchRows, inputs: Panel, draws: Draws, *, s
 def forward_layer(
     space: Workspace, rows: BatchRows, below: Panel, layer: Value, units: Units, draws: Draws, *, slopes: bool
 ) -> Value:
-    """a = σ(W a + b)."""
+    """a = σ(W a + b). `below` is the layer below as a product reads it along its rows."""
     first, columns = units
     values, deltas, weights = (
         each.from_corner(0, first) for each in (space.values(layer), space.deltas(layer), space.weights(layer))
     )
-    for sparse in either((layer == 1) & (space.plan.kind == SPARSE_KIND)):
-        if sparse:
-            multiply_sparse_rows(space, rows)
-            continue
+    sparse = (layer == 1) & (space.plan.kind == SPARSE_KIND)
+    in_parts = (layer == 1) & (space.plan.input_parts > 0)
+    with when(sparse):
+        multiply_sparse_rows(space, rows)
+    with when(in_parts):
+        _add_parts(space, rows, units)
+    with when(~sparse & ~in_parts):
         factors = below.from_corner(rows.first).matrix()
-        shape = rows.length, space.width(layer - 1), columns
-        multiply(factors, weights.matrix(), values.from_corner(rows.first), *shape, space.scratch())
+        terms = space.weight_operand(layer).across.from_corner(0, first).matrix()
+        shape = rows.length, paired(space.width(layer - 1)), columns
+        multiply(factors, terms, values.from_corner(rows.first), *shape, space.scratch())
     # A NaN or infinite input spoils every sum of its row, so one sum a row checks all the inputs.
     trouble = Variable(False)
     for row in span(rows.first, where(layer == 1, rows.stop, 0)):
@@ -100,11 +100,31 @@ def forward_layer(
                 values.at(row)[column] = a
                 if slopes:
                     with when(stores_slopes):
+                        deltas.at(row + ROWS_AHEAD, column).prefetch(write=True)
                         deltas.at(row)[column] = as_vector(sigma.derivative(VECTORS, z, a))
     if slopes:
         with when(space.plan.layers[layer].drop_below > 0):
             _drop(space, rows, layer, units, draws)
+    space.value_operand(layer).from_corner(rows.first, first).refresh(rows.length, columns)
     return trouble.value.to(INT)
+
+
+def multiply_part(space: Workspace, rows: BatchRows, inputs: Units, part: Value) -> None:
+    """Layer 1's sums over some of its inputs."""
+    factors = space.value_operand(0).from_corner(rows.first, inputs.first).along.matrix()
+    terms = space.weight_operand(1).from_corner(inputs.first).across.matrix()
+    out = space.partial_sums(part).from_corner(rows.first)
+    multiply(factors, terms, out, rows.length, paired(inputs.width), space.width(1), space.scratch())
+
+
+def _add_parts(space: Workspace, rows: BatchRows, units: Units) -> None:
+    values = space.values(1).from_corner(0, units.first)
+    for part in span(1, space.plan.input_parts):
+        sums = space.partial_sums(part).from_corner(0, units.first)
+        so_far = values._replace(start=choose(part == 1, space.partial_sums(0).at(0, units.first), values.start))
+        for row in span(rows.first, rows.stop):
+            for column in vectors_over(units.width):
+                values.at(row)[column] = so_far.at(row).vector(column) + sums.at(row).vector(column)
 
 
 def dropout_of(space: Workspace, layer: Value) -> Callable[[Value, Value], Value]:
@@ -138,10 +158,11 @@ def backward_layer(space: Workspace, rows: BatchRows, layer: Value, units: Units
     deltas = space.deltas(layer).from_corner(rows.first, units.first)
     linear = space.plan.layers[layer].linear != 0
     sums = deltas._replace(start=choose(linear, deltas.start, space.spare()))
-    above = space.deltas(layer + 1).from_corner(rows.first)
-    weights = space.weights(layer + 1).from_corner(units.first)
-    shape = rows.length, space.width(layer + 1), units.width
+    above = space.delta_operand(layer + 1).along.from_corner(rows.first)
+    weights = space.weight_operand(layer + 1).along.from_corner(units.first)
+    shape = rows.length, paired(space.width(layer + 1)), units.width
     multiply(above.matrix(), weights.transposed(), sums, *shape, space.scratch())
     for row in span(0, where(linear, 0, rows.length)):
         for column in vectors_over(units.width):
             deltas.at(row)[column] = deltas.at(row).vector(column) * sums.at(row).vector(column)
+    space.delta_operand(layer).from_corner(rows.first, units.first).refresh(rows.length, units.width)

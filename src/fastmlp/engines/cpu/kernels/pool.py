@@ -31,7 +31,7 @@ def request_from_pool(
     """Each dense layer's units are shared among the threads that stand by. `load` fills in their inputs."""
     space = Workspace(pool.plan, 0)
     rows = BatchRows(X, pool.plan.in_order, 0, 0, out.rows)
-    space.lookahead().fill_margin()
+    space.lookahead().start()
     with denormals_flushed():
         trouble = load(space, rows)
         pool.shared[ROWS] = rows.length
@@ -46,7 +46,7 @@ def stand_by(pool: PoolRecord, thread: Value) -> Value:
     space = Workspace(pool.plan, thread)
     answered = Variable(0)
     last = Variable(microseconds())
-    space.lookahead().fill_margin()
+    space.lookahead().start()
     with denormals_flushed():
         # By the clock, because on a busy core each turn gives away a whole time slice.
         for _ in repeat_while(lambda: microseconds() - last.value < IDLE_MICROSECONDS):

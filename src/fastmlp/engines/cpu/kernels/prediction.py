@@ -7,7 +7,7 @@ from fastmlp.engines.cpu.jit.processor import denormals_flushed
 from fastmlp.engines.cpu.jit.program import INT32, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Index, Value, Variable, as_value, minimum
-from fastmlp.engines.cpu.kernels.inputs import BatchRows, consecutive_rows, look_ahead
+from fastmlp.engines.cpu.kernels.inputs import BatchRows, Units, consecutive_rows, look_ahead
 from fastmlp.engines.cpu.kernels.passes import Draws, backward, forward
 from fastmlp.engines.cpu.kernels.scoring import apply_softmax, score
 from fastmlp.engines.cpu.kernels.tiles import Panel
@@ -21,13 +21,14 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     """Fill `out`, a batch at a time. Returns nonzero if an input is not finite."""
     space = Workspace(plan, 0)
     trouble = Variable(0)
-    space.lookahead().fill_margin()
+    space.lookahead().start()
     with denormals_flushed():
         for rows in batches(plan, X, out):
             inputs = consecutive_rows(space, rows)
             space.lookahead().clear()
             after = plan.batch + rows.base
-            look_ahead(space, rows._replace(base=after, length=minimum(out.rows - after, plan.batch)))
+            following = rows._replace(base=after, length=minimum(out.rows - after, plan.batch))
+            look_ahead(space, following, Units(0, space.width(0)))
             for pulling_back in either(plan.first_output == 0):
                 trouble.value |= forward(space, rows, inputs, NO_DRAWS, slopes=pulling_back)
                 if pulling_back:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fastmlp.engines.cpu.jit.flow import routine, switch
 from fastmlp.engines.cpu.jit.program import INT32, program
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, first_lanes, lane_numbers, where, zeros
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, lane_numbers, where, zeros
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.vector_math import VectorMath, over_rows
@@ -39,7 +39,7 @@ def softmax_rows(space: Workspace, values: Panel, rows: Value, width: Value, out
         return SOFTMAX.value(xp, values.at(row).vector(column))
 
     for row, vectors in over_rows(rows, width, space.private(space.plan.reductions), softmax):
-        for column, a in vectors:
+        for column, _, a in vectors:
             out.at(row)[column] = a
 
 
@@ -79,7 +79,7 @@ def apply_objective(space: Workspace, scored: Scored, labelled: Value) -> None:
         for row, vectors in over_rows(scored.rows, scored.width, totals, partial(evaluate, goal)):
             loss = Variable(zeros())
             factor = scored.factors.at(row)[0]
-            for column, (terms, slope) in vectors:
-                loss.value += where(first_lanes(scored.width - column), terms, 0.0)
+            for column, inside, (terms, slope) in vectors:
+                loss.value += where(inside, terms, 0.0)
                 scored.deltas.at(row)[column] = scored.slopes.at(row).vector(column) * (slope * factor)
             scored.losses[row] = loss.value.fold(Value.__add__).first_lane()

@@ -8,14 +8,12 @@ from typing import NamedTuple, Protocol
 
 from fastmlp.core.arrays import CACHE_LINE
 from fastmlp.engines.cpu.jit.flow import exact_vectors_over, repeat_while, routine, span, when
-from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add, rounded
+from fastmlp.engines.cpu.jit.processor import add_pair_products, in_register, lowest_set_bit, multiply_add
 from fastmlp.engines.cpu.jit.program import program
-from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, zeros
-from fastmlp.engines.cpu.kernels.lookahead import Lookahead, fetch
-from fastmlp.engines.cpu.layout import WORD
+from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, Variable, as_value, zeros
+from fastmlp.engines.cpu.kernels.lookahead import Fetcher, Lookahead
 
 UNROLL = 4
-FETCHES_PER_ROW = 4
 
 
 class Addressed(Protocol):
@@ -36,6 +34,14 @@ class Matrix(NamedTuple):
 
     def from_corner(self, row: Index, column: Index = 0) -> "Matrix":
         return self._replace(start=self.at(row, column))
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.start, self.column_step, self.row_step)
+
+    @property
+    def by_rows(self) -> Value:
+        """Whether a row's elements are adjacent. If not, a column's are."""
+        return as_value(self.column_step) == 1
 
 
 class Panel(NamedTuple):
@@ -100,9 +106,9 @@ class Cursor:
         return here
 
 
-def prefetch_vectors(start: Pointer, vectors: int, level: int = 1) -> None:
+def prefetch_vectors(start: Pointer, vectors: int, write: bool = False) -> None:
     for byte in range(0, vectors * program().target.shapes.vector_bytes, CACHE_LINE):
-        start.prefetch(byte, level)
+        start.prefetch(byte, write=write)
 
 
 class Patch(NamedTuple):
@@ -122,37 +128,36 @@ def dense_tiles(patch: Patch, *, rows: int, vectors: int) -> None:
     """For a patch whose rows are a multiple of `rows`."""
     left, right, out, *_ = patch
     rounds = patch.terms // UNROLL
+    fetcher = Fetcher(patch.lookahead, UNROLL * rows * vectors)
     for row in span(0, patch.rows, rows):
         sums = Sums(out.from_corner(row), rows, vectors, patch.resume, program().bfloat16)
-        wanted = patch.lookahead.top
         for below in range(rows):
-            prefetch_vectors(out.at(row + rows + below), vectors)
+            prefetch_vectors(out.at(row + rows + below), vectors, write=True)
         factors = Cursor(left.at(row), left.column_step)
         terms = Cursor(right.start, right.row_step)
-        for turn in span(0, rounds):
-            fetch(wanted, turn)
+        for _ in span(0, rounds):
+            fetcher.fetch()
             for _ in range(UNROLL):
                 sums.add(Panel(factors.next(), left.row_step), terms.next())
         for _ in span(rounds * UNROLL, patch.terms):
             sums.add(Panel(factors.next(), left.row_step), terms.next())
         sums.store()
-        patch.lookahead.popped(rounds)
+    fetcher.close()
 
 
 @routine
 def skipping_tiles(patch: Patch, nonzeros: Pointer, *, vectors: int) -> None:
     """Row by row, over the terms whose bit is set in `nonzeros[row]`."""
     left, right, out, *_ = patch
+    fetcher = Fetcher(patch.lookahead, patch.terms * vectors)
     for row in span(0, patch.rows):
         sums = Sums(out.from_corner(row), 1, vectors, patch.resume, program().bfloat16)
-        prefetch_vectors(out.at(row + 1), vectors)
-        prefetch_vectors(left.at(row + 2), WORD // program().lanes)
-        for line in range(FETCHES_PER_ROW):
-            fetch(patch.lookahead.top, line)
-        patch.lookahead.popped(FETCHES_PER_ROW)
+        prefetch_vectors(out.at(row + 1), vectors, write=True)
+        fetcher.fetch()
         for term in set_bits(nonzeros[row]):
             sums.add(Panel(left.at(row, term), 0), in_register(right.at(term)))
         sums.store()
+    fetcher.close()
 
 
 def set_bits(word: Value) -> Iterator[Value]:
@@ -167,11 +172,9 @@ def set_bits(word: Value) -> Iterator[Value]:
 @routine
 def dot_products(left: Matrix, right: Pointer, out: Panel, rows: Value, depth: Value) -> None:
     """For a single column, in which a tile would use one lane: the lanes run along the depth instead."""
+    add_products = add_pair_products if program().bfloat16 else multiply_add
     for row in span(0, rows):
         total = Variable(zeros())
         for term, mask in exact_vectors_over(depth):
-            factors = [line.vector(term, mask) for line in (left.at(row), right)]
-            if program().bfloat16:
-                factors = [rounded(each) for each in factors]
-            total.value = multiply_add(factors[0], factors[1], total.value)
+            total.value = add_products(left.at(row).vector(term, mask), right.vector(term, mask), total.value)
         out.at(row)[0] = total.value.fold(Value.__add__)

@@ -3,44 +3,27 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fastmlp.engines.contract import STEP_COLUMNS
-from fastmlp.engines.cpu.jit.flow import either, exact_vectors_over, repeat_while, routine, span, when
+from fastmlp.engines.cpu.jit.flow import either, repeat_while, span, when
 from fastmlp.engines.cpu.jit.processor import denormals_flushed
-from fastmlp.engines.cpu.jit.program import FLOAT64, INT, INT32, program
-from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, constant, maximum, minimum
+from fastmlp.engines.cpu.jit.program import FLOAT64, INT, program
+from fastmlp.engines.cpu.jit.values import Value, Variable, as_value, constant, maximum, minimum
 from fastmlp.engines.cpu.kernels.barrier import Worker
-from fastmlp.engines.cpu.kernels.inputs import BatchRows, gather, look_ahead, not_finite
-from fastmlp.engines.cpu.kernels.passes import Draws, backward, backward_layer, forward, forward_layer, share_units
-from fastmlp.engines.cpu.kernels.pictures import distort
+from fastmlp.engines.cpu.kernels.gradient import dense_gradient, take_chunk_gradients
+from fastmlp.engines.cpu.kernels.inputs import BatchRows
+from fastmlp.engines.cpu.kernels.loading import load_rows, sum_in_parts
+from fastmlp.engines.cpu.kernels.passes import (
+    backward,
+    backward_layer,
+    forward,
+    forward_layer,
+    share_units,
+    unit_share,
+)
 from fastmlp.engines.cpu.kernels.scoring import score
-from fastmlp.engines.cpu.kernels.update import GradientFiller, dense_gradient, update_block
+from fastmlp.engines.cpu.kernels.step import StepView
+from fastmlp.engines.cpu.kernels.update import GradientFiller, update_block
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import StepJob
-
-
-class StepView(NamedTuple):
-    """One thread's view of one of a job's steps."""
-
-    job: StepJob
-    space: Workspace
-    number: Value
-
-    @property
-    def batch(self) -> BatchRows:
-        start = self.job.bounds[self.number]
-        return BatchRows(self.job.X, self.job.order + start, 0, 0, self.job.bounds[self.number + 1] - start)
-
-    @property
-    def draws(self) -> Draws:
-        return Draws(self.job.seed, self.job.first_step + self.number)
-
-    @property
-    def settings(self) -> Pointer:
-        settings: Pointer = self.job.table + self.number * len(STEP_COLUMNS)
-        return settings
-
-    def setting(self, name: str) -> Value:
-        return self.settings[STEP_COLUMNS.index(name)]
 
 
 class Ends(NamedTuple):
@@ -51,10 +34,12 @@ class Ends(NamedTuple):
 
 
 def train(job: StepJob, thread: Value) -> Value:
-    """Run the job's steps. Threads split rows or units, then the weights, so no sum depends on their number."""
+    """Run the job's steps. `plans/sharing.py` decides how they are cut up, so no sum depends on the threads."""
     worker = Worker(job.shared)
     for step in steps(job, worker, thread):
-        dense_passes(worker, step, Ends(_load, score))
+        with when(job.plan.input_parts > 0):
+            sum_in_parts(worker, step)
+        dense_passes(worker, step, Ends(load_rows, score))
         update_weights(worker, step, dense_gradient)
     return as_value(0)
 
@@ -62,8 +47,10 @@ def train(job: StepJob, thread: Value) -> Value:
 def steps(job: StepJob, worker: Worker, thread: Value) -> Iterator[StepView]:
     space = Workspace(job.plan, thread)
     number = Variable(job.start)
-    space.lookahead().fill_margin()
+    space.lookahead().start()
     with denormals_flushed():
+        if program().bfloat16:
+            _round_weights(worker, job, space)
         for _ in repeat_while(lambda: (number.value < job.stop) & worker.running()):
             yield StepView(job, space, number.value)
             number.value += 1
@@ -82,19 +69,30 @@ def update_weights(worker: Worker, step: StepView, gradient: GradientFiller) -> 
     report = job.report + step.number * (job.block_count + 2)
     home = job.home_blocks[space.thread]
     for task in worker.phase(job.block_count, home, job.home_blocks[space.thread + 1] - home):
-        update_block(job, space, batch, job.blocks[task], step.settings, report + (task + 2), fill=gradient)
+        update_block(step, job.blocks[task], report + (task + 2), fill=gradient)
         with when(task == job.block_count - 1):
             report[0], report[1] = _total_losses(step, batch)
 
 
+def _round_weights(worker: Worker, job: StepJob, space: Workspace) -> None:
+    """They may have changed since the last call. From here on, the update keeps their copies fresh."""
+    for task in worker.evenly(job.threads, space.thread, job.threads):
+        for layer in span(job.plan.convolutions + 1, job.plan.depth + 1):
+            inputs = unit_share(space.width(layer - 1), task, job.threads)
+            space.weight_operand(layer).from_corner(inputs.first).refresh(inputs.width, space.width(layer))
+
+
 def _passes_by_rows(worker: Worker, step: StepView, ends: Ends, lowest: Value) -> None:
     space = step.space
+    inputs = space.value_operand(space.plan.convolutions).along
     for task, tasks in _row_phase(worker, step):
-        rows = step.batch.part(task, tasks)
+        rows = step.rows(task, tasks)
         worker.stop_if(ends.load(step, task, tasks))
-        worker.stop_if(forward(space, rows, space.values(space.plan.convolutions), step.draws, slopes=True))
+        worker.stop_if(forward(space, rows, inputs, step.draws, slopes=True))
         worker.stop_if(_score(step, rows, ends))
         backward(space, rows, lowest)
+        with when(step.job.by_chunks != 0):
+            take_chunk_gradients(step, task, rows)
 
 
 def _passes_by_units(worker: Worker, step: StepView, ends: Ends, lowest: Value) -> None:
@@ -105,65 +103,27 @@ def _passes_by_units(worker: Worker, step: StepView, ends: Ends, lowest: Value) 
     for task, tasks in _row_phase(worker, step):
         worker.stop_if(ends.load(step, task, tasks))
     for layer in span(job.plan.convolutions + 1, depth + 1):
+        below = space.value_operand(layer - 1).along
         for units in share_units(worker, space, layer, job.threads):
-            worker.stop_if(forward_layer(space, batch, space.values(layer - 1), layer, units, step.draws, slopes=True))
+            worker.stop_if(forward_layer(space, batch, below, layer, units, step.draws, slopes=True))
     for task, tasks in _row_phase(worker, step):
-        worker.stop_if(_score(step, batch.part(task, tasks), ends))
+        worker.stop_if(_score(step, step.rows(task, tasks), ends))
     for above in span(1, depth + 1 - lowest):
         for units in share_units(worker, space, depth - above, job.threads):
             backward_layer(space, batch, depth - above, units)
 
 
 def _row_phase(worker: Worker, step: StepView) -> Iterator[tuple[Value, Value]]:
-    tasks = minimum(step.job.row_tasks, step.batch.length)
+    tasks = step.row_tasks(step.job.row_tasks)
     for task in worker.evenly(tasks, step.space.thread, step.job.threads):
         yield task, tasks
 
 
-@routine
-def _load(step: StepView, task: Value, tasks: Value) -> Value:
-    """Fill in a task's inputs and targets, and ask for those of the next step."""
-    job, space, number = step
-    rows = step.batch.part(task, tasks)
-    trouble = Variable(0)
-    gather_targets(step, rows)
-    gather(space, rows)
-    with when(job.pictures.field_count > 0):
-        trouble.value = not_finite(space, rows)  # distortion may never read the pixel at fault
-        distort_rows(step, rows)
-    space.lookahead().clear()
-    with when(number + 1 < job.stop):
-        look_ahead(space, step._replace(number=number + 1).batch.part(task, tasks))
-    return trouble.value
-
-
-def distort_rows(step: StepView, rows: BatchRows) -> None:
-    distort(step.space, rows, step.job.pictures, step.draws, step.setting("distortion").to(program().real))
-
-
-def gather_targets(step: StepView, rows: BatchRows) -> None:
-    job, space, _ = step
-    real = program().real
-    width = space.width(job.plan.depth)
-    targets = space.targets()
-    labels = job.plan.row_labels
-    for labelled in either(job.labelled != 0):
-        for row in span(rows.first, rows.stop):
-            if labelled:
-                for place in span(0, labels):
-                    space.labels()[row * labels + place] = job.Y.row(rows.source(row), INT)[place].to(INT32)
-                continue
-            for column, mask in exact_vectors_over(width):
-                targets.at(row)[column] = job.Y.row(rows.source(row), real).vector(column, mask)
-    row_scale = step.setting("row_scale")
-    for weighted in either(job.weighted != 0):
-        for row in span(rows.first, rows.stop):
-            space.factors()[row] = (row_scale * job.weights[rows.source(row)] if weighted else row_scale).to(real)
-
-
 def _score(step: StepView, rows: BatchRows, ends: Ends) -> Value:
     """Returns nonzero if a loss is not finite."""
-    ends.score(step.space, rows, step.job.labelled != 0)
+    job, space, _ = step
+    ends.score(space, rows, job.labelled != 0)
+    space.delta_operand(job.plan.depth).from_corner(rows.first).refresh(rows.length, space.width(job.plan.depth))
     return (_total_losses(step, rows)[0] * 0 != 0).to(INT)
 
 

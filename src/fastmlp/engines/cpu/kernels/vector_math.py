@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastmlp.engines.cpu.jit.flow import span, vectors_over, when
+from fastmlp.engines.cpu.jit.flow import masked_vectors_over, span, when
 from fastmlp.engines.cpu.jit.program import program
 from fastmlp.engines.cpu.jit.values import (
     Operand,
@@ -14,7 +14,6 @@ from fastmlp.engines.cpu.jit.values import (
     Value,
     Variable,
     as_value,
-    first_lanes,
     maximum,
     minimum,
     where,
@@ -124,8 +123,8 @@ class _RowPass(VectorMath):
 
 def over_rows(
     rows: Value, width: Value, totals: Pointer, formula: Callable[[VectorMath, Value, Value], Result]
-) -> Iterator[tuple[Value, Iterator[tuple[Value, Result]]]]:
-    """Yield each row, with its vectors' columns and `formula(xp, row, column)`, which may sum over the row.
+) -> Iterator[tuple[Value, Iterator[tuple[Value, Value, Result]]]]:
+    """Yield each row, with its vectors' columns, masks and `formula(xp, row, column)`, which may sum over the row.
 
     The formula is written out once for each of its reductions and once more for its result; LLVM drops
     what a pass does not need. Each pass covers all rows, so that their long dependency chains overlap.
@@ -142,14 +141,17 @@ def over_rows(
         for row in span(0, rows):
             total = Variable(zeros() + neutral)
             known = knowing(number, row)
-            for column in vectors_over(width):
+            for column, inside in masked_vectors_over(width):
                 row_pass = _RowPass(known)
                 formula(row_pass, row, column)
-                total.value = combine(total.value, where(first_lanes(width - column), row_pass.wanted[0][0], neutral))
+                total.value = combine(total.value, where(inside, row_pass.wanted[0][0], neutral))
             totals[row * MAX_REDUCTIONS + number] = total.value.fold(combine).first_lane()
     for row in span(0, rows):
         known = knowing(len(survey.wanted), row)
-        yield row, ((column, formula(_RowPass(known), row, column)) for column in vectors_over(width))
+        yield (
+            row,
+            ((column, inside, formula(_RowPass(known), row, column)) for column, inside in masked_vectors_over(width)),
+        )
 
 
 def as_vector(operand: Operand) -> Value:

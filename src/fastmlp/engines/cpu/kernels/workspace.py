@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from fastmlp.engines.cpu.jit.program import INT, INT32
+from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, choose, where
 from fastmlp.engines.cpu.kernels.lookahead import Lookahead
+from fastmlp.engines.cpu.kernels.paired import Operand
 from fastmlp.engines.cpu.kernels.product import Scratch
 from fastmlp.engines.cpu.kernels.tiles import Panel
-from fastmlp.engines.cpu.layout import MemoryPlan
+from fastmlp.engines.cpu.layout import MemoryPlan, PairedRecord
 
 
 class Workspace(NamedTuple):
@@ -32,6 +33,26 @@ class Workspace(NamedTuple):
         """Wᵀ, with the bias as one more row."""
         return Panel(self.plan.variables + self.plan.layers[layer].parameters, self.plan.layers[layer].units)
 
+    def value_operand(self, layer: Index) -> Operand:
+        return self._operand(self.values(layer), self.plan.layers[layer].paired_values)
+
+    def delta_operand(self, layer: Index) -> Operand:
+        return self._operand(self.deltas(layer), self.plan.layers[layer].paired_deltas)
+
+    def weight_operand(self, layer: Index) -> Operand:
+        return self._operand(self.weights(layer), self.plan.layers[layer].paired_weights)
+
+    def _operand(self, plain: Panel, copies: PairedRecord) -> Operand:
+        if not program().bfloat16:
+            return Operand(plain, plain, plain)
+        along = Panel(self.plan.arena + copies.along, copies.along_stride)
+        return Operand(plain, along, Panel(self.plan.arena + copies.across, copies.across_stride))
+
+    def partial_sums(self, part: Index) -> Panel:
+        """Layer 1's sums over one part of the inputs."""
+        stride = self.plan.layers[1].stride
+        return Panel(self.plan.arena + (self.plan.partial_sums + part * self.plan.batch * stride), stride)
+
     def width(self, layer: Index) -> Value:
         width: Value = self.plan.layers[layer].width
         return width
@@ -55,6 +76,10 @@ class Workspace(NamedTuple):
         ones: Pointer = self.plan.arena + self.plan.ones
         return ones
 
+    def operand_ones(self) -> Pointer:
+        ones: Pointer = self.plan.arena + self.plan.operand_ones
+        return ones
+
     def factors(self) -> Pointer:
         factors: Pointer = self.plan.arena + self.plan.factors
         return factors
@@ -68,4 +93,4 @@ class Workspace(NamedTuple):
 
     def scratch(self) -> Scratch:
         nonzeros = self.private(self.plan.nonzeros).as_array_of(INT)
-        return Scratch(self.private(self.plan.packed), nonzeros, self.private(self.plan.pairs), self.lookahead())
+        return Scratch(self.private(self.plan.packed), nonzeros, self.private(self.plan.turned), self.lookahead())

@@ -6,19 +6,19 @@ from itertools import pairwise
 import numpy as np
 
 from fastmlp.core.arrays import Array
-from fastmlp.engines.cpu.layout import WORD, WeightBlock
+from fastmlp.engines.cpu.layout import UNIT_GROUP, WORD, WeightBlock
 from fastmlp.engines.cpu.plans.arena import ceil_divide, round_up, spread_stride
 from fastmlp.layers import Architecture, ConvLayer, DenseLayer
 
-BLOCK_UNIT = 16  # blocks of weights start on cache lines of the layer below
 SMALL_BLOCK_BYTES = 32768
 SPARSE_BLOCK_BYTES = 262144  # each block searches every sparse row for its own columns
 BLOCK_OVERHEAD = 64  # in weights
 
 
 def weight_blocks(
-    architecture: Architecture, frozen: frozenset[int], batch: int, itemsize: int, lanes: int, sparse: bool
+    architecture: Architecture, frozen: frozenset[int], batch: int, itemsize: int, lanes: int, sparse: bool, parts: int
 ) -> list[WeightBlock]:
+    """If the inputs come in `parts`, the blocks' order gives each thread the weights that it multiplies."""
     blocks = []
     for number, layer in enumerate(architecture.layers, 1):
         if number - 1 in frozen:
@@ -27,20 +27,26 @@ def weight_blocks(
             blocks += _conv_blocks(number, layer, itemsize, lanes)
         else:
             size = SPARSE_BLOCK_BYTES if sparse and number == 1 else SMALL_BLOCK_BYTES
-            blocks += _dense_blocks(number, layer, batch, itemsize, lanes, size)
+            blocks += _dense_blocks(number, layer, batch, itemsize, lanes, size, parts if number == 1 else 0)
+    if parts:
+        blocks.sort(key=lambda block: _place_in_layer(block, architecture.sizes[block.layer - 1]))
     return blocks
 
 
+def _place_in_layer(block: WeightBlock, inputs: int) -> float:
+    return 0.5 if block.first == inputs else float(block.first + block.count / 2) / inputs
+
+
 def _dense_blocks(
-    number: int, layer: DenseLayer, batch: int, itemsize: int, lanes: int, size: int
+    number: int, layer: DenseLayer, batch: int, itemsize: int, lanes: int, size: int, parts: int
 ) -> list[WeightBlock]:
     inputs = layer.inputs
     # Sums that are revisited for each part of a long batch must not share cache sets.
     revisited = batch > WORD and layer.units * itemsize % 2048 == 0
     stride = spread_stride(layer.units, itemsize) if revisited else round_up(layer.units, lanes)
-    fewest = BLOCK_UNIT if batch < 16 else 128 if inputs >= 768 else 64
-    count = round_up(ceil_divide(inputs, max(fewest, size // (stride * itemsize))), 2)
-    edges = sorted({min(inputs, round_up(inputs * part // count, BLOCK_UNIT)) for part in range(count + 1)})
+    fewest = UNIT_GROUP if batch < 16 else 128 if inputs >= 768 else 64
+    count = round_up(ceil_divide(inputs, max(fewest, size // (stride * itemsize))), max(parts, 2))
+    edges = sorted({inputs // UNIT_GROUP * part // count * UNIT_GROUP for part in range(count)} | {inputs})
     return [WeightBlock(number, first, stop - first, stride) for first, stop in pairwise([*edges, inputs + 1])]
 
 

@@ -2,25 +2,29 @@
 
 import math
 
+import numpy as np
+
 from fastmlp.core.arrays import padded_zeros
 from fastmlp.engines.cpu.conv_layout import BLOCK_ROWS
 from fastmlp.engines.cpu.layout import (
     ACTIVATION_NAMES,
     LOOKAHEAD_LINES,
-    LOOKAHEAD_MARGIN,
     MAX_REDUCTIONS,
     OBJECTIVE_NAMES,
     WORD,
     LayerRecord,
     MemoryPlan,
 )
-from fastmlp.engines.cpu.plans.arena import Arena, round_up, spread_stride
+from fastmlp.engines.cpu.plans.arena import Arena, ceil_divide, round_up, spread_stride
 from fastmlp.engines.cpu.plans.conv_layers import place_convolutions
 from fastmlp.engines.cpu.plans.ctc import ctc_scratch
 from fastmlp.engines.cpu.plans.request import PlanRequest
+from fastmlp.engines.cpu.plans.sharing import Sharing
 from fastmlp.formulas.activations import IDENTITY, SOFTMAX
 from fastmlp.formulas.draws import threshold
 from fastmlp.formulas.losses import CTC
+
+BFLOAT16_ONE = 0x3F80
 
 
 def fill_plan(plan: MemoryPlan, request: PlanRequest) -> None:
@@ -30,6 +34,9 @@ def fill_plan(plan: MemoryPlan, request: PlanRequest) -> None:
     scratch = Arena(request.variables.dtype)
     layers = _describe_layers(request)
     _place_layers(layers, request, arena)
+    paired = request.method is not None and request.method.bfloat16
+    if paired:
+        _place_paired_copies(layers, request, arena)
     _place_scratch(plan, request, scratch)
     spare = place_convolutions(plan, request, arena, scratch) if architecture.convolutions else 0
     plan.spare = scratch.take(max(spare, _spare_size(layers, request)))
@@ -49,10 +56,15 @@ def fill_plan(plan: MemoryPlan, request: PlanRequest) -> None:
     plan.losses = arena.take(batch)
     ones = max(batch, *(layer.stride for layer in layers[1:]))
     plan.ones = arena.take(ones)
+    plan.operand_ones = arena.take(batch) if paired else plan.ones
+    if request.sharing:
+        _place_partial_sums(plan, request, request.sharing, arena)
     plan.scratch_size = scratch.size
     plan.scratch = arena.take(request.threads * scratch.size)
     plan.arena = memory = padded_zeros(arena.size, arena.dtype)
     memory[plan.ones : plan.ones + ones] = 1
+    if paired:
+        memory.view(np.uint16)[2 * plan.operand_ones :][:batch] = BFLOAT16_ONE
 
 
 def _describe_layers(request: PlanRequest) -> list[LayerRecord]:
@@ -93,15 +105,50 @@ def _place_layers(layers: list[LayerRecord], request: PlanRequest, arena: Arena)
         last.deltas = last.values if last.linear else arena.take(request.batch * last.stride)
 
 
+def _place_paired_copies(layers: list[LayerRecord], request: PlanRequest, arena: Arena) -> None:
+    """For each dense layer, the operands of its forward pass, its gradient and its backward pass."""
+
+    def place(rows: int, width: int, stride: int = 0) -> tuple[int, int]:
+        stride = stride or spread_stride(width, arena.dtype.itemsize)
+        return arena.take(rows * stride), stride
+
+    batch = request.batch
+    for number in range(max(request.architecture.convolutions, request.sparse) + 1, len(layers)):
+        below = layers[number - 1]
+        layer = layers[number]
+        values = below.paired_values
+        weights = layer.paired_weights
+        values.along, values.along_stride = place(batch, ceil_divide(below.width, 2))
+        values.across, values.across_stride = place(ceil_divide(batch, 2), below.width)
+        # One unit's weights are adjacent, for the dot products.
+        weights.across, weights.across_stride = place(ceil_divide(below.width, 2), layer.width, int(layer.width == 1))
+        if number > request.lowest_delta:
+            weights.along, weights.along_stride = place(below.width, ceil_divide(layer.width, 2))
+    for number in range(max(request.architecture.convolutions + 1, request.lowest_delta), len(layers)):
+        deltas = layers[number].paired_deltas
+        deltas.across, deltas.across_stride = place(ceil_divide(batch, 2), layers[number].width)
+        if number > request.lowest_delta:
+            deltas.along, deltas.along_stride = place(batch, ceil_divide(layers[number].width, 2))
+
+
+def _place_partial_sums(plan: MemoryPlan, request: PlanRequest, sharing: Sharing, arena: Arena) -> None:
+    plan.input_parts = sharing.input_parts
+    plan.partial_sums = arena.take(sharing.input_parts * request.batch * plan.layers[1].stride)
+    plan.row_chunks = sharing.row_chunks
+    for block in request.blocks:
+        if block.layer in sharing.chunked_layers:
+            block.chunk_gradients = arena.take(sharing.row_chunks * block.count * block.stride)
+
+
 def _place_scratch(plan: MemoryPlan, request: PlanRequest, scratch: Arena) -> None:
     shapes = request.target.shapes
     lanes = request.lanes
     reals_in_integer = 8 // scratch.dtype.itemsize
     rows = max([request.backward_rows or request.batch, *(block.count for block in request.blocks)])
     plan.packed = scratch.take(lanes * max(WORD * shapes.row_vectors, shapes.tile_depth * len(shapes.tile_rows)))
-    plan.pairs = scratch.take((rows + 2 * lanes) * (shapes.tile_depth + lanes))
+    plan.turned = scratch.take((rows + 2 * lanes) * lanes)
     plan.nonzeros = scratch.take(max(rows, BLOCK_ROWS) * reals_in_integer)
-    plan.lookahead = scratch.take((LOOKAHEAD_MARGIN + LOOKAHEAD_LINES) * reals_in_integer)
+    plan.lookahead = scratch.take(LOOKAHEAD_LINES * reals_in_integer)
     plan.reductions = scratch.take(max(rows, request.architecture.positions) * MAX_REDUCTIONS)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fastmlp.core.arrays import Array
 from fastmlp.engines.contract import Method
 from fastmlp.engines.cpu.layout import WeightBlock
+from fastmlp.engines.cpu.plans.sharing import Sharing
 from fastmlp.engines.cpu.targets import Target
 from fastmlp.formulas.activations import Activation
 from fastmlp.formulas.losses import Objective
@@ -29,6 +30,7 @@ class PlanRequest:
     backward_rows: int = 0  # the most that one thread carries back through the dense layers at once
     method: Method | None = None
     blocks: Sequence[WeightBlock] = ()
+    sharing: Sharing | None = None
 
     @property
     def lanes(self) -> int:
@@ -38,5 +40,5 @@ class PlanRequest:
     def lowest_delta(self) -> int:
         """The lowest layer that needs a δ. It is past the last one if none does."""
         if self.blocks:
-            return int(self.blocks[0].layer)
+            return int(min(block.layer for block in self.blocks))
         return 0 if self.first_output == 0 else len(self.architecture.sizes)

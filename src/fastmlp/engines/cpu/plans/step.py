@@ -1,5 +1,6 @@
 """Lay out a run of training steps."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,11 @@ from fastmlp.engines.cpu.plans.blocks import home_blocks, weight_blocks
 from fastmlp.engines.cpu.plans.memory import fill_plan
 from fastmlp.engines.cpu.plans.request import PlanRequest
 from fastmlp.engines.cpu.plans.rows import private_view
+from fastmlp.engines.cpu.plans.sharing import choose_sharing
 from fastmlp.engines.cpu.targets import Target
 from fastmlp.layers import Architecture
 
-TASK_ROWS = 256  # more would push a task's activations out of the L2 cache
-LONG_TASK = 3e9  # multiply-adds: Ctrl-C is answered between tasks
-WEIGHTS_TO_ACTIVATIONS = 3  # measured: from here on, sharing units gains more than its waits cost
+EVEN_ENOUGH = 4  # tasks for each thread, if they cannot all have the same number
 
 
 class StepShape(NamedTuple):
@@ -37,32 +37,37 @@ class StepLayout:
     ) -> None:
         self.shape = shape
         sparse, batch, threads, row_labels = shape
+        self.sharing = sharing = choose_sharing(architecture, batch, sparse, method.distortion is not None)
         lanes = target.lanes(variables.itemsize)
-        blocks = weight_blocks(architecture, method.frozen, batch, variables.itemsize, lanes, sparse)
-        dense_work = sum(layer.work for layer in architecture.layers[architecture.convolutions :])
+        blocks = weight_blocks(
+            architecture, method.frozen, batch, variables.itemsize, lanes, sparse, sharing.input_parts
+        )
         self.homes = {count: home_blocks(blocks, count) for count in {1, threads}}
-        self.min_row_tasks = max(ceil_divide(batch, TASK_ROWS), int(3 * batch * dense_work // LONG_TASK))
-        self.by_units = threads > 1 and not sparse and _suits_units(architecture, batch)
-        self.job = _new_job(method, blocks)
+        self.job = job = _new_job(method, blocks)
         goal = architecture.objective
-        backward_rows = batch if self.by_units else ceil_divide(batch, self.min_row_tasks)
+        task_rows = 2 * ceil_divide(batch, 2 * sharing.min_row_tasks)  # bfloat16 keeps rows in pairs
+        backward_rows = batch if sharing.by_units and threads > 1 else task_rows
         depth = len(architecture.layers)
         request = PlanRequest(
             architecture, variables, target, goal.activation, goal, batch, depth, row_labels,
-            sparse, threads, backward_rows, method, blocks,
+            sparse, threads, backward_rows, method, job.blocks[: len(blocks)], sharing,
         )  # fmt: skip
-        fill_plan(self.job.plan, request)
-        tasks = max(self.min_row_tasks + threads, len(blocks), self.job.plan.chunks, 2 * architecture.convolutions)
-        self.job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)
+        fill_plan(job.plan, request)
+        row_tasks = max(sharing.input_parts, 1) * (sharing.min_row_tasks + threads)
+        tasks = max(row_tasks, sharing.row_chunks, len(blocks), job.plan.chunks, 2 * architecture.convolutions)
+        job.shared = self.shared = padded_zeros((Shared.CLAIMS + tasks) * CELL, np.int64)
 
     def prepare(self, start: int, stop: int, threads: int) -> None:
         job = self.job
+        min_row_tasks, parts, by_units, chunks, _ = self.sharing
         job.start = start
         job.stop = stop
         job.threads = threads
         job.home_blocks = self.homes[threads]
-        job.row_tasks = round_up(self.min_row_tasks, threads)
-        job.by_units = self.by_units and threads > 1
+        job.by_chunks = chunks > 0 and (chunks % threads == 0 or chunks >= EVEN_ENOUGH * threads)
+        job.row_tasks = chunks if job.by_chunks else round_up(min_row_tasks, threads)
+        job.part_tasks = round_up(min_row_tasks, threads // math.gcd(threads, parts))
+        job.by_units = by_units and threads > 1
         self.shared.fill(0)
 
     def stop(self) -> None:
@@ -73,18 +78,11 @@ class StepLayout:
         return bool(self.shared[Shared.STOP * CELL])
 
 
-def _suits_units(architecture: Architecture, batch: int) -> bool:
-    """Threads that share the rows each read all dense weights; those that share the units, all the activations."""
-    works = [layer.work for layer in architecture.layers[architecture.convolutions :]]
-    activations = batch * sum(architecture.sizes[architecture.convolutions :])
-    return bool(works) and batch * max(works) < LONG_TASK and sum(works) >= WEIGHTS_TO_ACTIVATIONS * activations
-
-
 def _new_job(method: Method, blocks: list[WeightBlock]) -> StepJob:
     job = StepJob()
     job.blocks = (WeightBlock * len(blocks))(*blocks)
     job.block_count = len(blocks)
-    job.lowest_layer = blocks[0].layer
+    job.lowest_layer = min(block.layer for block in blocks)
     job.rule = RULE_NAMES.index(method.rule.name)
     job.state = private_view(method.state)
     job.state_stride = method.state.strides[0] // method.state.itemsize

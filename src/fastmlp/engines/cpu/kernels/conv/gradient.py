@@ -4,9 +4,9 @@ from fastmlp.engines.cpu.conv_layout import PerChannel
 from fastmlp.engines.cpu.jit.flow import either, routine, span, vectors_over, when
 from fastmlp.engines.cpu.jit.values import Index, Pointer, Value, where
 from fastmlp.engines.cpu.kernels.conv.layer import ConvView
+from fastmlp.engines.cpu.kernels.gradient import close_gaps, holds_biases
 from fastmlp.engines.cpu.kernels.operands import pack
 from fastmlp.engines.cpu.kernels.tiles import Matrix, Panel
-from fastmlp.engines.cpu.kernels.update import close_gaps, holds_biases
 from fastmlp.engines.cpu.layout import WeightBlock
 
 

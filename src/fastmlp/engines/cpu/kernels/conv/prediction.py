@@ -23,7 +23,7 @@ def predict(plan: MemoryPlan, X: NumPyArray, out: NumPyArray) -> Value:
     """Fill `out`, a batch at a time. Returns nonzero if an input is not finite."""
     space = Workspace(plan, 0)
     trouble = Variable(0)
-    space.lookahead().fill_margin()
+    space.lookahead().start()
     with denormals_flushed():
         _follow_variables(space)
         for rows in batches(plan, X, out):

@@ -22,18 +22,17 @@ from fastmlp.engines.cpu.kernels.conv.passes import (
     unflatten,
 )
 from fastmlp.engines.cpu.kernels.conv.scoring import score_outputs
+from fastmlp.engines.cpu.kernels.gradient import dense_gradient
 from fastmlp.engines.cpu.kernels.inputs import BatchRows
+from fastmlp.engines.cpu.kernels.loading import distort_rows, gather_targets
+from fastmlp.engines.cpu.kernels.step import StepView
 from fastmlp.engines.cpu.kernels.tiles import Panel
 from fastmlp.engines.cpu.kernels.training import (
     Ends,
-    StepView,
     dense_passes,
-    distort_rows,
-    gather_targets,
     steps,
     update_weights,
 )
-from fastmlp.engines.cpu.kernels.update import dense_gradient
 from fastmlp.engines.cpu.kernels.workspace import Workspace
 from fastmlp.engines.cpu.layout import StepJob, WeightBlock
 
@@ -70,9 +69,12 @@ def _forward(worker: Worker, step: StepView) -> None:
 
 @routine
 def _load_dense_inputs(step: StepView, task: Value, tasks: Value) -> Value:
-    rows = step.batch.part(task, tasks)
+    job, space, _ = step
+    last = job.plan.convolutions
+    rows = step.rows(task, tasks)
     gather_targets(step, rows)
-    flatten(ConvView(step.space, step.job.plan.convolutions), rows, step.draws)
+    flatten(ConvView(space, last), rows, step.draws)
+    space.value_operand(last).from_corner(rows.first).refresh(rows.length, space.width(last))
     return as_value(0)
 
 
@@ -91,12 +93,13 @@ def _backward(worker: Worker, step: StepView) -> None:
                 backward_conv(layer, group, chunk, step.draws)
 
 
-def _gradient(space: Workspace, batch: BatchRows, block: WeightBlock, out: Panel) -> None:
+def _gradient(step: StepView, block: WeightBlock, out: Panel) -> None:
+    space = step.space
     for convolutional in either(block.layer <= space.plan.convolutions):
         if convolutional:
-            filter_gradient(ConvView(space, block.layer), _chunks(space, batch), block, out)
+            filter_gradient(ConvView(space, block.layer), _chunks(space, step.batch), block, out)
         else:
-            dense_gradient(space, batch, block, out)
+            dense_gradient(step, block, out)
 
 
 def _groups_until_stopped(worker: Worker, layer: ConvView, rows: BatchRows) -> Iterator[BatchRows]:
