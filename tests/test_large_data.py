@@ -170,6 +170,7 @@ def test_a_table_in_memory_never_has_all_its_inputs_there(kind, monkeypatch, rng
     unbounded = fit()
     monkeypatch.setattr(member_training, "MAX_TRAINING_BYTES", 2**20)
     monkeypatch.setattr(member_training, "MAX_VALIDATION_BYTES", 2**19)
+    monkeypatch.setattr(member_training, "ANSWERED_AT_ONCE", 2**16)
     bounded = fit()
     assert peaks[1] < 0.5 * peaks[0]
     assert bounded.score(X, y) > max(0.8, unbounded.score(X, y) - 0.03)

@@ -132,7 +132,7 @@ class Categories:
         column = column.compacted()
         known = self.exact_codes
         by_level = [known[level] if level in known else self._respelled(level) for level in column.levels]
-        return np.asarray(np.array([*by_level, self.other_code + 1])[column.values])
+        return np.asarray(np.array([*by_level, self.other_code + 1], np.int32)[column.values])
 
     def unknown(self, column: Column) -> Array:
         """The rows whose value is none of the levels."""

@@ -13,7 +13,7 @@ from fastmlp.data.tables.names import listed
 from fastmlp.engines.normal_equations import SparseDesign
 from fastmlp.features import pilot
 from fastmlp.features.categories import MIN_REPEATS, Categories, LevelCounts
-from fastmlp.features.encoder import Encoder, one_hot
+from fastmlp.features.encoder import MAX_LEVEL_INPUTS, Encoder, one_hot
 from fastmlp.features.lookups import Lookup, pair_keys
 from fastmlp.features.numbers import Quantity, squashed
 from fastmlp.features.signals import (
@@ -34,7 +34,6 @@ FEW_LEVELS = 20  # inputs of their own serve so few well
 ALL_WITH_INPUTS = 300  # of a column with more levels, only the common ones get inputs
 COMMON_ROWS = 40
 LEVEL_INPUTS = 800  # of all columns, and more for many rows: every network has weights for each
-MAX_LEVEL_INPUTS = 5000
 ROWS_FOR_AN_INPUT = 50
 MIN_CODE_COVERAGE = 0.5  # of the rows by numbers that recur
 PLAINLY_ORDERED = 0.35  # see `order_strength`

@@ -18,8 +18,10 @@ def ridge(design: SparseDesign, Y: Array, weights: Array, penalties: Array) -> A
     for start in range(0, fits * outputs, RIGHT_HAND_SIDES):
         systems = np.arange(start, start + RIGHT_HAND_SIDES).clip(max=fits * outputs - 1)  # the last fills up
         fit, output = np.divmod(systems, outputs)
-        solutions = _conjugate_gradients(design, Y.take(output, axis=1), weights.take(fit, axis=1), penalties[fit])
-        coefficients[fit, :, output] = solutions.T
+        own_weights = weights.take(fit, axis=1)
+        weighted = Y.take(output, axis=1)
+        weighted *= own_weights
+        coefficients[fit, :, output] = _conjugate_gradients(design, weighted, own_weights, penalties[fit]).T
     return coefficients
 
 
@@ -31,14 +33,15 @@ def best_penalty(design: SparseDesign, Y: Array, weights: Array, is_held: Array)
     return float(PENALTIES[np.argmin(errors)])
 
 
-def _conjugate_gradients(design: SparseDesign, Y: Array, weights: Array, penalties: Array) -> Array:
-    """Solves (Dᵀ W D + λ) x = Dᵀ W y for each column. The root of the diagonal is the preconditioner.
+def _conjugate_gradients(design: SparseDesign, weighted: Array, weights: Array, penalties: Array) -> Array:
+    """Solves (Dᵀ W D + λ) x = Dᵀ W y for each column of `weighted`, which is W y.
 
-    The whole diagonal would fit the rarest inputs first, which a run that stops early could not take back.
+    The root of the diagonal is the preconditioner. The whole diagonal would fit the rarest inputs first, which a run
+    that stops early could not take back.
     """
     solution = side_by_side(design.width)
     scales = 1 / np.sqrt(design.normal_product(solution, weights, weights, power=2) + penalties)
-    residual = design.normal_product(solution, weights, weights * Y)
+    residual = design.normal_product(solution, weights, weighted)
     no_offsets = side_by_side(design.rows)
     direction = np.multiply(scales, residual, out=side_by_side(design.width))
     size = _dots(residual, direction)

@@ -23,7 +23,7 @@ ORDERED = 2.0  # standard errors
 
 @dataclass(frozen=True, eq=False)
 class Ramps:
-    """The terms of a line with a few bends, (rows, segments). They are worked out only as rows are asked for."""
+    """The terms of a line with a few bends, (rows, segments). They are worked out only for the rows asked for."""
 
     values: Array
     edges: Array
@@ -31,6 +31,10 @@ class Ramps:
     def __getitem__(self, rows: slice) -> Array:
         ramps = (self.values[rows] - self.edges[:-1, None]) / np.diff(self.edges)[:, None]
         return np.asarray(ramps.clip(0, 1).T)
+
+    def __matmul__(self, coefficients: Array) -> Array:
+        heights = np.vstack([np.zeros(coefficients.shape[1]), coefficients.cumsum(axis=0)])
+        return np.column_stack([np.interp(self.values, self.edges, each) for each in heights.T])
 
 
 class AdditiveModel(NamedTuple):
@@ -55,7 +59,7 @@ class AdditiveModel(NamedTuple):
         coefficients = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), design.T @ Y[::stride])
         bounds = np.cumsum(widths)[:-1]
         parts = zip(blocks, np.split(coefficients, bounds), np.split(centres, bounds), strict=True)
-        effects = [(block[:] @ own - centre @ own).astype(Y.dtype) for block, own, centre in parts]
+        effects = [(block @ own - centre @ own).astype(Y.dtype) for block, own, centre in parts]
         # Residuals of the rows that were fitted are smaller than those of new rows.
         return cls(effects, (Y - sum(effects)) / (1 - sum(widths) / len(design)))
 

@@ -12,6 +12,7 @@ from fastmlp.cluster.partitions import is_dask_array
 from fastmlp.core import checks
 from fastmlp.core.arrays import Array
 from fastmlp.core.errors import Interrupted
+from fastmlp.core.memory import release_freed_memory
 from fastmlp.core.threads import allowed_threads
 from fastmlp.data.dataset import Labelled
 from fastmlp.data.tables import Table, shown, table_from_frame
@@ -130,7 +131,9 @@ class TabularBase(FittedTabular):
             seed = kept.remember("seed", lambda: draw_seed(self.random_state))
             settings = replace(settings, preset=settings.preset.as_begun(kept), seed=seed)
             _require_same_data(source, kept)
+            release_freed_memory()
             data, without_target = source.prepare(settings)
+            release_freed_memory()
             description = data.description
             self._check_settings(description.classes)
             head = self._head(description, _target_names(y))

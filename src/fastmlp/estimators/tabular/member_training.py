@@ -43,6 +43,7 @@ CALMING = 4  # divides the rate of a network that has diverged
 OUTPUT_START = 0.1  # small first outputs: the network starts near the plain mean
 MIN_SECONDS = 1e-3
 SOLVED_AT_ONCE = 2**22  # input values
+ANSWERED_AT_ONCE = 2**21
 # Of one network's inputs, as each thread trains a network.
 MAX_TRAINING_BYTES = 2**26
 MAX_VALIDATION_BYTES = 2**25
@@ -127,7 +128,7 @@ def _attempt(folds: Folds, task: NetworkTask, stop: threading.Event | None, chec
         return Trained(net, history, np.empty((0, 1)))
     if task.recipe.log_target:
         net = _exponential(net, task, validation)
-    pieces = [validation] if held.rows <= at_once else held.pieces(at_once)
+    pieces = [validation] if held.rows <= at_once else held.pieces(ANSWERED_AT_ONCE // net.sizes[0] + 1)
     answers = np.vstack([task.member.answer(net, piece.X, threads=1) for piece in pieces])
     return Trained(net, history, blending.out_of_fold(answers, folds.truth(task.fold)[0], folds.spread), finished)
 
