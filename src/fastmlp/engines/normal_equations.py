@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from fastmlp.core.arrays import Array, Inputs, padded_zeros
-from fastmlp.engines.cpu.library import RIGHT_HAND_SIDES, library
+from fastmlp.engines.cpu.layout import RIGHT_HAND_SIDES
+from fastmlp.engines.cpu.library import library
 from fastmlp.engines.cpu.targets import host
 
 __all__ = ["RIGHT_HAND_SIDES", "SparseDesign", "side_by_side"]

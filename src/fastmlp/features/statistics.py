@@ -169,7 +169,7 @@ def _ridge_tables(encoder: Encoder, design: SparseDesign, supervision: Supervisi
     Y = supervision.channels
     penalty = best_penalty(design, Y[:, :MAX_MEANS], weights[:, 0], supervision.folds == supervision.folds.min())
     coefficients = ridge(design, Y, weights, np.full(weights.shape[1], penalty, np.float32))
-    widths = [len(each.table) for each in (*encoder.lookups, *encoder.words)]
+    widths = [len(each.table) for each in encoder.lookups] + [len(each.terms) for each in encoder.words]
     return np.split(coefficients, np.cumsum(widths), axis=1)[:-1]
 
 

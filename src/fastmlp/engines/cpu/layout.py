@@ -17,6 +17,7 @@ CELL = CACHE_LINE // 8  # integers from one shared counter to the next: a cache 
 LOOKAHEAD_LINES = 8192
 LOOKAHEAD_MARGIN = 16
 MAX_REDUCTIONS = 4  # sums and maxima over a row that one formula may take
+RIGHT_HAND_SIDES = 16  # that `add_normal_product` serves in one pass
 
 # A formula's number is its place in these tuples.
 ACTIVATION_NAMES = tuple(ACTIVATIONS)

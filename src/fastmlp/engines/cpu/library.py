@@ -19,7 +19,6 @@ from fastmlp.engines.contract import STEP_COLUMNS
 from fastmlp.engines.cpu.targets import Target, target_machine
 
 DIGEST_BYTES = hashlib.sha256().digest_size
-RIGHT_HAND_SIDES = 16  # that `add_normal_product` serves in one pass
 
 
 class MachineCode:

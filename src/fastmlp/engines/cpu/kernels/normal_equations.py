@@ -6,7 +6,7 @@ from fastmlp.engines.cpu.jit.flow import span
 from fastmlp.engines.cpu.jit.program import INT, INT32, program
 from fastmlp.engines.cpu.jit.records import NumPyArray
 from fastmlp.engines.cpu.jit.values import Pointer, Value, Variable, as_value, zeros
-from fastmlp.engines.cpu.library import RIGHT_HAND_SIDES
+from fastmlp.engines.cpu.layout import RIGHT_HAND_SIDES
 
 
 def add_normal_product(
