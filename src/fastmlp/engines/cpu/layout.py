@@ -89,9 +89,10 @@ class MemoryPlan(Record):
     losses: Int
     ones: Int
     operand_ones: Int  # as products read them
-    # As in `Sharing`, with the offset of the parts' sums.
+    # As in `Sharing`; then the rows that layer 0 has for each part, and the offset of the parts' sums.
     input_parts: Int
     row_chunks: Int
+    part_rows: Int
     partial_sums: Int
     # Each thread owns `scratch_size` elements from `scratch` on; the next six are offsets within them.
     scratch: Int
@@ -130,6 +131,8 @@ class WeightBlock(Record):
     first: Int
     count: Int
     stride: Int  # of its gradient in scratch
+    part: Int  # of layer 1's inputs, if they come in parts
+    part_start: Int  # the first input of that part
     chunk_gradients: Int  # an offset into the arena, or 0 if the gradient is taken over the whole batch
 
 

@@ -24,7 +24,7 @@ PACK_AWKWARD_FROM = 6.0
 ALIASING_STRIDE = 512
 DISTANT_BYTES = 250_000
 FETCH_FROM = 60_000  # bytes
-SKIPPING_FETCH_FROM = 600_000
+SPARING_FETCH_FROM = 500_000
 
 
 def is_distant(elements: Value) -> Value:
@@ -32,9 +32,9 @@ def is_distant(elements: Value) -> Value:
     return elements * program().dtype.itemsize > DISTANT_BYTES
 
 
-def fetching_pays(elements: Value, skipping: bool) -> Value:
+def fetching_pays(elements: Value, sparingly: Value) -> Value:
     """Whether to prefetch an operand, which another core may have written. The skipping tile has no loads to spare."""
-    return elements * program().dtype.itemsize > (SKIPPING_FETCH_FROM if skipping else FETCH_FROM)
+    return elements * program().dtype.itemsize > where(sparingly, SPARING_FETCH_FROM, FETCH_FROM)
 
 
 def packing_pays(right: Matrix, elements: Value, reads: Value, skipping: bool) -> Value:

@@ -57,7 +57,7 @@ def _gradient_of_rows(space: Workspace, rows: BatchRows, block: WeightBlock, out
     deltas = space.delta_operand(layer).from_corner(rows.first).across
     depth = paired(rows.length)
     is_bias = holds_biases(space, block)
-    below = space.value_operand(layer - 1).from_corner(rows.first, block.first).across
+    below = space.part_operand(layer - 1, block.part).from_corner(rows.first, block.first - block.part_start).across
     inputs = Panel(choose(is_bias, space.operand_ones(), below.start), where(is_bias, 1, below.row_step))
     sparse = (layer == 1) & (space.plan.kind == SPARSE_KIND) & ~is_bias
     turned = (width == 1) & ~sparse

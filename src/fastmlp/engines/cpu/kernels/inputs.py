@@ -59,15 +59,14 @@ class Units(NamedTuple):
 
 
 def gather(space: Workspace, rows: BatchRows) -> None:
-    gather_part(space, rows, Units(0, space.width(0)))
+    gather_part(space, rows, Units(0, space.width(0)), space.values(0))
 
 
 @routine
-def gather_part(space: Workspace, rows: BatchRows, inputs: Units) -> None:
+def gather_part(space: Workspace, rows: BatchRows, inputs: Units, out: Panel) -> None:
     """Copy, convert and scale dense rows."""
     real = program().real
     first, width = inputs
-    out = space.values(0).from_corner(0, first)
     scale = space.plan.input_scale.to(real).splat()
     for kind in switch(space.plan.kind, DENSE_KINDS):
         element = ELEMENTS[kind.name]

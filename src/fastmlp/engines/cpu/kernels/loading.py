@@ -25,11 +25,12 @@ def sum_in_parts(worker: Worker, step: StepView) -> None:
 
     for task in worker.evenly(parts * each, space.thread, job.threads):
         rows, inputs = share(step, task)
-        gather_part(space, rows, inputs)
-        space.value_operand(0).from_corner(rows.first, inputs.first).refresh(rows.length, inputs.width)
+        part = task // each
+        gather_part(space, rows, inputs, space.part_operand(0, part).plain)
+        space.part_operand(0, part).from_corner(rows.first).refresh(rows.length, inputs.width)
         for following in _fetched_during(step, task, parts * each):
             look_ahead(space, *share(*following))
-        multiply_part(space, rows, inputs, task // each)
+        multiply_part(space, rows, inputs, part)
 
 
 def _fetched_during(step: StepView, task: Value, tasks: Value) -> Iterator[tuple[StepView, Value]]:

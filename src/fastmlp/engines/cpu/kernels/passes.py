@@ -111,7 +111,7 @@ def forward_layer(
 
 def multiply_part(space: Workspace, rows: BatchRows, inputs: Units, part: Value) -> None:
     """Layer 1's sums over some of its inputs."""
-    factors = space.value_operand(0).from_corner(rows.first, inputs.first).along.matrix()
+    factors = space.part_operand(0, part).from_corner(rows.first).along.matrix()
     terms = space.weight_operand(1).from_corner(inputs.first).across.matrix()
     out = space.partial_sums(part).from_corner(rows.first)
     multiply(factors, terms, out, rows.length, paired(inputs.width), space.width(1), space.scratch())

@@ -79,8 +79,9 @@ def _multiply_in_tiles(whole: Product, scratch: Scratch) -> None:
     vectors = ceil_divide(columns, program().lanes)
     density = sampled_density(left, rows, depth)
     for skipping in either(skipping_pays(density, rows, depth, vectors)):
-        fetches_left = fetching_pays(rows * depth, skipping)
-        fetches_right = fetching_pays(depth * columns, skipping) & (rows >= FETCHING_ROWS)
+        # Rows that are read along were mostly written or asked for by this thread.
+        fetches_left = fetching_pays(rows * depth, left.by_rows | skipping)
+        fetches_right = fetching_pays(depth * columns, as_value(skipping)) & (rows >= FETCHING_ROWS)
         fetched = (where(fetches_left, rows, 0) + where(fetches_right, columns, 0)) * depth
         scratch.lookahead.set_pace(fetched, rows * depth * vectors)
         packing = packing_pays(right, depth * columns, rows.to(density.type) * (density if skipping else 0.5), skipping)

@@ -36,6 +36,10 @@ class Workspace(NamedTuple):
     def value_operand(self, layer: Index) -> Operand:
         return self._operand(self.values(layer), self.plan.layers[layer].paired_values)
 
+    def part_operand(self, layer: Index, part: Index) -> Operand:
+        """Parts of the inputs lie below each other. Side by side, a core would prefetch the lines of another's."""
+        return self.value_operand(layer).from_corner(part * self.plan.part_rows)
+
     def delta_operand(self, layer: Index) -> Operand:
         return self._operand(self.deltas(layer), self.plan.layers[layer].paired_deltas)
 

@@ -1,5 +1,6 @@
 """The update's tasks. They depend on no thread count, because each one's Σ w² is reported."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -46,8 +47,17 @@ def _dense_blocks(
     stride = spread_stride(layer.units, itemsize) if revisited else round_up(layer.units, lanes)
     fewest = UNIT_GROUP if batch < 16 else 128 if inputs >= 768 else 64
     count = round_up(ceil_divide(inputs, max(fewest, size // (stride * itemsize))), max(parts, 2))
-    edges = sorted({inputs // UNIT_GROUP * part // count * UNIT_GROUP for part in range(count)} | {inputs})
-    return [WeightBlock(number, first, stop - first, stride) for first, stop in pairwise([*edges, inputs + 1])]
+    starts = share_starts(inputs, max(parts, 1))
+    blocks = []
+    for first, stop in pairwise([*share_starts(inputs, count), inputs, inputs + 1]):
+        part = bisect_right(starts, first) - 1
+        blocks.append(WeightBlock(number, first, stop - first, stride, part, starts[part]))
+    return blocks
+
+
+def share_starts(width: int, shares: int) -> list[int]:
+    """Where the shares of the kernels' `unit_share` start, without the empty ones."""
+    return sorted({width // UNIT_GROUP * number // shares * UNIT_GROUP for number in range(shares)})
 
 
 def _conv_blocks(number: int, layer: ConvLayer, itemsize: int, lanes: int) -> list[WeightBlock]:

@@ -1,6 +1,7 @@
 """Lay a network's batch out in memory."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fastmlp.engines.cpu.layout import (
     MemoryPlan,
 )
 from fastmlp.engines.cpu.plans.arena import Arena, ceil_divide, round_up, spread_stride
+from fastmlp.engines.cpu.plans.blocks import share_starts
 from fastmlp.engines.cpu.plans.conv_layers import place_convolutions
 from fastmlp.engines.cpu.plans.ctc import ctc_scratch
 from fastmlp.engines.cpu.plans.request import PlanRequest
@@ -95,14 +97,29 @@ def _place_layers(layers: list[LayerRecord], request: PlanRequest, arena: Arena)
         needed = written_out or number >= convolutions if number else not request.sparse
         # A map is copied to a flat row in whole vectors, of which the last runs on past its end.
         spare = request.lanes if convolutions and number <= convolutions else 0
-        layer.stride = spread_stride(layer.width + spare, arena.dtype.itemsize) if needed else 0
-        layer.values = arena.take(request.batch * layer.stride)
+        rows, width = _value_shape(request, number)
+        layer.stride = spread_stride(width + spare, arena.dtype.itemsize) if needed else 0
+        layer.values = arena.take(rows * layer.stride)
     if request.backward_rows:
         for layer in layers[1 if request.method else 0 : -1]:  # only an input gradient has a δ at layer 0
             layer.deltas = arena.take(request.batch * layer.stride)
         # Nothing reads the outputs once they are scored, so their δ can take their place in the cache.
         last = layers[-1]
         last.deltas = last.values if last.linear else arena.take(request.batch * last.stride)
+
+
+def _value_shape(request: PlanRequest, layer: int) -> tuple[int, int]:
+    """The rows and columns that hold a layer's values."""
+    width = request.architecture.sizes[layer]
+    parts = request.sharing.input_parts if request.sharing and not layer else 0
+    if not parts:
+        return request.batch, width
+    widest = max(stop - start for start, stop in pairwise([*share_starts(width, parts), width]))
+    return parts * _part_rows(request), widest
+
+
+def _part_rows(request: PlanRequest) -> int:
+    return round_up(request.batch, 2)  # bfloat16 keeps rows in pairs
 
 
 def _place_paired_copies(layers: list[LayerRecord], request: PlanRequest, arena: Arena) -> None:
@@ -118,8 +135,9 @@ def _place_paired_copies(layers: list[LayerRecord], request: PlanRequest, arena:
         layer = layers[number]
         values = below.paired_values
         weights = layer.paired_weights
-        values.along, values.along_stride = place(batch, ceil_divide(below.width, 2))
-        values.across, values.across_stride = place(ceil_divide(batch, 2), below.width)
+        rows, width = _value_shape(request, number - 1)
+        values.along, values.along_stride = place(rows, ceil_divide(width, 2))
+        values.across, values.across_stride = place(ceil_divide(rows, 2), width)
         # One unit's weights are adjacent, for the dot products.
         weights.across, weights.across_stride = place(ceil_divide(below.width, 2), layer.width, int(layer.width == 1))
         if number > request.lowest_delta:
@@ -134,6 +152,7 @@ def _place_paired_copies(layers: list[LayerRecord], request: PlanRequest, arena:
 def _place_partial_sums(plan: MemoryPlan, request: PlanRequest, sharing: Sharing, arena: Arena) -> None:
     plan.input_parts = sharing.input_parts
     plan.partial_sums = arena.take(sharing.input_parts * request.batch * plan.layers[1].stride)
+    plan.part_rows = _part_rows(request)
     plan.row_chunks = sharing.row_chunks
     for block in request.blocks:
         if block.layer in sharing.chunked_layers:
