@@ -8,7 +8,7 @@ from benchmarks.timing import DATA, figure, header, lead, race, row
 from fastmlp.data.pictures.sets import PictureSet
 from fastmlp.engines.cpu.targets import host
 
-TARGETS = {"digits": 3, "table": 3, "wide": 1.5}
+TARGETS = {"digits": 3, "table": 3, "wide": 1.6}
 
 
 def speed():

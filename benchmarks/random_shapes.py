@@ -33,4 +33,5 @@ def main():
         steps = figure(times[peer] / shape.steps * 1e6), figure(ours * 1e6)
         sizes, share = "-".join(map(str, shape.sizes)), shape.step_flops / ours / peak
         row(sizes, shape.batch, shape.activation, peer, *steps, f"{leads[-1]:.2f}×", f"{share:.0%}")
-    print(f"\nGeometric mean {statistics.geometric_mean(leads):.2f}× (target 2×), least {min(leads):.2f}× (target 1×)")
+    mean = statistics.geometric_mean(leads)
+    print(f"\nGeometric mean {mean:.2f}× (target 2.5×), least {min(leads):.2f}× (target 1.4×)")

@@ -4,8 +4,7 @@ from benchmarks import limit
 from benchmarks.peers import SHAPES, epochs
 from benchmarks.timing import figure, header, lead, race, row
 
-TARGETS = {"classic": 5, "small": 3, "digits": 2, "table": 2, "wide": 1.5}
-ENOUGH_OF_THE_LIMIT = 0.8
+TARGETS = {"classic": 7, "small": 3, "digits": 2, "table": 2.5, "wide": 1.5}
 
 
 def main():
@@ -15,6 +14,6 @@ def main():
     for name, shape in SHAPES.items():
         times = race(epochs(shape))
         share = shape.step_flops * shape.steps / times["fastmlp"] / peak
-        verdict = "met" if lead(times) >= TARGETS[name] or share >= ENOUGH_OF_THE_LIMIT else "missed"
+        verdict = "met" if lead(times) >= TARGETS[name] else "missed"
         steps = (figure(time / shape.steps * 1e6) for time in times.values())
         row(name, *steps, f"{lead(times):.2f}×", f"{share:.0%}", f"{TARGETS[name]}×: {verdict}")
