@@ -104,3 +104,19 @@ def test_a_model_can_be_tried_on_rows_of_one_class(kind, tmp_path):
         assert [field["name"] for field in ask("row_form", model="own 0", row=0)["fields"]] == ["x", "noise"]
         assert ask("what_if", model="own 0", row=0, changes=[["x", "-3"]])["shares"][1] > 0.5
         assert ask("importance", model="own 0")["rises"]
+
+
+def test_an_edit_is_read_in_the_files_own_style_and_leaves_the_other_cells_as_they_were(tmp_path):
+    frame = sales().assign(day=pd.date_range("2024-01-03", periods=150))[["x", "noise", "day", "price"]]
+    frame["price"] += frame.index
+    frame.loc[0, "noise"] = 1.234
+    X = frame.drop(columns="price")
+    model = fastmlp.TabularRegressor("fast", hidden=(8,), random_state=0).fit(X, frame.price)
+    fastmlp.save(model, tmp_path / "model")
+    frame.to_csv(tmp_path / "rows.csv", index=False, sep=";", decimal=",", date_format="%d/%m/%Y")
+    edits = [("x", "1,125", 1.125), ("x", "0.5", 0.5), ("x", "", np.nan)]
+    edits += [("day", text, pd.Timestamp("2024-04-02")) for text in ("02/04/2024", "2024-04-02")]
+    with serving(tmp_path / "model", tmp_path / "rows.csv") as explorer, visiting(explorer) as ask:
+        for name, text, value in edits:
+            answer = ask("what_if", model="own 0", row=0, changes=[[name, text]])
+            assert answer["number"] == pytest.approx(model.predict(X[:1].assign(**{name: value}))[0], rel=1e-5), text

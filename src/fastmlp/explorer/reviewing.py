@@ -1,5 +1,6 @@
 """The Mistakes view: a model's scores, its answers beside the truth, and one row of a table to play with."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -139,9 +140,9 @@ def what_if(view: ModelView, split: str | None, row: int, changes: dict[str, str
     table = view.row(row, split).X
     notes = []
     if changes:
-        texts = {name: _cell(table.as_typed(name), 0) for name in view.columns}
-        table = table_from_texts(texts | changes, model.table.schema if model.table else table.schema)
-        notes = table.notes
+        typed = table_from_texts(changes, table.schema, beside=view.rows(split).X)
+        table = _with_columns(table, typed)
+        notes = typed.notes
     check = model.new_check()
     (given,) = model.answers(table, check=check)[view.target]
     warnings = [f"Warning: {warning}" for warning in check.warnings()]
@@ -150,6 +151,14 @@ def what_if(view: ModelView, split: str | None, row: int, changes: dict[str, str
         return facts | {"number": given, "interval": _interval(view, table)}
     likeliest = np.sort(np.argsort(-given, kind="stable")[:LIKELIEST])
     return facts | {"labels": wire.labels(model.head.classes[view.target][likeliest]), "shares": given[likeliest]}
+
+
+def _with_columns(row: Table, typed: Table) -> Table:
+    """The other cells keep the values that they were read as."""
+    owners = [typed if column.name in typed.names else row for column in row.columns]
+    names = [column.name for column in row.columns]
+    columns = [owner.find(name) for owner, name in zip(owners, names, strict=True)]
+    return replace(row, columns=columns, names=names, spell=lambda index: owners[index].as_typed(names[index]))
 
 
 def _reasons(view: ModelView, table: Table) -> wire.Reply | None:

@@ -1,6 +1,7 @@
 """Tables from data frames, arrays and forms."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,8 @@ from fastmlp.data.tables.table import Column, Schema, Table
 from fastmlp.data.tables.typing.assembly import infer_table, table_like
 from fastmlp.data.tables.typing.cells import Cells, array_cells, coded_cells, spelled_in_utc
 from fastmlp.data.tables.typing.raw import RawTable
+
+MAX_EXAMPLES = 2000  # of a column's distinct cells
 
 
 def table_from_frame(X: Any) -> Table:
@@ -67,13 +70,14 @@ def table_from_frame_like(X: Any, schema: Schema, needed: Iterable[str]) -> Tabl
     return Table(columns, [], schema, np.arange(len(X)), len(X), matched, cache(partial(_words, X, names)))
 
 
-def table_from_texts(texts: Mapping[str, str], schema: Schema) -> Table:
+def table_from_texts(texts: Mapping[str, str], schema: Schema, beside: Table | None = None) -> Table:
     """Read what was typed into a form as the cells of a file would be.
 
     Parameters
     ----------
     texts : for the name of each needed column, its cell.
     schema : that of the training table.
+    beside : a table whose cells show how its dates and numbers are written. A text that is unlike them is read alone.
 
     Returns
     -------
@@ -84,9 +88,18 @@ def table_from_texts(texts: Mapping[str, str], schema: Schema) -> Table:
     >>> table_from_texts({"1": "20%"}, table_from_frame([[0.1]]).schema).find("1").values
     array([0.2])
     """
-    cells = [coded_cells(np.zeros(1, np.int32), [text]) for text in texts.values()]
-    raw = RawTable(list(texts), cells, True, np.arange(1), lambda row: "the form", is_file=False)
-    return table_like(raw, schema, texts)
+    if beside is not None:
+        with suppress(ValueError):
+            examples = {name: beside.as_typed(name).levels[:MAX_EXAMPLES] for name in texts}
+            return _typed_rows({name: [text, *examples[name]] for name, text in texts.items()}, schema).take([0])
+    return _typed_rows({name: [text] for name, text in texts.items()}, schema)
+
+
+def _typed_rows(texts: Mapping[str, list[str]], schema: Schema) -> Table:
+    """A shorter column repeats its cells."""
+    rows = np.arange(max(map(len, texts.values())), dtype=np.int32)
+    cells = [coded_cells(rows % len(own), own) for own in texts.values()]
+    return table_like(RawTable(list(texts), cells, True, rows, lambda row: "the form", is_file=False), schema, texts)
 
 
 def _as_frame_or_array(X: Any) -> Any:
