@@ -94,3 +94,14 @@ def test_a_long_strip_keeps_its_digits_large_enough_to_read():
     for top in (100, 4000, 8700):
         roll.paste(line, (0, top))
     assert read(roll).text == "2473\n2473\n2473"
+
+
+@pytest.mark.parametrize("pitch", [1.0, 1.4, 1.7, 2.1])
+def test_a_minus_that_stands_apart_is_read_or_doubted(pitch):
+    (number,) = read(jotted([["-", "35", "", ""]], pitch=pitch)).numbers
+    assert number.text == "-35" or (number.text == "35" and number.is_doubtful)
+
+
+@pytest.mark.parametrize("texts", ["-6 -8 -9 -6", "-10 -6 -8", "-1 -0 -1 -0", "0-0 1-0 0-0"])
+def test_signs_are_no_reason_to_turn_a_page(texts):
+    assert read(jotted([[text] for text in texts.split()])).text.split() == texts.split()

@@ -25,6 +25,7 @@ WIDER = 1.9
 SURE_SPACE = 1.35
 BESIDE_SIGN = 0.45  # people leave more room around a point
 VAGUENESS = 0.06
+STRAY_MINUS = 0.6  # a dash that stands apart is left out, but it may be the next number's sign
 
 
 class Symbol(NamedTuple):
@@ -109,7 +110,7 @@ def _space_chances(symbols: list[Symbol], height: float, walls: Array) -> list[f
     """For each pair of neighbours, the probability that they belong to different numbers."""
     pairs = list(pairwise(symbols))
     gaps = [(b.stroke.left - a.stroke.right) / height - _spare(a, height) - _spare(b, height) for a, b in pairs]
-    chances = []
+    chances: list[float] = []
     for index, (before, after) in enumerate(pairs):
         others = sorted(gaps[:index] + gaps[index + 1 :])
         usual = max(others[(len(others) - 1) // 3], 0) if others else SPACE
@@ -117,7 +118,10 @@ def _space_chances(symbols: list[Symbol], height: float, walls: Array) -> list[f
         if before.label not in FULL_HEIGHT or after.label in ".,:":
             least += BESIDE_SIGN
         is_walled = ((before.stroke.centre.real < walls) & (walls < after.stroke.centre.real)).any()
-        chances.append(1.0 if is_walled else 0.5 + math.tanh((gaps[index] - least) / (2 * VAGUENESS)) / 2)
+        chance = 0.5 + math.tanh((gaps[index] - least) / (2 * VAGUENESS)) / 2
+        if before.label == "-" and (not chances or chances[-1] > 0.5):
+            chance = min(chance, STRAY_MINUS)
+        chances.append(1.0 if is_walled else chance)
     return chances
 
 

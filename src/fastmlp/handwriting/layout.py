@@ -30,6 +30,7 @@ MINOR_REACH = 1.35
 SHORTEST = 0.42
 TWO_LINES = 1.8
 SIGN_REACH = 1.0
+SHORTEST_MINUS = 0.25
 LONGEST_SIGN = 2.5
 WIDE_GAP = 1.7
 OVERHANG = 0.35
@@ -212,7 +213,8 @@ def _phrases(line: list[Stroke], small: list[Stroke], direction: complex) -> lis
 
 def _is_beside(stroke: Stroke, line: list[Stroke], centres: Array, size: float) -> bool:
     body = line[np.abs(centres - stroke.centre).argmin()]
-    is_near = max(body.left - stroke.right, stroke.left - body.right) < SIGN_REACH * size
+    is_minus = stroke.right < body.left and stroke.width > max(2 * stroke.height, SHORTEST_MINUS * size)
+    is_near = max(body.left - stroke.right, stroke.left - body.right) < (WIDE_GAP if is_minus else SIGN_REACH) * size
     return is_near and abs(stroke.centre.imag - body.centre.imag) < (0.5 + OVERHANG) * size
 
 

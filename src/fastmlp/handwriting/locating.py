@@ -1,10 +1,12 @@
 """Where the writing is in a picture, and which way up."""
 
-import numpy as np
+from typing import NamedTuple
+
 from PIL import Image
 
 from fastmlp.handwriting.crops import NARROW, as_one_line, is_miniature, is_one_line
 from fastmlp.handwriting.finding import Page, find_marks
+from fastmlp.handwriting.grouping import FULL_HEIGHT
 from fastmlp.handwriting.layout import MIN_HEIGHT, Phrase, arrange
 from fastmlp.handwriting.spelling import VIEWS, spell
 from fastmlp.handwriting.strips import DIGITS, cut_out
@@ -16,8 +18,10 @@ CROPPED = 0.4  # writing that is this high, as a share of the picture, leaves li
 ALIKE = 0.8
 SAMPLED_PHRASES = 6
 SAMPLED_LENGTH = 8  # heights
-LEGIBLE = 0.7
-CLEARLY_BETTER = 0.2
+LEGIBLE = 0.8
+AS_LEGIBLE = 0.1
+CLEARLY_MORE = 0.8  # digits, as is the next
+PLAINLY_UPRIGHT = 6
 MIN_TURNED = 3  # digits: fewer may well be others when they are turned
 
 
@@ -46,32 +50,42 @@ def _are_pieces(lines: list[list[Phrase]], picture: Image.Image) -> bool:
     )
 
 
+class _Legibility(NamedTuple):
+    """Of the longest phrases. Each digit counts as far as it is sure."""
+
+    share: float  # of the digits among the digits and letters
+    telling: float  # the digits from 2 to 9: on its side a dash is a 1, and anything round is a 0
+    digits: int
+
+
 def upright(page: Page, lines: list[list[Phrase]], reader: Model) -> list[list[Phrase]]:
-    """The lines as they are, unless the page reads far better on its side or upside down."""
-    best, _ = _legibility(page, lines, reader)
-    if best > LEGIBLE:
+    """The lines as they are, unless the page has more to read on its side or upside down."""
+    given = _legibility(page, lines, reader)
+    if given.share > LEGIBLE and given.telling > PLAINLY_UPRIGHT:
         return lines
-    best = max(best + CLEARLY_BETTER, LEGIBLE)
+    most = given.telling + CLEARLY_MORE
     for quarter_turns in (1, 3, 2):
         turned = arrange(page.marks, min(page.grey.size), quarter_turns)
-        legibility, digits = _legibility(page, turned, reader)
-        if legibility > best and digits >= MIN_TURNED:
-            best = legibility
+        found = _legibility(page, turned, reader)
+        if found.share > max(LEGIBLE, given.share - AS_LEGIBLE) and found.telling > most and found.digits >= MIN_TURNED:
+            most = found.telling
             lines = turned
     return lines
 
 
-def _legibility(page: Page, lines: list[list[Phrase]], reader: Model) -> tuple[float, int]:
-    """For the longest phrases: the share of their symbols that are sure digits, and the number of digits."""
+def _legibility(page: Page, lines: list[list[Phrase]], reader: Model) -> _Legibility:
     phrases = sorted((phrase for line in lines for phrase in line), key=lambda each: -len(each.strokes))
     sure = 0.0
+    telling = 0.0
     symbols = 0
     digits = 0
     for phrase in phrases[:SAMPLED_PHRASES]:
         start = phrase._replace(right=min(phrase.right, phrase.left + SAMPLED_LENGTH * phrase.height))
         best = spell(cut_out(page.grey, start), reader, VIEWS[:1])[0]
         count = sum(symbol in DIGITS for symbol in best.text)
-        sure += count * np.power(best.probability, 2 / max(count, 1))
-        symbols += max(len(best.text) - best.text.count(".") - best.text.count(","), 1)
+        sureness = best.probability ** (2 / max(count, 1))
+        sure += sureness * count
+        telling += sureness * sum(symbol in DIGITS[2:] for symbol in best.text)
+        symbols += max(sum(symbol in FULL_HEIGHT for symbol in best.text), 1)
         digits += count
-    return sure / max(symbols, 1), digits
+    return _Legibility(sure / max(symbols, 1), telling, digits)
