@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs tests on emulated platforms: tests/platforms.sh [arm] [old-x86] [windows]. TESTS names other tests than the usual.
+# BIN is the folder of a Python with uv, and WORK the one where the platforms' Pythons are kept.
 # Emulation shows results. It shows neither speed nor faults of weak memory ordering.
 #
 # It needs Linux on x86-64, micromamba, and these packages of Debian's:
@@ -7,17 +8,17 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=${BIN:-$PWD/.venv/bin}
-work=$PWD/build/platforms
+work=${WORK:-$PWD/build/platforms}
 usual=$(echo tests/test_{engines,conv,sequences,network,storage,saved_models,table_files,picture_files,cli}.py)
 read -ra tests <<<"${TESTS:-$usual}"
 # The time limit is for real hardware, and each platform has one set of tile shapes of its own.
-pytest=(-m pytest -q -o faulthandler_timeout=0 -o "pythonpath=src tests" "${tests[@]}")
+pytest=(-m pytest -q -o faulthandler_timeout=0 "${tests[@]}")
 
 # install FOLDER CONDA_PLATFORM WHEEL_PLATFORM SITE_PACKAGES
 install() {
   [ -d "$1" ] || micromamba create --quiet --yes --prefix "$1" --platform "$2" --channel conda-forge python=3.12
   "$bin/uv" pip install --quiet --python "$bin/python" --python-version 3.12 --python-platform "$3" \
-    --only-binary :all: --target "$1/$4" --requirements pyproject.toml --extra test
+    --only-binary :all: --target "$1/$4" --reinstall-package fastmlp "${wheel}[test]"
 }
 
 # The tests start more Pythons, which must be emulated too. So sys.executable names a script that does that.
@@ -57,7 +58,9 @@ C
 }
 
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE PYTHONPATH # they describe the host
-mkdir -p "$work"
+unset PYTHONDONTWRITEBYTECODE # or every new process would compile the libraries again, slowly
+"$bin/uv" build --quiet --python "$bin/python" --wheel --clear --out-dir "$work/wheel"
+wheel=$(echo "$work"/wheel/*.whl)
 [ $# -gt 0 ] || set -- arm old-x86 windows
 for platform in "$@"; do
   case $platform in

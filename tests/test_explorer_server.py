@@ -35,7 +35,8 @@ def test_the_command_prints_its_address_first_and_stops_on_ctrl_c(get):
             assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/", address)
             assert "fastmlp explorer" in get(address).text
         finally:
-            process.send_signal(signal.SIGINT)
+            # Windows cannot send Ctrl-C to a single process.
+            process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=20)[1]
 
 

@@ -95,10 +95,11 @@ def test_a_bad_row_is_named_by_its_place_in_the_whole(small_pieces, tmp_path, rn
 
 def test_a_streamed_run_resumes_to_the_same_bits(small_pieces, interrupt_after, tmp_path, rng):
     X, y = blobs(4000, rng)
+    X = mapped(tmp_path / "X.npy", X)
 
     def run(**options):
         net = fastmlp.Network([8, 5, 4], loss="cross_entropy", seed=0)
-        history = fastmlp.train(net, mapped(tmp_path / "X.npy", X), y, epochs=3, dropout=0.1, **options)
+        history = fastmlp.train(net, X, y, epochs=3, dropout=0.1, **options)
         return history, net.parameters.tobytes()
 
     interrupt_after(50)

@@ -24,7 +24,7 @@ SETTINGS = {"preset": "fast", "batch_size": 16, "random_state": 0, "n_jobs": 1}
 
 @pytest.fixture(autouse=True)
 def runs(tmp_path, monkeypatch):
-    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)  # Wine 8 lacks what copy2 calls
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
 

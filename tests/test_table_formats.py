@@ -172,7 +172,7 @@ def test_long_decimals_are_copied_exactly(path):
     assert (list(table.as_typed("id").levels), contents(table)["cost"]) == (ids, [1.234] * 3)
 
 
-def test_a_folder_reads_or_names_everything(tmp_path):
+def test_a_folder_reads_or_names_everything(tmp_path, symlink):
     folder = tmp_path / "data"
     for each in (folder, tmp_path / "elsewhere"):
         each.mkdir()
@@ -182,7 +182,7 @@ def test_a_folder_reads_or_names_everything(tmp_path):
         (folder / name).write_bytes(content)
     links = {"linked": tmp_path / "elsewhere", "loop": folder, "broken.csv": tmp_path / "gone", "up": tmp_path}
     for name, target in links.items():
-        (folder / name).symlink_to(target)
+        symlink(folder / name, target)
     table = read_table(folder)
     assert contents(table) == {"n": [1, 2, 3]}
     assert [name for name in [*passed, "loop", "broken.csv"] if repr(name) not in " ".join(table.notes)] == []

@@ -16,14 +16,14 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --editable ".[test]"
-      - run: python -m pytest -q
+      - run: python -m pytest -q -n auto --dist loadfile
 
   lint:
     runs-on: ubuntu-latest
