@@ -36,7 +36,7 @@ def run_commands(cli, lines):
 def copy_supplied_files():
     """Those that the pages name by their place in a clone."""
     for folder in ("examples", "docs/images"):
-        shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True)
+        shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
 def write_tables():
