@@ -99,7 +99,9 @@ def _typed_rows(texts: Mapping[str, list[str]], schema: Schema) -> Table:
     """A shorter column repeats its cells."""
     rows = np.arange(max(map(len, texts.values())), dtype=np.int32)
     cells = [coded_cells(rows % len(own), own) for own in texts.values()]
-    return table_like(RawTable(list(texts), cells, True, rows, lambda row: "the form", is_file=False), schema, texts)
+    return table_like(
+        RawTable(list(texts), cells, True, np.arange(len(rows)), lambda row: "the form", is_file=False), schema, texts
+    )
 
 
 def _as_frame_or_array(X: Any) -> Any:
