@@ -101,6 +101,10 @@ class Rounds(Executor):
     only when a callback may have changed it, and when the chain grows long.
     """
 
+    sent: Any = None  # a future of the state from which the chain began
+    mean: Any = None  # a future of its latest round's result
+    chained = 0  # rounds
+
     def __init__(self, given: Blocks | LocalRows, state: TrainingState, workers: int, seed: int, stretch: int) -> None:
         self.cluster = given.cluster
         self.seed = seed
@@ -109,7 +113,6 @@ class Rounds(Executor):
         rounds = math.ceil(given.rows / workers / min(state.config.batch_size, given.rows)) / steps
         self.pieces = max(1, round(rounds))
         self.epochs_at_once = max(1, round(1 / rounds))
-        self.release()
 
     def take(self, state: TrainingState, max_steps: int, max_epochs: int) -> None:
         submit = self.cluster.submit
@@ -131,9 +134,9 @@ class Rounds(Executor):
             self.release()
 
     def release(self) -> None:
-        self.sent: Any = None  # futures
-        self.mean: Any = None
-        self.chained: int = 0
+        self.sent = None
+        self.mean = None
+        self.chained = 0
 
     def sample(self, rows: int) -> Examples:
         sampled: Examples = self.cluster.call(rows_of, self.partitions[0], slice(rows))
