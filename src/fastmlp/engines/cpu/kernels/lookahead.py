@@ -26,7 +26,7 @@ from fastmlp.engines.cpu.layout import LOOKAHEAD_LINES, LOOKAHEAD_MARGIN
 HEIGHT, PACE, STACK = range(3)
 PACE_UNIT = 1024  # the pace counts lines for so many multiply-adds of vectors
 MAX_FETCHED = 16  # at once
-BUSY_LOOP = 64  # multiply-adds in a turn; a shorter loop has no time for more than one line
+BUSY_LOOP = 48  # multiply-adds in a turn; a shorter loop has no time for more than one line
 PUSHED_AT_ONCE = 8
 
 
