@@ -1,5 +1,7 @@
 import errno
 import re
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -100,3 +102,33 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=0))
     with pytest.raises(OSError, match=f"the temporary folder {re.escape(str(tmp_path))} is full"):
         write_pieces(pieces(), tmp_path / "a.parquet")
+
+
+WITHOUT_AVX2 = """
+import sys
+import numpy as np
+from llvmlite import binding
+
+binding.get_host_cpu_features = lambda: {"avx2": False}
+from fastmlp.data.tables import read_table, write_pieces
+
+values = np.random.default_rng(0).random((3, 70_000))
+write_pieces([dict(zip("abc", values))], "long.csv")
+assert np.array_equal([column.values for column in read_table("long.csv").columns], values)
+assert (np.loadtxt("long.csv", delimiter=",", skiprows=1) == values.T).all()
+open("in.parquet", "wb").write(b"PAR1\\x15")
+for job in (lambda: read_table("in.parquet"), lambda: write_pieces([{"a": [1]}], "out.parquet")):
+    try:
+        job()
+    except ValueError as error:
+        print(error)
+assert "duckdb" not in sys.modules
+"""
+
+
+def test_without_avx2_duckdb_is_never_imported(tmp_path):
+    """There its wheel dies of an illegal instruction."""
+    run = subprocess.run(
+        [sys.executable, "-c", WITHOUT_AVX2], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert (run.returncode, run.stdout.count("lacks AVX2; use CSV")) == (0, 2), run.stderr

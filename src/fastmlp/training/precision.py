@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastmlp.core import checks
-from fastmlp.engines.precision import gains_from_bfloat16
+from fastmlp.engines.hardware import gains_from_bfloat16
 from fastmlp.network import Network
 
 WEIGHT_TYPES = {"float32": "float32", "float64": "float64", "bfloat16": "float32", "auto": "float32"}

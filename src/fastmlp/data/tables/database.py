@@ -12,11 +12,25 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fastmlp.core.errors import FileFormatError
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 FULL = re.compile("No space left|not enough space|quota exceeded|File too large")
 SPARE_BYTES = 2**20
+
+
+def duckdb_runs() -> bool:
+    """Importing its x86 wheel without AVX2 kills the process. Only Parquet has no way round it."""
+    from fastmlp.engines.hardware import is_x86_without_avx2  # late, as LLVM takes a moment to load
+
+    return not is_x86_without_avx2()
+
+
+def require_duckdb() -> None:
+    if not duckdb_runs():
+        raise FileFormatError("Parquet files need DuckDB, which cannot run on this CPU, as it lacks AVX2; use CSV")
 
 
 def connect(temp_directory: str = "", **settings: int) -> "DuckDBPyConnection":

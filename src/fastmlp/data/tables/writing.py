@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmlp.core.files import atomically
-from fastmlp.data.tables.database import connect, temporary_folder
+from fastmlp.data.tables.database import connect, duckdb_runs, require_duckdb, temporary_folder
 from fastmlp.data.tables.parquet_writing import Blocks, Values, write_parquet
 from fastmlp.data.tables.typing.numerals import is_number
 
@@ -82,6 +82,8 @@ def _escaped(text: str) -> str:
 def _writer(path: Path) -> Callable[[list[str], Blocks, BinaryIO], None]:
     for suffix, writer in WRITERS.items():
         if path.name.lower().endswith(suffix):
+            if writer is write_parquet:
+                require_duckdb()
             return writer
     raise ValueError(f"{path} has no suffix of a table; end the name with one of {', '.join(WRITERS)}")
 
@@ -147,7 +149,7 @@ def _spelled_fractions(block: list[Values]) -> dict[int, list[Any]]:
     spelled: dict[int, list[Any]] = {}
     for dtype in (np.float32, np.float64):
         chosen = {i: values for i, values in enumerate(block) if not isinstance(values, list) and values.dtype == dtype}
-        if len(chosen) * len(block[0]) >= MANY_FRACTIONS:
+        if len(chosen) * len(block[0]) >= MANY_FRACTIONS and duckdb_runs():
             with connect() as connection:
                 connection.register(
                     "cells", {"x": np.concatenate([np.ma.filled(each, np.nan) for each in chosen.values()])}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmlp.data.tables.database import Spool, connect, literal, temporary_file
+from fastmlp.data.tables.database import Spool, connect, duckdb_runs, literal, temporary_file
 from fastmlp.data.tables.formats.blocks import TextBlock
 from fastmlp.data.tables.layout.grid import Grid, Row
 from fastmlp.data.tables.layout.header import Top
@@ -69,8 +69,8 @@ class BulkCutter:
         self._target = [at for at, name in enumerate(top.names or numbered(top.width)) if name == target]
 
     def grid(self, block: TextBlock) -> Grid | None:
-        """None if the file is short, or DuckDB objects to the block."""
-        if block.numbers.max(initial=0) * self.width < MIN_CELLS:
+        """None if the file is short, or DuckDB cannot run or objects to the block."""
+        if block.numbers.max(initial=0) * self.width < MIN_CELLS or not duckdb_runs():
             return None
         if '"' in block.text and SPACED_QUOTE.search(block.text):
             return None

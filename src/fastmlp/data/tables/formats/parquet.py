@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmlp.core.errors import FileFormatError
-from fastmlp.data.tables.database import connect, identifier, literal
+from fastmlp.data.tables.database import connect, identifier, literal, require_duckdb
 from fastmlp.data.tables.formats.ahead import mapped_ahead
 from fastmlp.data.tables.formats.arrow_types import CATEGORY, PERIODS, TIME_UNITS, arrow_types, pandas_periods
 from fastmlp.data.tables.limits import check_size
@@ -39,6 +39,7 @@ def is_parquet(start: bytes, path: Path) -> bool:
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator["Parquet"]:
+    require_duckdb()
     import duckdb
 
     try:
