@@ -10,6 +10,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
 IDLE_SECONDS = 0.01  # starting a thread takes a hundredth of this
+START_SECONDS = 0.001  # at most, that a caller waits for a new thread
 WAKE_EVERY = 0.05  # seconds; Windows delivers Ctrl-C only between waits
 
 _idle: list[SimpleQueue["PoolTask"]] = []  # the inbox of each thread that waits for a task
@@ -61,14 +62,19 @@ class PoolTask:
 def _start_thread(task: PoolTask) -> bool:
     inbox: SimpleQueue[PoolTask] = SimpleQueue()
     inbox.put(task)
+    unstarted = _thread.allocate_lock()
+    unstarted.acquire()
     try:
-        _thread.start_new_thread(_serve, (inbox,))
+        _thread.start_new_thread(_serve, (inbox, unstarted.release))
     except RuntimeError:
         return False
+    # Linux may queue a new thread on this core, for milliseconds. If the caller waits, it is woken on an idle one.
+    unstarted.acquire(timeout=START_SECONDS)
     return True
 
 
-def _serve(inbox: SimpleQueue[PoolTask]) -> None:
+def _serve(inbox: SimpleQueue[PoolTask], report_start: Callable[[], None]) -> None:
+    report_start()
     task: PoolTask | None = inbox.get()
     while task:
         task.run()
