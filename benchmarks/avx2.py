@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 
 # Each library reads its switch once, as it is imported.
 SWITCHES = {
@@ -19,4 +20,5 @@ SWITCHES = {
 
 def main():
     command = [sys.executable, "-m", "benchmarks", "training", "random_shapes"]
-    subprocess.run(command, env=os.environ | SWITCHES, check=True)
+    with tempfile.TemporaryDirectory() as folder:  # torch.compile would reuse code that it built for wider vectors
+        subprocess.run(command, env=os.environ | SWITCHES | {"TORCHINDUCTOR_CACHE_DIR": folder}, check=True)

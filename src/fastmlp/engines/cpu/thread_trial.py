@@ -9,6 +9,7 @@ from fastmlp.engines.work import LIKELY_PARALLEL
 TRIAL_WORK = 4e7  # each way is timed on this much,
 TRIAL_SPACING = 100  # and again after so many times as long
 WAKING_SECONDS = 2e-4
+MAX_SHARE = 0.85  # of one thread's time, which the trial overstates: its cache has just been emptied by the others
 TIMINGS = 3  # on all threads, which warms their caches, then on one, then on all
 
 
@@ -43,7 +44,7 @@ class ThreadTrial:
             start += length
         if len(self.paces) == TIMINGS:
             _, pace_alone, pace_together = self.paces
-            self.verdict = pace_together < pace_alone
+            self.verdict = pace_together < MAX_SHARE * pace_alone
             self.paces = []
             self.next_time = time.perf_counter() + TRIAL_SPACING * pace_alone * length
         return start
