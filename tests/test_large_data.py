@@ -177,10 +177,11 @@ def test_a_table_in_memory_never_has_all_its_inputs_there(kind, monkeypatch, rng
     assert bounded.score(X, y) > max(0.8, unbounded.score(X, y) - 0.03)
 
 
-def test_a_table_that_is_read_whole_does_not_keep_its_text_in_memory(monkeypatch, rng):
+def test_a_table_that_is_read_whole_does_not_keep_its_text_in_memory(monkeypatch, rng, tmp_path):
     monkeypatch.setattr(reading, "PIECE_MEMORY", 2e6)
     monkeypatch.setattr(bulk, "MIN_CELLS", 1000)
     monkeypatch.setattr(bulk, "SPOOLED_FROM", 1000)
+    monkeypatch.chdir(tmp_path)
     X = rng.random((30_000, 5))
     np.savetxt("t.csv", X, "%.18f", ",", header="a,b,c,d,e", comments="")
     read_table("t.csv")  # its imports
