@@ -60,7 +60,7 @@ class Panel(NamedTuple):
         return Matrix(self.start, self.row_step)
 
     def transposed(self) -> Matrix:
-        return Matrix(self.start, 1, self.row_step)
+        return self.matrix().transposed()
 
 
 class Sums:
